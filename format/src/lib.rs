@@ -1,0 +1,22 @@
+//! The trace format: the only crate that knows the bytes in the shared buffer and on disk.
+//!
+//! A recorded process writes a stream of [`Token`]s, cut into chunks that decode on their own.
+//!
+//! ```
+//! use ttd_format::{Decoder, Encoder, Token};
+//!
+//! let mut encoder = Encoder::new(Vec::new());
+//! encoder.put(Token::Line { at: 7 });
+//! let bytes = encoder.sink;
+//! assert_eq!(Decoder::new(&bytes).token(), Ok(Token::Line { at: 7 }));
+//! ```
+
+mod codec;
+mod ids;
+pub mod meta;
+pub mod object;
+mod token;
+
+pub use codec::{Cursor, DecodeError, Decoder, Encoder, Sink, TOKEN_ROOM};
+pub use ids::{CodeId, FrameId, ObjectId, Step, StrandId, TextId};
+pub use token::{Ending, Part, Stream, Token, Value};

@@ -1,0 +1,99 @@
+//! What a recording says once: its processes, code objects and sources.
+
+use serde::{Deserialize, Serialize};
+
+use crate::CodeId;
+
+/// A message from a recorded process to the collector.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Announcement {
+    /// Always a process's first token.
+    Process(Process),
+    /// A file as it is on disk, sent before the first code from it. Later code with this `file`,
+    /// in this process and those forked from it, has this source.
+    Source {
+        file: String,
+        #[serde(with = "serde_bytes")]
+        bytes: Vec<u8>,
+        /// The bytes are UTF-8 whatever their coding line says, as for `-c`.
+        decoded: bool,
+    },
+    Code(Box<Code>),
+    /// Why the recorder gave up.
+    Fault(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    pub parent_pid: u32,
+    /// It began as a fork, so it may run code that its parent announced.
+    pub forked: bool,
+    /// As in `3.13.1`.
+    pub python: String,
+    pub executable: String,
+    /// `sys.orig_argv`.
+    pub argv: Vec<String>,
+    pub directory: String,
+}
+
+/// A code object as the compiler made it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Code {
+    pub id: CodeId,
+    /// `co_filename`, made absolute if it names a file.
+    pub file: String,
+    /// The blake3 hash of its source text, filled in by the collector.
+    pub source: Option<[u8; 32]>,
+    pub module: String,
+    pub qualname: String,
+    pub first_line: u32,
+    /// `co_flags`.
+    pub flags: u32,
+    /// The instruction at which a call starts.
+    pub entry: u32,
+    /// How many of the slots are parameters, `*args` and `**kwargs` included.
+    pub parameters: u32,
+    pub slots: Vec<Slot>,
+    /// In rising order of `start`.
+    pub spans: Vec<Span>,
+    #[serde(with = "serde_bytes")]
+    pub bytecode: Vec<u8>,
+}
+
+/// A local, cell or free variable.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Slot {
+    pub name: String,
+    /// The slot holds a cell, whose content is the variable's value.
+    pub cell: bool,
+}
+
+/// The source position of the instructions from `start` up to the next span.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub start: u32,
+    pub position: Position,
+}
+
+/// As in `co_positions()`; columns count UTF-8 bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Position {
+    pub line: Option<u32>,
+    pub end_line: Option<u32>,
+    pub column: Option<u32>,
+    pub end_column: Option<u32>,
+}
+
+impl Code {
+    pub fn position(&self, at: u32) -> Position {
+        let after = self.spans.partition_point(|span| span.start <= at);
+        after.checked_sub(1).map_or_else(Position::default, |index| self.spans[index].position)
+    }
+}
+
+impl Announcement {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        rmp_serde::to_vec(self).expect("plain data always serialises")
+    }
+}
