@@ -1,0 +1,60 @@
+"""Runs a script under `sys.settrace` and writes the steps in that file. It shares no code with ttd.
+
+    python settrace_log.py OUTPUT.json SCRIPT
+
+A row is [event, function, line, depth, frame], with frames numbered in order of appearance.
+"""
+
+import dis
+import itertools
+import json
+import os
+import runpy
+import sys
+
+# Where a frame stands when the interpreter itself takes a StopIteration as the end of a loop, an
+# `await` or a `yield from`. That is no step; one that reaches `next(it)`, say, is.
+ENDS_ITERATION = {"FOR_ITER", "END_FOR", "SEND", "END_SEND", "GET_ANEXT"}
+
+
+def is_step(frame, event, argument):
+    if event == "exception" and issubclass(argument[0], (StopIteration, StopAsyncIteration)):
+        return dis.opname[frame.f_code.co_code[frame.f_lasti]] not in ENDS_ITERATION
+    return event != "line" or bool(frame.f_lineno)
+
+
+def main():
+    output, script = sys.argv[1], os.path.abspath(sys.argv[2])
+    rows, serials = [], itertools.count()
+    depth = 0
+
+    def follower(serial):
+        def follow(frame, event, argument):
+            nonlocal depth
+            depth += event == "call"
+            if is_step(frame, event, argument):
+                rows.append((event, frame.f_code.co_qualname, frame.f_lineno, depth, serial))
+            depth -= event == "return"
+            return follow
+
+        return follow
+
+    def enter(frame, event, argument):
+        if frame.f_code.co_filename != script:
+            return None
+        # A generator's frame keeps its f_trace while suspended, and so its serial.
+        return (frame.f_trace or follower(next(serials)))(frame, event, argument)
+
+    sys.argv = [script]
+    sys.path[0] = os.path.dirname(script)
+    sys.settrace(enter)
+    try:
+        runpy.run_path(script, run_name="__main__")
+    finally:
+        sys.settrace(None)
+        with open(output, "w") as file:
+            json.dump(rows, file)
+
+
+if __name__ == "__main__":
+    main()
