@@ -45,9 +45,9 @@ def steps_of(rows):
     ]
 
 
-def settrace_steps(ttd, python, script):
+def settrace_steps(ttd, python, *program):
     log = ttd.folder / "settrace.json"
-    done = run(python, SETTRACE_LOG, log, script, cwd=ttd.folder)
+    done = run(python, SETTRACE_LOG, log, *program, cwd=ttd.folder)
     assert log.exists(), done.stderr
     return [Step(*row) for row in json.loads(log.read_text())]
 
@@ -73,14 +73,14 @@ def assert_same_steps(got, expected):
     raise AssertionError("\n".join(report))
 
 
-def record_and_compare(ttd, python, script, options=()):
+def record_and_compare(ttd, python, *program, options=()):
     """Checks both that the run is unchanged and that its steps are those of `sys.settrace`.
 
-    `options` must leave the script as the only file selected.
+    `program` is a script and its arguments. `options` must leave the script as the only file selected.
     """
-    recording = record_unchanged(ttd, python, script, options=options)
+    recording = record_unchanged(ttd, python, *program, options=options)
     rows = recording.dump()
-    assert_same_steps(steps_of(rows), settrace_steps(ttd, python, script))
+    assert_same_steps(steps_of(rows), settrace_steps(ttd, python, *program))
     assert [row["step"] for row in rows] == list(range(len(rows)))
     info = recording.info()
     assert (info["steps"], info["complete"]) == (len(rows), True)

@@ -39,6 +39,7 @@ def run(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     stdin: str = "",
+    timeout: float | None = TIMEOUT_SECONDS,
 ) -> Done:
     return subprocess.run(
         command,
@@ -48,7 +49,7 @@ def run(
         capture_output=True,
         encoding="utf-8",
         errors="surrogateescape",
-        timeout=TIMEOUT_SECONDS,
+        timeout=timeout,
         check=False,
     )
 

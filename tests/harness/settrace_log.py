@@ -1,6 +1,6 @@
 """Runs a script under `sys.settrace` and writes the steps in that file. It shares no code with ttd.
 
-    python settrace_log.py OUTPUT.json SCRIPT
+    python settrace_log.py OUTPUT.json SCRIPT [ARG...]
 
 A row is [event, function, line, depth, frame], with frames numbered in order of appearance.
 """
@@ -45,7 +45,7 @@ def main():
         # A generator's frame keeps its f_trace while suspended, and so its serial.
         return (frame.f_trace or follower(next(serials)))(frame, event, argument)
 
-    sys.argv = [script]
+    sys.argv = [script, *sys.argv[3:]]
     sys.path[0] = os.path.dirname(script)
     sys.settrace(enter)
     try:

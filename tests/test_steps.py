@@ -1,0 +1,64 @@
+"""The steps of a trace are those that `sys.settrace` reports."""
+
+import pytest
+
+from harness import PROGRAMS, workloads
+from harness.compare import record_and_compare
+
+pytestmark = pytest.mark.every_patch
+
+# Tens of thousands of steps each: the interpreter specialises code within its first hundred runs.
+HOT_CALLS = {
+    "richards": "Richards().run(1)\nprint(taskWorkArea.holdCount, taskWorkArea.qpktCount)",
+    "deltablue": "delta_blue(40)",
+    "nbody": "bench_nbody(1, DEFAULT_REFERENCE, 300)\nprint(report_energy())",
+    "raytrace": "bench_raytrace(1, 10, 10, None)",
+}
+TOPICS = [
+    "one_liners",
+    "loops",
+    "multi_line",
+    "handlers",
+    "managers",
+    "groups",
+    "matching",
+    "comprehensions",
+    "definitions",
+    "generators",
+    "abandoned_generators",
+    "coroutines",
+]
+
+
+@pytest.mark.parametrize("name", HOT_CALLS)
+def test_pyperformance(ttd, python, name):
+    source = workloads.definitions(name)
+    if name == "richards":
+        # Its length is a literal: the count of the idle task.
+        assert "I_IDLE, 1, 10000," in source
+        source = source.replace("I_IDLE, 1, 10000,", "I_IDLE, 1, 500,")
+    script = ttd.write(f"bm_{name}.py", f"{source}\n{HOT_CALLS[name]}\n")
+    recording = record_and_compare(ttd, python, script)
+    assert recording.done.returncode == 0
+    assert recording.info()["steps"] > 20_000
+
+
+def test_hot_calls_in_every_form(ttd, python):
+    script = PROGRAMS / "hot_calls.py"
+    unselected = ttd.write("unselected.py", script.read_bytes())
+    recording = record_and_compare(ttd, python, script, options=["--exclude", unselected])
+    assert recording.done.returncode == 0
+
+
+@pytest.mark.parametrize("topic", TOPICS)
+def test_control_flow(ttd, python, topic):
+    recording = record_and_compare(ttd, python, PROGRAMS / "control_flow.py", topic)
+    assert recording.done.returncode == 0
+
+
+def test_long_function_with_far_jumps(ttd, python):
+    """Jumps, constants and locals all need EXTENDED_ARG, before and after instrumenting."""
+    body = "".join(f"        if i != {n}:\n            v{n} = {n + 1000}\n" for n in range(300))
+    source = f"def wide():\n    for i in range(3):\n{body}    return v299\nprint(wide())\n"
+    recording = record_and_compare(ttd, python, ttd.write("wide.py", source))
+    assert recording.done.stdout == "1299\n"
