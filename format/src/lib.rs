@@ -15,7 +15,9 @@ mod codec;
 mod ids;
 pub mod meta;
 pub mod object;
+mod os;
 mod token;
+pub mod trace;
 
 pub use codec::{Cursor, DecodeError, Decoder, Encoder, Sink, TOKEN_ROOM};
 pub use ids::{CodeId, FrameId, ObjectId, Step, StrandId, TextId};

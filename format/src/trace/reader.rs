@@ -1,0 +1,185 @@
+//! Reads a trace file. Opening reads only the index; the rest is read when asked for.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use super::index::Entry;
+use super::record::{self, Block, Kind, Record};
+use super::{
+    ChunkInfo, Damage, Directory, MAX_RECORD, ProcessInfo, SourceHash, Texts, TraceError, VERSION,
+};
+use crate::meta::Code;
+use crate::{CodeId, os};
+
+/// Whether the file starts as a trace of any version does.
+pub fn is_trace(path: &Path) -> io::Result<bool> {
+    let mut start = Vec::new();
+    if path.metadata()?.is_file() {
+        File::open(path)?.take(record::MAGIC.len() as u64).read_to_end(&mut start)?;
+    }
+    Ok(start == record::MAGIC)
+}
+
+/// A record that is read at its first use.
+struct Lazy<T> {
+    block: Block,
+    content: OnceLock<Result<T, Damage>>,
+}
+
+impl<T> Lazy<T> {
+    fn new(block: Block) -> Self {
+        Self { block, content: OnceLock::new() }
+    }
+
+    fn get(&self, read: impl FnOnce(Block) -> Result<T, Damage>) -> Result<&T, Damage> {
+        self.content.get_or_init(|| read(self.block)).as_ref().map_err(|damage| *damage)
+    }
+}
+
+pub struct Trace {
+    bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
+    indexed: bool,
+    processes: Vec<ProcessInfo>,
+    sources: HashMap<SourceHash, Lazy<String>>,
+    batches: Vec<Lazy<Vec<Code>>>,
+    /// Runs of code ids in rising order, each with its batch.
+    code_runs: Vec<(Range<u64>, usize)>,
+}
+
+impl Trace {
+    pub fn open(path: &Path) -> Result<Self, TraceError> {
+        if !is_trace(path)? {
+            return Err(TraceError::NotATrace);
+        }
+        Self::from_bytes(os::map_to_read(&File::open(path)?)?)
+    }
+
+    pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, TraceError> {
+        let file = bytes.as_ref();
+        let version = file.strip_prefix(&record::MAGIC).and_then(<[u8]>::first_chunk);
+        match version.copied().map(u32::from_le_bytes) {
+            Some(VERSION) => {}
+            Some(newer) if newer > VERSION => return Err(TraceError::Newer(newer)),
+            _ => return Err(TraceError::NotATrace),
+        }
+        let index = record::index_block(file)
+            .and_then(|block| Record::at(file, block, Kind::Index).ok()?.unpack().ok());
+        let indexed = index.is_some();
+        let entries = index.map_or_else(|| recover(file), Ok).map_err(TraceError::DamagedIndex)?;
+        let mut trace = Self {
+            bytes: Box::new(bytes),
+            indexed,
+            processes: Vec::new(),
+            sources: HashMap::new(),
+            batches: Vec::new(),
+            code_runs: Vec::new(),
+        };
+        trace.load(entries);
+        Ok(trace)
+    }
+
+    fn load(&mut self, entries: Vec<Entry>) {
+        // Damage may have taken a process's own entry, which leaves its steps readable.
+        let mut processes = BTreeMap::<_, ProcessInfo>::new();
+        for entry in entries {
+            match entry {
+                Entry::Process(id, process) => processes.entry(id).or_default().process = process,
+                Entry::Chunk(chunk) => processes.entry(chunk.process).or_default().add(chunk),
+                Entry::Fault(id, fault) => processes.entry(id).or_default().fault = Some(fault),
+                Entry::Exit(id, exit) => processes.entry(id).or_default().exit = Some(exit),
+                Entry::Source(hash, block) => drop(self.sources.insert(hash, Lazy::new(block))),
+                Entry::Codes(ids, block) => {
+                    let batch = self.batches.len();
+                    self.code_runs.extend(ids.runs().iter().map(|run| (run.clone(), batch)));
+                    self.batches.push(Lazy::new(block));
+                }
+            }
+        }
+        self.code_runs.sort_unstable_by_key(|(run, _)| run.start);
+        self.processes =
+            processes.into_iter().map(|(id, info)| ProcessInfo { id, ..info }).collect();
+    }
+
+    /// False if the file was cut short or its recording never finished, and so was scanned.
+    pub fn is_indexed(&self) -> bool {
+        self.indexed
+    }
+
+    /// The file's size in bytes.
+    pub fn size(&self) -> u64 {
+        self.file().len() as u64
+    }
+
+    /// In order of arrival, so the program's own process is first.
+    pub fn processes(&self) -> &[ProcessInfo] {
+        &self.processes
+    }
+
+    /// A chunk's tokens, for a [`crate::Decoder`]. Chunks are not cached.
+    pub fn events(&self, chunk: &ChunkInfo) -> Result<Vec<u8>, TraceError> {
+        in_chunk(chunk, self.read(chunk.events, Kind::Events))
+    }
+
+    pub fn texts(&self, chunk: &ChunkInfo) -> Result<Texts, TraceError> {
+        in_chunk(chunk, self.read(chunk.texts, Kind::Texts).and_then(Texts::parse))
+    }
+
+    pub fn directory(&self, chunk: &ChunkInfo) -> Result<Directory, TraceError> {
+        let record = Record::at(self.file(), chunk.directory, Kind::Directory);
+        in_chunk(chunk, record.and_then(|record| record.unpack()))
+    }
+
+    pub fn code(&self, id: CodeId) -> Result<&Code, TraceError> {
+        let number = u64::from(id.0);
+        let after = self.code_runs.partition_point(|(run, _)| run.end <= number);
+        let run = self.code_runs.get(after).filter(|(run, _)| run.start <= number);
+        let &(_, batch) = run.ok_or(TraceError::MissingCode(id))?;
+        let codes = self.batch(batch).map_err(|damage| TraceError::DamagedCode(id, damage))?;
+        let found = codes.binary_search_by_key(&id, |code| code.id);
+        found.map(|position| &codes[position]).map_err(|_| TraceError::MissingCode(id))
+    }
+
+    /// Every code that is not damaged. This reads them all.
+    pub fn codes(&self) -> impl Iterator<Item = &Code> {
+        (0..self.batches.len()).filter_map(|batch| self.batch(batch).ok()).flatten()
+    }
+
+    /// The text that a [`Code::source`] names.
+    pub fn source(&self, hash: &SourceHash) -> Result<&str, TraceError> {
+        let text = self.sources.get(hash).ok_or(TraceError::MissingSource)?.get(|block| {
+            String::from_utf8(self.read(block, Kind::Source)?).map_err(|_| Damage::Malformed)
+        });
+        text.map(String::as_str).map_err(TraceError::DamagedSource)
+    }
+
+    fn batch(&self, batch: usize) -> Result<&Vec<Code>, Damage> {
+        self.batches[batch].get(|block| Record::at(self.file(), block, Kind::Codes)?.unpack())
+    }
+
+    fn read(&self, block: Block, kind: Kind) -> Result<Vec<u8>, Damage> {
+        Record::at(self.file(), block, kind)?.bytes()
+    }
+
+    fn file(&self) -> &[u8] {
+        (*self.bytes).as_ref()
+    }
+}
+
+fn in_chunk<T>(chunk: &ChunkInfo, result: Result<T, Damage>) -> Result<T, TraceError> {
+    let first_step = chunk.summary.first_step;
+    result.map_err(|damage| TraceError::DamagedChunk { first_step, damage })
+}
+
+/// Gathers the sound entries of a file that has no usable index, within the index's size limit.
+fn recover(file: &[u8]) -> Result<Vec<Entry>, Damage> {
+    let (mut entries, mut room) = (Vec::new(), MAX_RECORD);
+    for record in Record::scan(file).filter(|record| record.is(Kind::Entry)) {
+        room = room.checked_sub(record.raw_length).ok_or(Damage::TooLarge)?;
+        entries.extend(record.unpack::<Entry>());
+    }
+    Ok(entries)
+}
