@@ -16,6 +16,7 @@ mod ids;
 pub mod meta;
 pub mod object;
 mod os;
+pub mod ring;
 mod token;
 pub mod trace;
 

@@ -49,7 +49,7 @@ pub enum Kind {
 /// later written in its place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Block {
-    offset: u64,
+    pub(super) offset: u64,
     check: u32,
 }
 

@@ -1,6 +1,6 @@
 //! Writes a trace file.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::mem;
 
@@ -19,6 +19,24 @@ fn pack(value: &impl Serialize) -> Vec<u8> {
     rmp_serde::to_vec(value).expect("plain data always serialises")
 }
 
+/// A chunk's records, with offsets that count from the first.
+struct Compressed {
+    records: Vec<u8>,
+    info: ChunkInfo,
+}
+
+impl Compressed {
+    /// `base` is where `out` starts in the file.
+    fn append_to(&self, out: &mut Vec<u8>, base: u64) -> ChunkInfo {
+        let mut info = self.info.clone();
+        for block in [&mut info.events, &mut info.texts, &mut info.directory] {
+            block.offset += base + out.len() as u64;
+        }
+        out.extend_from_slice(&self.records);
+        info
+    }
+}
+
 /// Whatever has been written opens as a trace, finished or not. After an error, write no more.
 pub struct Writer<W> {
     file: W,
@@ -27,6 +45,7 @@ pub struct Writer<W> {
     length: u64,
     /// How many bytes of provisional records lie past `length`.
     provisional: usize,
+    unfinished: BTreeMap<ProcessId, Compressed>,
     compressor: zstd::bulk::Compressor<'static>,
     entries: Vec<Entry>,
     processes: u32,
@@ -42,6 +61,7 @@ impl<W: Write + Seek> Writer<W> {
             buffer: [&record::MAGIC[..], &VERSION.to_le_bytes()].concat(),
             length: 0,
             provisional: 0,
+            unfinished: BTreeMap::new(),
             compressor: zstd::bulk::Compressor::new(ZSTD_LEVEL)?,
             entries: Vec::new(),
             processes: 0,
@@ -74,24 +94,43 @@ impl<W: Write + Seek> Writer<W> {
     }
 
     pub fn chunk(&mut self, process: ProcessId, chunk: &Chunk) -> io::Result<()> {
+        self.unfinished.remove(&process);
         self.append_codes()?;
-        self.append_chunk(process, chunk)?;
+        let info = self.compress(process, chunk)?.append_to(&mut self.buffer, self.length);
+        self.enter(Entry::Chunk(info))?;
         self.flush()
     }
 
-    /// Writes unfinished chunks where the next records will go, so that a writer that is killed
-    /// leaves them behind, and one that carries on leaves nothing of them.
-    pub fn provisional(
-        &mut self,
-        chunks: impl IntoIterator<Item = (ProcessId, Chunk)>,
-    ) -> io::Result<()> {
-        self.append_codes()?;
-        let (lasting, entries) = (self.buffer.len(), self.entries.len());
-        for (process, chunk) in chunks {
-            self.append_chunk(process, &chunk)?;
+    /// Keeps a process's unfinished chunk at the end of the file, from the next flush until the
+    /// process's next chunk. A writer that is killed leaves it behind; one that carries on
+    /// writes over it.
+    pub fn provisional(&mut self, process: ProcessId, chunk: &Chunk) -> io::Result<()> {
+        let compressed = self.compress(process, chunk)?;
+        self.unfinished.insert(process, compressed);
+        self.append_codes()
+    }
+
+    /// Hands all that was added to the operating system.
+    pub fn flush(&mut self) -> io::Result<()> {
+        let lasting = self.buffer.len();
+        for chunk in self.unfinished.values() {
+            let entry = pack(&Entry::Chunk(chunk.append_to(&mut self.buffer, self.length)));
+            record::append(
+                &mut self.buffer,
+                self.length,
+                &mut self.compressor,
+                Kind::Entry,
+                &entry,
+            )?;
         }
-        self.entries.truncate(entries);
-        self.write_buffer(lasting)
+        // Zeros blank what is left of earlier provisional records.
+        self.buffer.resize(self.buffer.len().max(self.provisional), 0);
+        self.file.seek(SeekFrom::Start(self.length))?;
+        self.file.write_all(&self.buffer)?;
+        self.length += lasting as u64;
+        self.provisional = self.buffer.len() - lasting;
+        self.buffer.clear();
+        Ok(())
     }
 
     pub fn fault(&mut self, process: ProcessId, reason: String) -> io::Result<()> {
@@ -103,6 +142,7 @@ impl<W: Write + Seek> Writer<W> {
     }
 
     pub fn finish(mut self) -> io::Result<W> {
+        self.unfinished.clear();
         self.append_codes()?;
         let index = self.append(Kind::Index, &pack(&self.entries))?;
         // The file never shrinks, since a reader may have it mapped.
@@ -113,15 +153,19 @@ impl<W: Write + Seek> Writer<W> {
         Ok(self.file)
     }
 
-    fn append_chunk(&mut self, process: ProcessId, chunk: &Chunk) -> io::Result<()> {
+    fn compress(&mut self, process: ProcessId, chunk: &Chunk) -> io::Result<Compressed> {
+        let mut records = Vec::new();
+        let mut append =
+            |kind, raw| record::append(&mut records, 0, &mut self.compressor, kind, raw);
+        let directory = pack(&chunk.directory);
         let info = ChunkInfo {
             process,
             summary: chunk.summary.clone(),
-            events: self.append(Kind::Events, &chunk.events)?,
-            texts: self.append(Kind::Texts, &chunk.texts)?,
-            directory: self.append(Kind::Directory, &pack(&chunk.directory))?,
+            events: append(Kind::Events, &chunk.events)?,
+            texts: append(Kind::Texts, &chunk.texts)?,
+            directory: append(Kind::Directory, &directory)?,
         };
-        self.enter(Entry::Chunk(info))
+        Ok(Compressed { records, info })
     }
 
     fn append_codes(&mut self) -> io::Result<()> {
@@ -142,21 +186,5 @@ impl<W: Write + Seek> Writer<W> {
 
     fn append(&mut self, kind: Kind, raw: &[u8]) -> io::Result<Block> {
         record::append(&mut self.buffer, self.length, &mut self.compressor, kind, raw)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.write_buffer(self.buffer.len())
-    }
-
-    /// Writes the buffer, of which all past `lasting` is provisional, and blanks what remains of
-    /// earlier provisional records.
-    fn write_buffer(&mut self, lasting: usize) -> io::Result<()> {
-        self.buffer.resize(self.buffer.len().max(self.provisional), 0);
-        self.file.seek(SeekFrom::Start(self.length))?;
-        self.file.write_all(&self.buffer)?;
-        self.length += lasting as u64;
-        self.provisional = self.buffer.len() - lasting;
-        self.buffer.clear();
-        Ok(())
     }
 }

@@ -1,0 +1,113 @@
+//! The collector's end of the shared buffer.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::time::Duration;
+use std::{fs, io, slice};
+
+use super::shared::{BLOCK, CAPACITY, ControlPage, READY, Ring};
+use crate::os;
+
+/// Where the processes of a session arrive.
+pub struct Hub {
+    session: PathBuf,
+    control: ControlPage,
+}
+
+/// Producers write only while this and the thread that made it live.
+pub struct Presence<'a> {
+    _held: os::Held<'a>,
+}
+
+impl Hub {
+    /// `session` must be a new directory that only its owner can enter.
+    pub fn create(session: &Path) -> io::Result<Self> {
+        Ok(Self { session: session.to_owned(), control: ControlPage::create(session)? })
+    }
+
+    /// Opens the session. Call it once, before any process attaches.
+    pub fn attend(&self) -> io::Result<Presence<'_>> {
+        self.control.collector.hold().map(|held| Presence { _held: held })
+    }
+
+    /// The processes that attached since the last call, in order.
+    pub fn accept(&self) -> io::Result<Vec<Consumer>> {
+        if !self.control.has_arrivals.swap(false, SeqCst) {
+            return Ok(Vec::new());
+        }
+        let mut arrivals = Vec::new();
+        for entry in fs::read_dir(&self.session)? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == READY) {
+                arrivals.push(path);
+            }
+        }
+        arrivals.sort_by(|a, b| (a.as_os_str().len(), a).cmp(&(b.as_os_str().len(), b)));
+        let namespace = os::pid_namespace();
+        let consumers = arrivals.iter().map(|path| {
+            let ring = Ring::open(path)?;
+            fs::remove_file(path)?;
+            let header = ring.header();
+            let is_local = header.pid_namespace.load(SeqCst) == namespace;
+            Ok(Consumer { pid: is_local.then(|| header.pid.load(SeqCst)), ring })
+        });
+        consumers.collect()
+    }
+
+    /// Sleeps until a process attaches or fills a block, or [`Self::close`] is called.
+    pub fn wait(&self, limit: Duration) {
+        self.control.doorbell.wait(limit);
+    }
+
+    /// Tells every producer to stop. What they have published can still be drained.
+    pub fn close(&self) {
+        self.control.closed.store(true, SeqCst);
+        self.control.doorbell.ring();
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.control.closed.load(SeqCst)
+    }
+}
+
+/// Reads one process's stream. Dropping it closes the producer.
+pub struct Consumer {
+    ring: Ring,
+    pid: Option<u32>,
+}
+
+impl Consumer {
+    /// `None` for a process in another pid namespace.
+    pub fn pid(&self) -> Option<u32> {
+        self.pid
+    }
+
+    /// Whether the process has certainly ended, so that one more drain gets all that it wrote.
+    pub fn has_ended(&self) -> bool {
+        self.pid.is_some_and(os::has_ended)
+    }
+
+    /// Hands over, in pieces, what has been published since the last call.
+    pub fn drain(&mut self, mut take: impl FnMut(&[u8])) {
+        let header = self.ring.header();
+        let mut position = header.consumed.load(Relaxed);
+        // A wild write in the recorded process must not make this endless.
+        let end = header.published.0.load(Acquire).min(position.saturating_add(CAPACITY as u64));
+        while position < end {
+            let length = (BLOCK - position as usize % BLOCK).min((end - position) as usize);
+            // SAFETY: the piece lies in one block, which is mapped, and the producer leaves it
+            // alone until `consumed` has passed it.
+            take(unsafe { slice::from_raw_parts(self.ring.address(position), length) });
+            position += length as u64;
+            header.consumed.store(position, Release);
+            header.room.ring();
+        }
+    }
+}
+
+impl Drop for Consumer {
+    fn drop(&mut self) {
+        self.ring.header().closed.store(true, SeqCst);
+        self.ring.header().room.ring();
+    }
+}

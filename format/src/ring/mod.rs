@@ -1,0 +1,35 @@
+//! The shared buffer through which recorded processes hand their tokens to the collector.
+//!
+//! A session is a private directory with the [`Settings`], a control page, and for a moment each
+//! new process's ring, which the collector maps and unlinks. What a process has published
+//! outlives it, however it dies. A full ring makes it wait, but never for a dead collector.
+//!
+//! ```
+//! use ttd_format::Sink;
+//! use ttd_format::ring::{Hub, Producer};
+//!
+//! let session = tempfile::tempdir()?;
+//! let hub = Hub::create(session.path())?;
+//! let _presence = hub.attend()?;
+//!
+//! let mut producer = Producer::attach(session.path())?;
+//! producer.write_all(b"tokens");
+//! producer.publish();
+//!
+//! let mut received = Vec::new();
+//! hub.accept()?[0].drain(|bytes| received.extend_from_slice(bytes));
+//! assert_eq!(received, b"tokens");
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod consumer;
+mod producer;
+mod settings;
+mod shared;
+
+pub use consumer::{Consumer, Hub, Presence};
+pub use producer::Producer;
+pub use settings::Settings;
+
+/// The environment variable that holds the session's directory.
+pub const SESSION_VARIABLE: &str = "TTD_SESSION";

@@ -1,0 +1,156 @@
+//! A recorded process's end of the shared buffer.
+
+use std::path::Path;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::time::Duration;
+use std::{fs, io, ptr};
+
+use super::shared::{BLOCK, CAPACITY, ControlPage, READY, Ring};
+use crate::{CodeId, Sink, TOKEN_ROOM, os};
+
+/// How often a producer that waits for room checks that the collector lives.
+const PATIENCE: Duration = Duration::from_millis(50);
+const SCRATCH: usize = 1024;
+
+/// Where a closed producer publishes.
+static UNREAD: AtomicU64 = AtomicU64::new(0);
+
+/// Dropping it only unmaps, so a forked child can drop its parent's.
+pub struct Producer {
+    cursor: *mut u8,
+    /// While `cursor` is below this, all up to [`TOKEN_ROOM`] bytes past it may be written.
+    limit: *mut u8,
+    /// What to add to `cursor`'s address to get the count of bytes written.
+    bias: u64,
+    published: *const AtomicU64,
+    /// `None` once closed, when writes go to `scratch`.
+    ring: Option<Ring>,
+    control: Option<ControlPage>,
+    scratch: Vec<u8>,
+}
+
+// SAFETY: the pointers lead to a static or to memory that the producer owns.
+unsafe impl Send for Producer {}
+
+impl Producer {
+    /// Joins a session, once in each process. It leaves no descriptor open.
+    pub fn attach(session: &Path) -> io::Result<Self> {
+        let control = ControlPage::open(session)?;
+        if !control.is_open() {
+            return Err(io::Error::new(io::ErrorKind::BrokenPipe, "the recording has ended"));
+        }
+        let path = session.join(control.next_ring.fetch_add(1, SeqCst).to_string());
+        let ring = Ring::create(&path)?;
+        ring.header().pid.store(std::process::id(), SeqCst);
+        ring.header().pid_namespace.store(os::pid_namespace(), SeqCst);
+        fs::rename(&path, path.with_extension(READY))?;
+        control.has_arrivals.store(true, SeqCst);
+        control.doorbell.ring();
+
+        let mut producer = Self::detached();
+        producer.published = &ring.header().published.0;
+        producer.aim(ring.address(0), BLOCK);
+        (producer.ring, producer.control) = (Some(ring), Some(control));
+        Ok(producer)
+    }
+
+    /// A producer that swallows everything.
+    pub fn detached() -> Self {
+        Self {
+            cursor: ptr::null_mut(),
+            limit: ptr::null_mut(),
+            bias: 0,
+            published: &UNREAD,
+            ring: None,
+            control: None,
+            scratch: Vec::new(),
+        }
+    }
+
+    /// Makes all that was written so far survive this process.
+    #[inline(always)]
+    pub fn publish(&mut self) {
+        // SAFETY: it points to a static, or into the ring, which is still mapped.
+        unsafe { &*self.published }.store(self.written(), Release);
+    }
+
+    /// The count of bytes written, swallowed ones included.
+    #[inline(always)]
+    pub fn written(&self) -> u64 {
+        self.bias.wrapping_add(self.cursor.addr() as u64)
+    }
+
+    /// Whether the collector was found to have gone, stopped or failed.
+    #[inline]
+    pub fn is_closed(&self) -> bool {
+        self.ring.is_none()
+    }
+
+    /// An id that no other code in the session has; always 0 if detached.
+    pub fn next_code_id(&self) -> CodeId {
+        CodeId(self.control.as_ref().map_or(0, |control| control.next_code.fetch_add(1, Relaxed)))
+    }
+
+    fn aim(&mut self, cursor: *mut u8, length: usize) {
+        self.bias = self.written().wrapping_sub(cursor.addr() as u64);
+        (self.cursor, self.limit) = (cursor, cursor.wrapping_add(length));
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn next_block(&mut self) {
+        self.publish();
+        let length = BLOCK - self.written() as usize % BLOCK;
+        if let Some(cursor) = os::keeping_errno(|| self.wait_for_room(length + TOKEN_ROOM)) {
+            return self.aim(cursor, length);
+        }
+        self.published = &UNREAD;
+        self.ring = None;
+        self.scratch.resize(SCRATCH + TOKEN_ROOM, 0);
+        let scratch = self.scratch.as_mut_ptr();
+        self.aim(scratch, SCRATCH);
+    }
+
+    /// Where the next `length` bytes go, or `None` if nobody will read them.
+    fn wait_for_room(&self, length: usize) -> Option<*mut u8> {
+        let (ring, control) = self.ring.as_ref().zip(self.control.as_ref())?;
+        let header = ring.header();
+        control.doorbell.ring();
+        while control.is_open() && !header.closed.load(SeqCst) {
+            if self.written() + length as u64 <= header.consumed.load(Acquire) + CAPACITY as u64 {
+                return Some(ring.address(self.written()));
+            }
+            header.room.wait(PATIENCE);
+        }
+        None
+    }
+}
+
+impl Sink for Producer {
+    #[inline(always)]
+    fn write(&mut self, fill: impl FnOnce(&mut [u8; TOKEN_ROOM]) -> usize) {
+        if self.cursor >= self.limit {
+            self.next_block();
+        }
+        let cursor = self.cursor;
+        // SAFETY: the cursor is below the limit, so the room is mapped and nobody reads it.
+        let length = fill(unsafe { &mut *cursor.cast() });
+        debug_assert!(length <= TOKEN_ROOM);
+        self.cursor = cursor.wrapping_add(length);
+    }
+
+    #[inline]
+    fn write_all(&mut self, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            if self.cursor >= self.limit {
+                self.next_block();
+            }
+            let length = bytes.len().min(self.limit.addr() - self.cursor.addr());
+            // SAFETY: all up to the limit is mapped, and nobody reads it.
+            unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), self.cursor, length) };
+            self.cursor = self.cursor.wrapping_add(length);
+            bytes = &bytes[length..];
+        }
+    }
+}
