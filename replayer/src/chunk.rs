@@ -1,0 +1,133 @@
+//! A decompressed chunk.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use ttd_format::trace::Texts;
+use ttd_format::{Cursor, DecodeError, Decoder, ObjectId, Step, TextId, Token, Value as Raw};
+
+use crate::value::{Description, parse_hex};
+use crate::{Error, Result, Value};
+
+/// A snapshot of an object, or a change to it.
+pub(crate) struct Change {
+    pub object: ObjectId,
+    /// The first step that sees it, which may be the next chunk's.
+    pub visible: Step,
+    pub cursor: Cursor,
+    /// It is a snapshot.
+    pub whole: bool,
+}
+
+pub(crate) struct Chunk {
+    /// Its position in the timeline.
+    pub index: usize,
+    pub steps: Range<Step>,
+    events: Vec<u8>,
+    texts: Texts,
+    /// Each text as first used, so that values share it.
+    shared: Vec<OnceLock<Arc<[u8]>>>,
+}
+
+/// A chunk's changes, by object and then in order.
+pub(crate) struct Changes(Vec<Change>);
+
+impl Changes {
+    pub fn of(&self, object: ObjectId) -> &[Change] {
+        let rest = &self.0[self.0.partition_point(|change| change.object < object)..];
+        &rest[..rest.partition_point(|change| change.object == object)]
+    }
+
+    pub fn size(&self) -> usize {
+        size_of_val(self.0.as_slice())
+    }
+}
+
+impl Chunk {
+    pub fn new(index: usize, steps: Range<Step>, events: Vec<u8>, texts: Texts) -> Self {
+        let shared = vec![OnceLock::new(); texts.iter().len()];
+        Self { index, steps, events, texts, shared }
+    }
+
+    pub fn size(&self) -> usize {
+        self.events.len() + 2 * self.texts.size() + size_of_val(self.shared.as_slice())
+    }
+
+    pub fn decoder(&self, cursor: Cursor) -> Decoder<'_> {
+        Decoder::at(&self.events, cursor)
+    }
+
+    /// Visits each token that is not a value, with the next step's number and its own cursor.
+    pub fn visit(
+        &self,
+        mut visit: impl FnMut(Token<'_>, Step, Cursor),
+    ) -> Result<(), DecodeError> {
+        let (mut decoder, mut next_step) = (self.decoder(Cursor::default()), self.steps.start);
+        while !decoder.is_at_end() {
+            let cursor = decoder.cursor;
+            let token = decoder.token()?;
+            if !matches!(token, Token::Value(_)) {
+                visit(token, next_step, cursor);
+                next_step.0 = next_step.0.saturating_add(token.is_step().into());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn changes(&self) -> Result<Changes> {
+        let mut changes = Vec::new();
+        self.visit(|token, visible, cursor| match token {
+            Token::Snapshot { object, .. } => {
+                changes.push(Change { object, visible, cursor, whole: true });
+            }
+            Token::Set { object, .. } | Token::Splice { object, .. } => {
+                changes.push(Change { object, visible, cursor, whole: false });
+            }
+            _ => {}
+        })?;
+        changes.sort_by_key(|change| change.object);
+        changes.shrink_to_fit();
+        Ok(Changes(changes))
+    }
+
+    /// The token at `cursor`, with its values.
+    pub fn read(&self, cursor: Cursor) -> Result<(Token<'_>, Vec<Value>)> {
+        let mut decoder = self.decoder(cursor);
+        let token = decoder.token()?;
+        let values = (0..token.values()).map(|_| self.resolve(decoder.value()?));
+        Ok((token, values.collect::<Result<_>>()?))
+    }
+
+    /// Frees a value from this chunk's texts.
+    pub fn resolve(&self, raw: Raw) -> Result<Value> {
+        let name = |id| self.text(id).map(String::from_utf8_lossy);
+        Ok(match raw {
+            Raw::Unbound => Value::Unbound,
+            Raw::None => Value::None,
+            Raw::Bool(truth) => Value::Bool(truth),
+            Raw::Int(number) => Value::Int(number),
+            Raw::Float(number) => Value::Float(number),
+            Raw::BigInt(hex) => Value::BigInt(Arc::new(
+                parse_hex(self.text(hex)?).ok_or(Error::Malformed("an integer is malformed"))?,
+            )),
+            Raw::Str(text) => Value::Str(self.shared(text)?),
+            Raw::Bytes(text) => Value::Bytes(self.shared(text)?),
+            Raw::Long { buffer, length } => Value::Long { buffer, length },
+            Raw::Repr { class, repr } => Value::Described(Arc::new(Description {
+                class: name(class)?.into(),
+                repr: name(repr)?.into(),
+            })),
+            Raw::Foreign { class } => Value::Foreign(name(class)?.into()),
+            Raw::Object(object) => Value::Object(object),
+        })
+    }
+
+    fn text(&self, id: TextId) -> Result<&[u8]> {
+        self.texts.get(id).ok_or(Error::Malformed("a text is missing"))
+    }
+
+    fn shared(&self, id: TextId) -> Result<Arc<[u8]>> {
+        let text = self.text(id)?;
+        Ok(Arc::clone(self.shared[id.0 as usize].get_or_init(|| text.into())))
+    }
+}

@@ -1,0 +1,283 @@
+//! The one table of commands: their names, help and syntax.
+
+use std::str::FromStr;
+
+use serde::Serialize;
+use ttd_format::Step;
+
+use crate::Result;
+use crate::error::refuse;
+use crate::search::Direction::{self, Backward, Forward};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Command {
+    Move { motion: Motion, direction: Direction, count: u32 },
+    Goto(Target),
+    Undo,
+    Mark(String),
+    Marks,
+    Break { location: Location, temporary: bool },
+    Breakpoints,
+    Clear(Clearing),
+    Where,
+    Up(u32),
+    Down(u32),
+    List(Lines),
+    Args,
+    Locals,
+    Print { expression: String, pretty: bool },
+    Help(Option<String>),
+    Quit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Motion {
+    /// To the thread's nearest step.
+    Step,
+    /// To the selected frame's nearest step.
+    Next,
+    /// To the selected frame's return, or its call.
+    Out,
+    /// To a line of the selected frame that is at least this one, or else past the current one.
+    Until(Option<u32>),
+    Continue,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    Step(Step),
+    Start,
+    End,
+    Crash,
+    Mark(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// With no file, that of the selected frame.
+    Line { file: Option<String>, line: u32 },
+    Function(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Clearing {
+    All,
+    Numbers(Vec<u32>),
+    At(Location),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lines {
+    /// On from the last listing, or else around the current line.
+    More,
+    Current,
+    Around(u32),
+    Range(u32, u32),
+    Function,
+}
+
+/// A row of [`COMMANDS`].
+#[derive(Debug, Serialize)]
+pub struct Spec {
+    pub group: &'static str,
+    /// Its name, then its aliases.
+    pub names: &'static [&'static str],
+    pub arguments: &'static str,
+    pub help: &'static str,
+    /// `None` if the arguments do not fit.
+    #[serde(skip)]
+    parse: fn(&str) -> Option<Command>,
+}
+
+macro_rules! commands {
+    ($($group:literal { $([$($name:literal),+] $arguments:literal $help:literal => $parse:expr;)+ })+) => {
+        &[$($(Spec {
+            group: $group,
+            names: &[$($name),+],
+            arguments: $arguments,
+            help: $help,
+            parse: $parse,
+        },)+)+]
+    };
+}
+
+pub static COMMANDS: &[Spec] = commands! {
+    "Forward" {
+        ["step", "s"] "[COUNT]" "Go to this thread's next step, into calls."
+            => |text| moving(Motion::Step, Forward, text);
+        ["next", "n"] "[COUNT]" "Go to this frame's next step, over calls, yields and awaits."
+            => |text| moving(Motion::Next, Forward, text);
+        ["return", "r"] "[COUNT]" "Go to this frame's return."
+            => |text| moving(Motion::Out, Forward, text);
+        ["until", "unt"] "[LINE]" "Go on to a later line of this frame, or at least to LINE."
+            => |text| moving(Motion::Until(optional(text)?), Forward, "");
+        ["continue", "c", "cont"] "[COUNT]" "Go to the next breakpoint, mark or crash."
+            => |text| moving(Motion::Continue, Forward, text);
+    }
+    "Backward" {
+        ["rstep", "rs", "back"] "[COUNT]" "Go to this thread's previous step, into calls."
+            => |text| moving(Motion::Step, Backward, text);
+        ["rnext", "rn"] "[COUNT]" "Go to this frame's previous step, over calls."
+            => |text| moving(Motion::Next, Backward, text);
+        ["rreturn", "rr"] "[COUNT]" "Go back to this frame's call."
+            => |text| moving(Motion::Out, Backward, text);
+        ["rcontinue", "rc"] "[COUNT]" "Go to the previous breakpoint, mark or crash."
+            => |text| moving(Motion::Continue, Backward, text);
+    }
+    "Jump" {
+        ["goto"] "STEP|start|end|crash|MARK" "Go straight to a step."
+            => |text| target(text).map(Command::Goto);
+        ["undo"] "" "Go back to where you were before the last move."
+            => |text| bare(text, Command::Undo);
+        ["mark"] "NAME" "Name this step, for `goto`. NAME is not a number, start, end or crash."
+            => |text| matches!(target(text)?, Target::Mark(_)).then(|| Command::Mark(text.into()));
+        ["marks"] "" "List your marks and the program's."
+            => |text| bare(text, Command::Marks);
+    }
+    "Stops" {
+        ["break", "b"] "[[FILE:]LINE|FUNCTION]" "Set a breakpoint, or list them."
+            => |text| breaking(text, false);
+        ["tbreak"] "[[FILE:]LINE|FUNCTION]" "Set a breakpoint that is cleared when it is hit."
+            => |text| breaking(text, true);
+        ["clear", "cl"] "[NUMBER...|FILE:LINE|FUNCTION]" "Clear some breakpoints, or all."
+            => |text| clearing(text).map(Command::Clear);
+    }
+    "Look" {
+        ["where", "w", "bt"] "" "Show the stack, innermost frame last."
+            => |text| bare(text, Command::Where);
+        ["up", "u"] "[COUNT]" "Select the caller's frame."
+            => |text| count(text).map(Command::Up);
+        ["down", "d"] "[COUNT]" "Select the callee's frame."
+            => |text| count(text).map(Command::Down);
+        ["list", "l"] "[.|LINE[, LAST]]" "Show source around a line, or go on with the listing."
+            => |text| lines(text).map(Command::List);
+        ["ll", "longlist"] "" "Show the source of this frame's function."
+            => |text| bare(text, Command::List(Lines::Function));
+        ["args", "a"] "" "Show this frame's arguments."
+            => |text| bare(text, Command::Args);
+        ["locals"] "" "Show this frame's variables."
+            => |text| bare(text, Command::Locals);
+        ["p"] "NAME" "Show a value."
+            => |text| printing(text, false);
+        ["pp"] "NAME" "Show a value in full, over several lines."
+            => |text| printing(text, true);
+    }
+    "Other" {
+        ["help", "h", "?"] "[COMMAND]" "List the commands, or explain one."
+            => |text| Some(Command::Help(optional(text)?));
+        ["quit", "q", "exit"] "" "Leave."
+            => |text| bare(text, Command::Quit);
+    }
+};
+
+impl Spec {
+    /// The command with this name or alias.
+    pub fn named(name: &str) -> Result<&'static Self> {
+        if let Some(spec) = COMMANDS.iter().find(|spec| spec.names.contains(&name)) {
+            return Ok(spec);
+        }
+        let names = COMMANDS.iter().map(|spec| spec.names[0]);
+        match closest(name, names) {
+            Some(meant) => refuse!("there is no command `{name}`; did you mean `{meant}`?"),
+            None => refuse!("there is no command `{name}`; `help` lists them"),
+        }
+    }
+
+    pub fn usage(&self) -> String {
+        format!("{} {}", self.names[0], self.arguments).trim_end().into()
+    }
+}
+
+impl Command {
+    pub fn parse(line: &str) -> Result<Self> {
+        let line = line.trim();
+        let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        let spec = Spec::named(name)?;
+        match (spec.parse)(arguments.trim_start()) {
+            Some(command) => Ok(command),
+            None => refuse!("usage: {}", spec.usage()),
+        }
+    }
+
+    /// What an empty line does after this command.
+    pub fn repeated(&self) -> Option<Self> {
+        match self {
+            Self::Move { .. } | Self::Up(_) | Self::Down(_) | Self::Undo => Some(self.clone()),
+            Self::List(lines) if *lines != Lines::Function => Some(Self::List(Lines::More)),
+            _ => None,
+        }
+    }
+}
+
+/// The candidate that `typed` is most likely a slip for.
+pub(crate) fn closest<'a>(
+    typed: &str,
+    candidates: impl Iterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let distance = |candidate: &&str| strsim::osa_distance(typed, candidate);
+    candidates.min_by_key(distance).filter(|best| distance(best) <= typed.len().div_ceil(4))
+}
+
+fn bare(text: &str, command: Command) -> Option<Command> {
+    text.is_empty().then_some(command)
+}
+
+fn optional<T: FromStr>(text: &str) -> Option<Option<T>> {
+    if text.is_empty() { Some(None) } else { text.parse().ok().map(Some) }
+}
+
+fn count(text: &str) -> Option<u32> {
+    Some(optional(text)?.unwrap_or(1)).filter(|&count| count > 0)
+}
+
+fn moving(motion: Motion, direction: Direction, text: &str) -> Option<Command> {
+    Some(Command::Move { motion, direction, count: count(text)? })
+}
+
+fn target(text: &str) -> Option<Target> {
+    Some(match text {
+        "" => return None,
+        "start" => Target::Start,
+        "end" => Target::End,
+        "crash" => Target::Crash,
+        _ => text.parse().map_or_else(|_| Target::Mark(text.into()), |n| Target::Step(Step(n))),
+    })
+}
+
+fn location(text: &str) -> Option<Location> {
+    let (file, last) = text.rsplit_once(':').map_or((None, text), |(file, end)| (Some(file), end));
+    match last.trim().parse() {
+        Ok(line) => Some(Location::Line { file: file.map(Into::into), line }),
+        Err(_) => (!last.contains([',', ' '])).then(|| Location::Function(text.into())),
+    }
+}
+
+fn breaking(text: &str, temporary: bool) -> Option<Command> {
+    bare(text, Command::Breakpoints)
+        .or_else(|| Some(Command::Break { location: location(text)?, temporary }))
+}
+
+fn clearing(text: &str) -> Option<Clearing> {
+    match text.split_whitespace().map(str::parse).collect::<Result<Vec<_>, _>>() {
+        Ok(numbers) if numbers.is_empty() => Some(Clearing::All),
+        Ok(numbers) => Some(Clearing::Numbers(numbers)),
+        Err(_) => location(text).map(Clearing::At),
+    }
+}
+
+fn lines(text: &str) -> Option<Lines> {
+    Some(match (text, text.split_once(',')) {
+        ("", _) => Lines::More,
+        (".", _) => Lines::Current,
+        (_, None) => Lines::Around(text.parse().ok()?),
+        (_, Some((first, last))) => {
+            let (first, last): (u32, u32) = (first.trim().parse().ok()?, last.trim().parse().ok()?);
+            // As in pdb, a second number below the first is a count.
+            Lines::Range(first, if last < first { first.saturating_add(last) } else { last })
+        }
+    })
+}
+
+fn printing(text: &str, pretty: bool) -> Option<Command> {
+    (!text.is_empty()).then(|| Command::Print { expression: text.into(), pretty })
+}

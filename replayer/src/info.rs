@@ -1,0 +1,108 @@
+//! What is in a trace, and how its processes ended.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use ttd_format::trace::{Exit, ProcessInfo, Summary, Trace};
+use ttd_format::{Ending, Step};
+
+use crate::reply::{Place, Shown};
+use crate::search::Progress;
+use crate::{Event, Result, State, Timeline, landmarks};
+
+/// `steps` and `first_step` are those of the process that opens by default.
+#[derive(Clone, Debug, Serialize)]
+pub struct Info {
+    pub steps: u64,
+    pub first_step: Step,
+    pub python: String,
+    /// False where the program was cut short or the recorder gave up.
+    pub complete: bool,
+    /// The file's size.
+    pub bytes: u64,
+    pub processes: Vec<Process>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Process {
+    pub process: u32,
+    pub pid: u32,
+    pub parent_pid: u32,
+    pub python: String,
+    pub argv: Vec<String>,
+    pub directory: String,
+    pub steps: u64,
+    pub first_step: Step,
+    pub complete: bool,
+    pub status: Option<i32>,
+    pub signal: Option<i32>,
+    /// It was still running when the recording ended.
+    pub outlived: bool,
+    /// Why the recorder gave up.
+    pub fault: Option<String>,
+    pub crash: Option<Crash>,
+    /// How many `exception` steps it has.
+    pub raises: u64,
+    pub marks: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Crash {
+    pub step: Step,
+    #[serde(flatten)]
+    pub place: Place,
+    pub exception: Option<Shown>,
+}
+
+impl Info {
+    pub fn of(trace: &Arc<Trace>) -> Result<Self> {
+        let processes = trace.processes().iter().map(|info| Process::of(trace, info));
+        let processes = processes.collect::<Result<Vec<_>>>()?;
+        let main = processes.iter().find(|process| process.steps > 0).or(processes.first());
+        Ok(Self {
+            steps: main.map_or(0, |main| main.steps),
+            first_step: main.map_or(Step(0), |main| main.first_step),
+            python: main.map(|main| main.python.clone()).unwrap_or_default(),
+            complete: processes.first().is_some_and(|first| first.complete)
+                && processes.iter().all(|process| process.fault.is_none()),
+            bytes: trace.size(),
+            processes,
+        })
+    }
+}
+
+impl Process {
+    fn of(trace: &Arc<Trace>, info: &ProcessInfo) -> Result<Self> {
+        let total = |count: fn(&Summary) -> u64| {
+            info.chunks.iter().map(|chunk| count(&chunk.summary)).fold(0, u64::saturating_add)
+        };
+        Ok(Self {
+            process: info.id.0,
+            pid: info.process.pid,
+            parent_pid: info.process.parent_pid,
+            python: info.process.python.clone(),
+            argv: info.process.argv.clone(),
+            directory: info.process.directory.clone(),
+            steps: total(|summary| summary.steps),
+            first_step: info.steps().start,
+            complete: info.ending == Some(Ending::Finished) && info.fault.is_none(),
+            status: if let Some(Exit::Status(status)) = info.exit { Some(status) } else { None },
+            signal: if let Some(Exit::Signal(signal)) = info.exit { Some(signal) } else { None },
+            outlived: info.exit == Some(Exit::Outlived),
+            fault: info.fault.clone(),
+            crash: Crash::of(&Timeline::new(trace, Some(info.id.0))?)?,
+            raises: total(|summary| summary.raises.into()),
+            marks: total(|summary| summary.marks.into()),
+        })
+    }
+}
+
+impl Crash {
+    fn of(timeline: &Arc<Timeline>) -> Result<Option<Self>> {
+        let Some(step) = landmarks::crash(timeline, &Progress::default())? else { return Ok(None) };
+        let state = State::new(timeline, step)?;
+        let raised = state.operand()?.filter(|_| state.event() == Event::Raise);
+        let exception = raised.map(|raised| Shown::brief(&state, &raised)).transpose()?;
+        Ok(Some(Self { step, place: Place::of(&state.top()?)?, exception }))
+    }
+}

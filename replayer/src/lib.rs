@@ -1,0 +1,62 @@
+//! Rebuilds a recorded program's state at any step, and answers a debugger's commands about it.
+//!
+//! It never runs recorded code, prints, or panics on a malformed trace. A step gives the same
+//! state however it is reached, at a cost that does not grow with the length of the run.
+//!
+//! | Layer | Job |
+//! | --- | --- |
+//! | [`Timeline`] | One process of a trace, with caches that threads share. |
+//! | [`State`] | One step: its [`Frame`]s, their variables, and a [`View`] of any [`Value`]. |
+//! | [`search`] | Finds steps in either direction, skipping chunks and using every core. |
+//! | [`Session`] | A position, breakpoints and marks. Turns a [`Command`] into a [`Reply`]. |
+//!
+//! ```no_run
+//! use std::sync::Arc;
+//! use ttd_format::{Step, trace::Trace};
+//! use ttd_replayer::{State, Timeline};
+//!
+//! let trace = Arc::new(Trace::open("trace.ttd".as_ref())?);
+//! let state = State::new(&Timeline::new(&trace, None)?, Step(41))?;
+//! for variable in state.top()?.locals()?.variables {
+//!     println!("{} = {}", variable.name, state.render(&variable.value, 80)?);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod breakpoints;
+mod cache;
+mod chunk;
+pub mod command;
+pub mod dump;
+mod error;
+mod frame;
+mod heap;
+pub mod info;
+pub mod json;
+pub mod landmarks;
+mod machine;
+mod navigate;
+mod object;
+pub mod render;
+pub mod reply;
+pub mod repr;
+pub mod search;
+mod session;
+mod state;
+mod timeline;
+pub mod value;
+mod view;
+
+pub use command::Command;
+pub use error::{Error, Result};
+pub use frame::{Frame, Scope, UnrecordedFrame, Variable};
+pub use machine::Event;
+pub use object::Object;
+pub use reply::Reply;
+pub use session::Session;
+pub use state::State;
+pub use timeline::Timeline;
+pub use value::Value;
+pub use view::{Marks, ObjectView, Omitted, View};

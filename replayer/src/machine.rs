@@ -1,0 +1,276 @@
+//! Runs one chunk's tokens to rebuild the stacks at each of its steps. It ignores the heap.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use ttd_format::{CodeId, Cursor, Decoder, FrameId, Step, StrandId, Token, Value as Raw};
+
+use crate::chunk::Chunk;
+use crate::{Error, Result};
+
+/// Well above the variables of any real function.
+const MAX_SLOTS: usize = 1 << 20;
+/// Indexes into [`Activation::variables`].
+pub(crate) const GLOBALS: usize = 0;
+pub(crate) const NAMESPACE: usize = 1;
+pub(crate) const SLOTS: usize = 2;
+
+/// What happened at a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Line,
+    Call,
+    /// A generator or coroutine goes on.
+    Resume,
+    Return,
+    /// A `yield`, or an `await` that suspends.
+    Yield,
+    /// An exception leaves the frame.
+    Unwind,
+    /// An exception is raised in, or reaches, the frame.
+    #[serde(rename = "exception")]
+    Raise,
+}
+
+impl Event {
+    /// The name that `sys.settrace` gives it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Line => "line",
+            Self::Call | Self::Resume => "call",
+            Self::Return | Self::Yield | Self::Unwind => "return",
+            Self::Raise => "exception",
+        }
+    }
+
+    /// The frame is off the stack after this step.
+    pub fn leaves(self) -> bool {
+        matches!(self, Self::Return | Self::Yield | Self::Unwind)
+    }
+
+    pub fn enters(self) -> bool {
+        matches!(self, Self::Call | Self::Resume)
+    }
+}
+
+/// A frame, in terms of its chunk.
+#[derive(Clone)]
+pub(crate) struct Activation {
+    pub id: FrameId,
+    pub code: CodeId,
+    /// `None` at its code's entry.
+    pub at: Option<u32>,
+    pub variables: Vec<Raw>,
+    /// Which of [`Machine::outsides`] lies between it and its recorded caller.
+    pub outside: Option<usize>,
+    pub native: Raw,
+    pub task: Option<[Raw; 2]>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Strand {
+    pub id: StrandId,
+    pub thread: u32,
+    pub stack: Vec<Activation>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Machine {
+    pub chunk: Arc<Chunk>,
+    pub cursor: Cursor,
+    /// One more than the current step's number.
+    pub next_step: Step,
+    pub event: Event,
+    /// What the current step returns or raises.
+    pub operand: Raw,
+    pub strand: Strand,
+    pub other_strands: FxHashMap<StrandId, Strand>,
+    pub outsides: Vec<Vec<Raw>>,
+    suspended: FxHashMap<FrameId, Activation>,
+    next_frame: FrameId,
+    next_outside: Option<usize>,
+    next_task: Option<[Raw; 2]>,
+    /// The variable arrays of finished frames, kept to spare an allocation per call.
+    spare: Vec<Vec<Raw>>,
+}
+
+impl Machine {
+    /// A machine before the chunk's first step.
+    pub fn new(chunk: Arc<Chunk>) -> Self {
+        Self {
+            cursor: Cursor::default(),
+            next_step: chunk.steps.start,
+            chunk,
+            event: Event::Line,
+            operand: Raw::Unbound,
+            strand: Strand::default(),
+            other_strands: FxHashMap::default(),
+            outsides: Vec::new(),
+            suspended: FxHashMap::default(),
+            next_frame: FrameId(0),
+            next_outside: None,
+            next_task: None,
+            spare: Vec::new(),
+        }
+    }
+
+    /// Runs on to `step`, which is in this chunk and not behind. On success the stack is not empty.
+    pub fn run_to(&mut self, step: Step) -> Result<()> {
+        let chunk = Arc::clone(&self.chunk);
+        let mut decoder = chunk.decoder(self.cursor);
+        while self.next_step <= step {
+            self.finish_step();
+            (self.event, self.operand) = self.read_step(&mut decoder)?;
+            self.next_step.0 += 1;
+        }
+        self.cursor = decoder.cursor;
+        Ok(())
+    }
+
+    #[inline]
+    fn finish_step(&mut self) {
+        match self.event {
+            Event::Yield => self.suspend(),
+            Event::Return | Event::Unwind => {
+                self.spare.extend(self.strand.stack.pop().map(|frame| frame.variables));
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn read_step(&mut self, decoder: &mut Decoder<'_>) -> Result<(Event, Raw)> {
+        loop {
+            let (event, at, operand) = match decoder.token()? {
+                Token::Line { at } => (Event::Line, at, Raw::Unbound),
+                Token::Return { at } => (Event::Return, at, decoder.value()?),
+                Token::Yield { at } => (Event::Yield, at, decoder.value()?),
+                Token::Unwind { at } => (Event::Unwind, at, Raw::Unbound),
+                Token::Raise { at } => (Event::Raise, at, decoder.value()?),
+                Token::Call { code, from, count } => {
+                    let frame = self.read_frame(decoder, self.next_frame, code, None, count)?;
+                    self.next_frame.0 = self.next_frame.0.wrapping_add(1);
+                    self.move_caller(from);
+                    self.push(frame);
+                    return Ok((Event::Call, Raw::Unbound));
+                }
+                Token::Resume { frame, from, at } => {
+                    self.move_caller(from);
+                    self.push_described(frame)?;
+                    (Event::Resume, at, Raw::Unbound)
+                }
+                Token::Local { slot } => {
+                    *self.slot(slot)? = decoder.value()?;
+                    continue;
+                }
+                Token::LocalAdd { slot, delta } => {
+                    let Raw::Int(number) = self.slot(slot)? else {
+                        return Err(Error::Malformed("a variable that is no integer is added to"));
+                    };
+                    *number = number.wrapping_add(delta);
+                    continue;
+                }
+                token => {
+                    self.apply(token, decoder)?;
+                    continue;
+                }
+            };
+            let top = self.top()?;
+            (top.at, top.native) = (Some(at), Raw::Unbound);
+            return Ok((event, operand));
+        }
+    }
+
+    fn apply(&mut self, token: Token<'_>, decoder: &mut Decoder<'_>) -> Result<()> {
+        match token {
+            Token::Chunk { next_frame, .. } => self.next_frame = next_frame,
+            Token::Strand { strand, thread } => {
+                if strand != self.strand.id {
+                    let next = self.other_strands.remove(&strand).unwrap_or_default();
+                    let left = std::mem::replace(&mut self.strand, next);
+                    if !left.stack.is_empty() {
+                        self.other_strands.insert(left.id, left);
+                    }
+                }
+                (self.strand.id, self.strand.thread) = (strand, thread);
+            }
+            Token::Frame { frame, code, at, count } => {
+                let described = self.read_frame(decoder, frame, code, Some(at), count)?;
+                self.suspended.insert(frame, described);
+            }
+            Token::Push { frame } => self.push_described(frame)?,
+            Token::Pop => self.suspend(),
+            Token::Outside { count } => {
+                self.next_outside = Some(self.outsides.len());
+                self.outsides.push((0..count).map(|_| decoder.value()).collect::<Result<_, _>>()?);
+            }
+            Token::OutsideAgain { index } => self.next_outside = Some(index as usize),
+            Token::Native => {
+                let name = decoder.value()?;
+                if let Some(top) = self.strand.stack.last_mut() {
+                    top.native = name;
+                }
+            }
+            Token::Task => self.next_task = Some([decoder.value()?, decoder.value()?]),
+            _ => (0..token.values()).try_for_each(|_| decoder.value().map(drop))?,
+        }
+        Ok(())
+    }
+
+    fn read_frame(
+        &mut self,
+        decoder: &mut Decoder<'_>,
+        id: FrameId,
+        code: CodeId,
+        at: Option<u32>,
+        count: u32,
+    ) -> Result<Activation> {
+        let mut variables = self.spare.pop().unwrap_or_default();
+        variables.clear();
+        for _ in 0..count {
+            variables.push(decoder.value()?);
+        }
+        Ok(Activation { id, code, at, variables, outside: None, native: Raw::Unbound, task: None })
+    }
+
+    fn move_caller(&mut self, from: u32) {
+        if let Some(caller) = self.strand.stack.last_mut() {
+            caller.at = Some(from);
+        }
+    }
+
+    fn push(&mut self, mut frame: Activation) {
+        (frame.outside, frame.task) = (self.next_outside.take(), self.next_task.take());
+        self.strand.stack.push(frame);
+    }
+
+    fn push_described(&mut self, frame: FrameId) -> Result<()> {
+        let frame = self.suspended.remove(&frame);
+        self.push(frame.ok_or(Error::Malformed("a frame runs that was never described"))?);
+        Ok(())
+    }
+
+    fn suspend(&mut self) {
+        if let Some(frame) = self.strand.stack.pop() {
+            self.suspended.insert(frame.id, frame);
+        }
+    }
+
+    #[inline]
+    fn top(&mut self) -> Result<&mut Activation> {
+        self.strand.stack.last_mut().ok_or(Error::Malformed("an event has no frame"))
+    }
+
+    #[inline]
+    fn slot(&mut self, slot: u32) -> Result<&mut Raw> {
+        let (variables, index) = (&mut self.top()?.variables, SLOTS + slot as usize);
+        if index >= variables.len() {
+            if index > MAX_SLOTS {
+                return Err(Error::Malformed("a variable lies outside its frame"));
+            }
+            variables.resize(index + 1, Raw::Unbound);
+        }
+        Ok(&mut variables[index])
+    }
+}

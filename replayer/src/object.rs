@@ -1,0 +1,69 @@
+//! An object as the trace lays it out, and the changes that apply to it.
+
+use std::collections::VecDeque;
+
+use ttd_format::Part;
+use ttd_format::object::Kind;
+
+use crate::{Error, Result, Value};
+
+/// No real table has holes this far out, and padding up to there must not exhaust memory.
+const MAX_PADDED: usize = 1 << 26;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Object {
+    pub kind: Kind,
+    /// Its contents were not captured.
+    pub shallow: bool,
+    pub fields: VecDeque<Value>,
+    pub items: VecDeque<Value>,
+}
+
+impl Object {
+    /// Stands for an object whose snapshot the trace does not hold.
+    pub(crate) const MISSING: Self =
+        Self { kind: Kind::Other, shallow: true, fields: VecDeque::new(), items: VecDeque::new() };
+
+    pub fn field(&self, index: usize) -> &Value {
+        self.fields.get(index).unwrap_or(&Value::Unbound)
+    }
+
+    pub fn item(&self, index: usize) -> &Value {
+        self.items.get(index).unwrap_or(&Value::Unbound)
+    }
+
+    /// The keys and values of a dict, in order.
+    pub fn entries(&self) -> impl Iterator<Item = (&Value, &Value)> {
+        let pairs = if self.kind == Kind::Dict { self.items.len() / 2 } else { 0 };
+        (0..pairs)
+            .map(|pair| (self.item(2 * pair), self.item(2 * pair + 1)))
+            .filter(|(_, value)| value.is_bound())
+    }
+
+    /// Costs no more than the values and the distance to the nearer end.
+    pub(crate) fn splice(
+        &mut self,
+        part: Part,
+        start: usize,
+        removed: usize,
+        values: &mut Vec<Value>,
+    ) -> Result<()> {
+        let array = if part == Part::Fields { &mut self.fields } else { &mut self.items };
+        if start > array.len() {
+            if start > MAX_PADDED {
+                return Err(Error::Malformed("a change lies far outside its object"));
+            }
+            array.resize(start, Value::Unbound);
+        }
+        let removed = removed.min(array.len() - start);
+        if removed == values.len() {
+            array.range_mut(start..).zip(values.drain(..)).for_each(|(old, new)| *old = new);
+        } else {
+            array.rotate_left(start);
+            array.drain(..removed);
+            values.drain(..).rev().for_each(|value| array.push_front(value));
+            array.rotate_right(start);
+        }
+        Ok(())
+    }
+}

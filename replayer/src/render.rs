@@ -1,0 +1,287 @@
+//! Values as text that reads like Python's, within a budget.
+//!
+//! What the budget leaves out is `...`; what the trace lacks or doubts is marked in angle brackets.
+
+use ttd_format::ObjectId;
+use ttd_format::object::{Kind, class};
+
+use crate::repr::{self, Unicode};
+use crate::value::characters;
+use crate::{Marks, ObjectView, Omitted, Result, State, Value, View};
+
+/// Deeper nesting is left out, which also bounds the recursion here.
+const MAX_DEPTH: usize = 40;
+const INDENT: &str = "    ";
+
+impl State {
+    /// One line of about `budget` characters at most.
+    pub fn render(&self, value: &Value, budget: usize) -> Result<String> {
+        self.render_pretty(value, budget, usize::MAX)
+    }
+
+    /// As [`State::render`], with what does not fit in `width` columns broken over lines.
+    pub fn render_pretty(&self, value: &Value, budget: usize, width: usize) -> Result<String> {
+        let mut out = String::new();
+        Renderer { state: self, budget, path: Vec::new() }.value(value)?.write(&mut out, 0, width);
+        Ok(out)
+    }
+}
+
+/// Python's whole `repr` of the value of a [`View::Plain`].
+pub fn plain(value: &Value, unicode: Unicode) -> String {
+    match value {
+        Value::None => "None".into(),
+        Value::Bool(truth) => if *truth { "True" } else { "False" }.into(),
+        Value::Int(number) => number.to_string(),
+        Value::Float(number) => repr::float(*number),
+        Value::BigInt(number) => number.to_string(),
+        Value::Str(text) => repr::str(text, unicode),
+        Value::Bytes(bytes) => repr::bytes(bytes),
+        Value::Described(description) => description.repr.clone(),
+        Value::Foreign(class) => format!("<{class} object>"),
+        Value::Unbound | Value::Long { .. } | Value::Object(_) => "<unknown>".into(),
+    }
+}
+
+/// The description of an object that is not shown by its contents.
+pub(crate) fn describe(state: &State, view: &ObjectView) -> Result<Option<String>> {
+    let text = |value: &Value| -> Result<Option<String>> {
+        let View::Plain(value, _) = state.view(value)? else { return Ok(None) };
+        Ok(match &value {
+            Value::Described(description) => Some(description.repr.clone()),
+            _ => value.as_name().map(Into::into),
+        })
+    };
+    let or_unknown = |value| Ok::<_, crate::Error>(text(value)?.unwrap_or_else(|| "?".into()));
+    Ok(Some(match view.kind() {
+        Kind::Class => {
+            let module = text(view.object.item(class::MODULE))?.filter(|name| name != "builtins");
+            let prefix = module.map(|module| module + ".").unwrap_or_default();
+            format!("<class '{prefix}{}'>", or_unknown(view.object.item(class::QUALNAME))?)
+        }
+        Kind::Module => format!("<module '{}'>", or_unknown(view.value())?),
+        Kind::Other => match (text(view.value())?, view.attr("__qualname__")) {
+            (Some(repr), _) => repr,
+            (None, Some(name)) => format!("<{} {}>", view.type_name(), or_unknown(name)?),
+            (None, None) => format!("<{} object>", view.type_name()),
+        },
+        _ => return Ok(None),
+    }))
+}
+
+/// Text that may be broken over lines between its children.
+#[derive(Default)]
+struct Node {
+    open: String,
+    children: Vec<Node>,
+    close: String,
+    /// Its width on one line.
+    width: usize,
+}
+
+impl Node {
+    fn new(open: String, children: Vec<Node>, close: &str) -> Self {
+        let inner: usize = children.iter().map(|child| child.width + 2).sum();
+        let width = open.chars().count() + inner.saturating_sub(2) + close.len();
+        Self { open, children, close: close.into(), width }
+    }
+
+    fn leaf(text: impl Into<String>) -> Self {
+        Self::new(text.into(), Vec::new(), "")
+    }
+
+    fn between(mut self, prefix: &str, suffix: &str) -> Self {
+        self.open.insert_str(0, prefix);
+        self.close.push_str(suffix);
+        self.width += prefix.chars().count() + suffix.len();
+        self
+    }
+
+    fn write(&self, out: &mut String, depth: usize, width: usize) {
+        let broken = self.width + depth * INDENT.len() > width && !self.children.is_empty();
+        let new_line = |out: &mut String, depth| out.extend(["\n", &INDENT.repeat(depth)]);
+        out.push_str(&self.open);
+        for (index, child) in self.children.iter().enumerate() {
+            if broken {
+                new_line(out, depth + 1);
+                child.write(out, depth + 1, width);
+                out.push(',');
+            } else {
+                out.push_str(if index > 0 { ", " } else { "" });
+                child.write(out, depth, usize::MAX);
+            }
+        }
+        if broken {
+            new_line(out, depth);
+        }
+        out.push_str(if broken { self.close.trim_start_matches(',') } else { &self.close });
+    }
+}
+
+/// A child of an object, with what labels it.
+enum Child<'a> {
+    Item(&'a Value),
+    Entry(&'a Value, &'a Value),
+    Attribute(std::borrow::Cow<'a, str>, &'a Value),
+}
+
+struct Renderer<'a> {
+    state: &'a State,
+    budget: usize,
+    /// The objects being rendered, outermost first.
+    path: Vec<ObjectId>,
+}
+
+impl Renderer<'_> {
+    fn value(&mut self, value: &Value) -> Result<Node> {
+        let view = self.state.view(value)?;
+        let mut marks = view.marks();
+        let node = match &view {
+            View::Plain(value, _) => self.plain(value),
+            View::Object(object) => self.object(object, &mut marks)?,
+        };
+        let note = annotation(marks);
+        self.spend(note.len());
+        Ok(node.between("", &note))
+    }
+
+    fn plain(&mut self, value: &Value) -> Node {
+        // Enough of a text to recognise it by, however little budget is left.
+        let room = self.budget.max(24);
+        let unicode = self.state.timeline().unicode();
+        let text = match value {
+            Value::Str(text) if characters(text).nth(room).is_some() => {
+                let end = characters(text).take(room).map(<[u8]>::len).sum();
+                repr::str(&text[..end], unicode) + "..."
+            }
+            Value::Bytes(bytes) if bytes.len() > room => repr::bytes(&bytes[..room]) + "...",
+            Value::Str(_) | Value::Bytes(_) => plain(value, unicode),
+            _ => return self.description(&plain(value, unicode)),
+        };
+        self.spend(text.len());
+        Node::leaf(text)
+    }
+
+    fn description(&mut self, text: &str) -> Node {
+        let shown: String = text.chars().take(self.budget.max(60)).collect();
+        self.spend(shown.len());
+        Node::leaf(inert(&shown) + if shown.len() < text.len() { "..." } else { "" })
+    }
+
+    fn object(&mut self, view: &ObjectView, marks: &mut Marks) -> Result<Node> {
+        if let Some(description) = describe(self.state, view)? {
+            // A name is whole, whatever is known of the attributes behind it.
+            if view.kind() != Kind::Other {
+                *marks = Marks::default();
+            }
+            return Ok(self.description(&description));
+        }
+        let name = inert(&view.type_name());
+        let (open, close) = match view.kind() {
+            Kind::List | Kind::Deque => ("[", "]"),
+            Kind::Tuple if view.object.items.len() == 1 => ("(", ",)"),
+            Kind::Tuple => ("(", ")"),
+            Kind::Set | Kind::FrozenSet if view.items().next().is_none() => ("", ""),
+            Kind::Set | Kind::FrozenSet | Kind::Dict => ("{", "}"),
+            _ => ("", ""),
+        };
+        let is_literal = !open.is_empty() && matches!(&*name, "list" | "tuple" | "set" | "dict");
+        if self.path.contains(&view.id) || self.path.len() >= MAX_DEPTH {
+            let brackets = format!("{open}...{}", close.trim_start_matches(','));
+            return Ok(self.description(&if is_literal { brackets } else { name + "(...)" }));
+        }
+        self.spend(if is_literal { 2 } else { name.len() + 2 });
+        self.path.push(view.id);
+        let mut arguments = Vec::new();
+        if !open.is_empty() {
+            let entries = view.entries().map(|(key, value)| Child::Entry(key, value));
+            let mut children = self.children(view.items().map(Child::Item).chain(entries))?;
+            if children.is_empty() && view.object.shallow {
+                children.push(Node::leaf("..."));
+            }
+            arguments.push(Node::new(open.into(), children, close));
+        }
+        match view.kind() {
+            Kind::ByteArray => {
+                let content = view.bytes().take(self.budget.saturating_add(25)).collect();
+                arguments.push(self.plain(&Value::Bytes(content)));
+            }
+            Kind::Scalar | Kind::Cell if view.value().is_bound() => {
+                arguments.push(self.value(view.value())?);
+            }
+            Kind::Exception => {
+                if let Some(args) = view.attr("args").and_then(Value::as_object) {
+                    let args = self.state.view_object(args)?;
+                    *marks = marks.or(args.marks);
+                    arguments = self.children(args.items().map(Child::Item))?;
+                }
+            }
+            _ => {}
+        }
+        let attributes = view.attrs().map(|(name, value)| Child::Attribute(name, value));
+        arguments.extend(self.children(attributes)?);
+        self.path.pop();
+        Ok(match arguments.len() {
+            1 if is_literal => arguments.swap_remove(0),
+            1 if !open.is_empty() => arguments.swap_remove(0).between(&(name + "("), ")"),
+            _ => Node::new(name + "(", arguments, ")"),
+        })
+    }
+
+    fn children<'v>(&mut self, children: impl Iterator<Item = Child<'v>>) -> Result<Vec<Node>> {
+        let mut nodes = Vec::new();
+        for child in children {
+            if self.budget == 0 {
+                nodes.push(Node::leaf("..."));
+                break;
+            }
+            self.spend(2);
+            let (label, value) = match child {
+                Child::Item(value) => (String::new(), value),
+                Child::Entry(key, value) => {
+                    let mut label = String::new();
+                    self.value(key)?.write(&mut label, 0, usize::MAX);
+                    (label + ": ", value)
+                }
+                Child::Attribute(name, value) => {
+                    self.spend(name.len());
+                    (inert(&name) + "=", value)
+                }
+            };
+            nodes.push(self.value(value)?.between(&label, ""));
+        }
+        Ok(nodes)
+    }
+
+    fn spend(&mut self, characters: usize) {
+        self.budget = self.budget.saturating_sub(characters);
+    }
+}
+
+/// What follows a value that is not exact.
+pub fn annotation(marks: Marks) -> String {
+    let omitted = match marks.omitted {
+        None => String::new(),
+        Some(Omitted::Count(count)) => format!(" <{count} more not recorded>"),
+        Some(Omitted::Unknown) => " <contents not recorded>".into(),
+    };
+    omitted + if marks.uncertain { " <uncertain>" } else { "" }
+}
+
+/// Whether a terminal would obey the character: a control code, or a change of text direction.
+pub fn is_active(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Recorded text on one line, with all that a terminal would obey written as Python escapes.
+pub fn inert(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_active(character) {
+            repr::escape(&mut out, character.into());
+        } else {
+            out.push(character);
+        }
+    }
+    out
+}

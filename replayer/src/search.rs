@@ -1,0 +1,129 @@
+//! Scans of the timeline in either direction. Chunks run on their own, so side by side.
+
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use ttd_format::Step;
+use ttd_format::trace::{Directory, Summary};
+
+use crate::{Error, Result, State, Timeline};
+
+/// How many chunks each thread takes at a time, once a scan has proved to be long.
+const MAX_SHARE: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Forward,
+    Backward,
+}
+
+/// What a search looks for.
+pub trait Probe: Sync {
+    /// False if no step of the chunk can match.
+    fn may_match(&self, summary: &Summary, directory: &Directory) -> bool;
+    fn matches(&self, state: &State) -> Result<bool>;
+}
+
+/// Lets another thread, or a signal handler, follow and cancel a scan.
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    /// Once set, scans fail with [`Error::Interrupted`].
+    pub cancelled: Arc<AtomicBool>,
+    /// The step that the scan has reached.
+    pub reached: Arc<AtomicU64>,
+}
+
+/// The nearest step on one side of `from` that matches.
+pub fn find(
+    from: &State,
+    direction: Direction,
+    probe: &impl Probe,
+    progress: &Progress,
+) -> Result<Option<Step>> {
+    let timeline = from.timeline();
+    let in_chunk = |mut state: State, steps: Range<Step>| {
+        let mut found = None;
+        for step in steps.start.0..steps.end.0 {
+            state.seek(Step(step))?;
+            if probe.matches(&state)? {
+                found = Some(Step(step));
+                if direction == Direction::Forward {
+                    break;
+                }
+            }
+        }
+        Ok(found)
+    };
+    let steps = match direction {
+        Direction::Forward => {
+            let chunk_end = from.machine.chunk.steps.end;
+            if let Some(step) = in_chunk(from.fork(), from.machine.next_step..chunk_end)? {
+                return Ok(Some(step));
+            }
+            chunk_end..timeline.steps().end
+        }
+        Direction::Backward => timeline.steps().start..from.step(),
+    };
+    let visit = |chunk, steps: Range<Step>| {
+        if !probe.may_match(timeline.summary(chunk), &*timeline.directory(chunk)?) {
+            return Ok(None);
+        }
+        in_chunk(State::new(timeline, steps.start)?, steps)
+    };
+    scan(timeline, steps, direction, progress, visit, |found| {
+        found.map_or(ControlFlow::Continue(()), ControlFlow::Break)
+    })
+}
+
+/// Calls `visit`, on any thread, with each chunk and its part of `steps`. Hands the results to
+/// `gather` in order, until that breaks.
+pub fn scan<T: Send, B>(
+    timeline: &Timeline,
+    steps: Range<Step>,
+    direction: Direction,
+    progress: &Progress,
+    visit: impl Fn(usize, Range<Step>) -> Result<T> + Sync,
+    mut gather: impl FnMut(T) -> ControlFlow<B>,
+) -> Result<Option<B>> {
+    let mut chunks = timeline.chunks_in(steps);
+    let mut chunks = std::iter::from_fn(|| match direction {
+        Direction::Forward => chunks.next(),
+        Direction::Backward => chunks.next_back(),
+    });
+    let visit_all = |share: &[(usize, Range<Step>)]| -> Vec<Result<T>> {
+        let unless_cancelled = |(chunk, steps): &(usize, Range<Step>)| {
+            if progress.cancelled.load(Relaxed) {
+                return Err(Error::Interrupted);
+            }
+            visit(*chunk, steps.clone())
+        };
+        share.iter().map(unless_cancelled).collect()
+    };
+    // Most searches end nearby, so batches start with one chunk on this thread, and grow.
+    let (mut threads, mut share) = (1, 1);
+    loop {
+        let batch: Vec<_> = chunks.by_ref().take(threads * share).collect();
+        let mut shares = batch.chunks(share);
+        let Some(own) = shares.next() else { return Ok(None) };
+        progress.reached.store(own[0].1.start.0, Relaxed);
+        let results = std::thread::scope(|scope| {
+            let others: Vec<_> = shares.map(|share| scope.spawn(|| visit_all(share))).collect();
+            let mut results = visit_all(own);
+            for other in others {
+                results.extend(other.join().unwrap_or_else(|bug| std::panic::resume_unwind(bug)));
+            }
+            results
+        });
+        for result in results {
+            if let ControlFlow::Break(answer) = gather(result?) {
+                return Ok(Some(answer));
+            }
+        }
+        if threads == 1 {
+            threads = std::thread::available_parallelism().map_or(1, usize::from);
+        } else {
+            share = MAX_SHARE.min(2 * share);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! The commands that look at the current step.
+
+use super::Session;
+use crate::command::{Lines, closest};
+use crate::error::refuse;
+use crate::reply::{Named, Place, Shown, SourceLine, StackEntry};
+use crate::{Reply, Result, Scope, UnrecordedFrame, Variable};
+
+/// Lines listed on each side of a line.
+const CONTEXT: u32 = 5;
+/// The characters that `p` and `pp` may print, and the columns that `pp` fills.
+const PRINT_BUDGET: usize = 4_000;
+const PRETTY_BUDGET: usize = 1_000_000;
+const PRETTY_WIDTH: usize = 80;
+
+impl Session {
+    pub(super) fn stack(&self) -> Result<Reply> {
+        let mut frames = Vec::new();
+        for (index, frame) in self.state.frames().enumerate() {
+            let frame = frame?;
+            for UnrecordedFrame { file, function, line } in frame.unrecorded_callers()? {
+                frames.push(StackEntry::Unrecorded { function, file, line });
+            }
+            frames.push(StackEntry::Recorded {
+                place: Place::of(&frame)?,
+                selected: index + self.selected + 1 == self.state.depth(),
+                task: frame.task()?.map(|(_, name)| name),
+            });
+            frames.extend(frame.native_callee()?.map(|function| StackEntry::Native { function }));
+        }
+        Ok(Reply::Stack { frames })
+    }
+
+    /// `side` names the end of the stack that the move is towards.
+    pub(super) fn select(&mut self, selected: usize, side: &str) -> Result<Reply> {
+        let selected = selected.min(self.state.depth() - 1);
+        if selected == self.selected {
+            refuse!("this is the {side}most recorded frame");
+        }
+        (self.selected, self.listed) = (selected, None);
+        Place::of(&self.frame()?).map(Reply::Frame)
+    }
+
+    pub(super) fn list(&mut self, which: Lines) -> Result<Reply> {
+        let frame = self.state.frame(self.selected)?;
+        let file = &frame.code.file;
+        let Some(source) = frame.source()? else { refuse!("the trace has no source for {file}") };
+        let around = |line: u32| {
+            let first = line.saturating_sub(CONTEXT).max(1);
+            (first, first.saturating_add(2 * CONTEXT))
+        };
+        let (first, last) = match (which, self.listed) {
+            (Lines::More, Some(listed)) => around(listed.saturating_add(CONTEXT + 1)),
+            (Lines::More | Lines::Current, _) => {
+                around(frame.line().unwrap_or(frame.code.first_line))
+            }
+            (Lines::Around(line), _) => around(line),
+            (Lines::Range(first, last), _) => (first, last),
+            (Lines::Function, _) if frame.code.qualname == "<module>" => (1, u32::MAX),
+            (Lines::Function, _) => {
+                let ends = frame.code.spans.iter().filter_map(|span| span.position.end_line);
+                (frame.code.first_line, ends.fold(frame.code.first_line, u32::max))
+            }
+        };
+        let lines = (1..=last).zip(source.lines()).skip_while(|&(line, _)| line < first);
+        let lines = Vec::from_iter(lines.map(|(line, text)| SourceLine {
+            line,
+            text: text.into(),
+            current: frame.line() == Some(line),
+            breakpoint: self.breakpoints.is_on(file, line),
+        }));
+        let Some(end) = lines.last() else {
+            refuse!("{file} ends at line {}; `list .` goes back", source.lines().count());
+        };
+        self.listed = Some(end.line);
+        Ok(Reply::Listing { file: file.clone(), lines })
+    }
+
+    /// Leaves out the dunder names that Python puts in every module and class.
+    pub(super) fn locals(&self) -> Result<Reply> {
+        let frame = self.frame()?;
+        let mut scope = frame.locals()?;
+        let is_dunder = |name: &str| name.starts_with("__") && name.ends_with("__");
+        scope.variables.retain(|variable| frame.is_function() || !is_dunder(&variable.name));
+        self.variables(scope)
+    }
+
+    pub(super) fn variables(&self, scope: Scope) -> Result<Reply> {
+        let show = |variable: Variable| {
+            let value = Shown::brief(&self.state, &variable.value)?.through(&variable);
+            Ok(Named { name: variable.name, value })
+        };
+        let variables = scope.variables.into_iter().map(show).collect::<Result<_>>()?;
+        Ok(Reply::Variables { variables, marks: scope.marks })
+    }
+
+    pub(super) fn print(&self, name: &str, pretty: bool) -> Result<Reply> {
+        let frame = self.frame()?;
+        let Some(variable) = frame.lookup(name)? else {
+            if frame.declares(name) {
+                refuse!("`{name}` has no value at this step");
+            }
+            let scopes = [frame.locals()?, frame.globals()?];
+            let known = scopes.iter().flat_map(|scope| &scope.variables);
+            match closest(name, known.map(|variable| variable.name.as_str())) {
+                Some(meant) => refuse!("there is no variable `{name}`; did you mean `{meant}`?"),
+                None => refuse!("there is no variable `{name}`; `locals` lists them"),
+            }
+        };
+        let (budget, width) =
+            if pretty { (PRETTY_BUDGET, PRETTY_WIDTH) } else { (PRINT_BUDGET, usize::MAX) };
+        let shown = Shown::new(&self.state, &variable.value, budget, width)?;
+        Ok(Reply::Value(shown.through(&variable)))
+    }
+}

@@ -1,0 +1,113 @@
+//! A debugging session: a position, with the breakpoints and marks set so far.
+
+mod look;
+mod moves;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ttd_format::Step;
+
+use crate::breakpoints::{Breakpoints, resolve};
+use crate::command::{COMMANDS, Spec};
+use crate::reply::{Reason, Stop};
+use crate::search::Progress;
+use crate::{Command, Frame, Reply, Result, State, Timeline, landmarks};
+
+pub struct Session {
+    state: State,
+    /// How many calls out from the running frame the selected one is.
+    selected: usize,
+    /// Why the position is what it is.
+    reason: Reason,
+    crash: Option<Step>,
+    breakpoints: Breakpoints,
+    marks: BTreeMap<String, Step>,
+    /// Earlier values of the step and of `selected`, for `undo`.
+    trail: Vec<(Step, usize)>,
+    /// The last line of the latest listing at this position.
+    listed: Option<u32>,
+    progress: Progress,
+}
+
+impl Session {
+    /// Opens at the crash, else at the program's first mark, else at the first step.
+    pub fn open(timeline: &Arc<Timeline>) -> Result<Self> {
+        let progress = Progress::default();
+        let crash = landmarks::crash(timeline, &progress)?;
+        let (step, reason) = match (crash, landmarks::marked_steps(timeline).next().transpose()?) {
+            (Some(crash), _) => (crash, Reason::Arrived),
+            (None, Some(mark)) => (mark, Reason::Mark),
+            (None, None) => (timeline.steps().start, Reason::Arrived),
+        };
+        Ok(Self {
+            state: State::new(timeline, step)?,
+            selected: 0,
+            reason,
+            crash,
+            breakpoints: Breakpoints::default(),
+            marks: BTreeMap::new(),
+            trail: Vec::new(),
+            listed: None,
+            progress,
+        })
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// The selected frame.
+    pub fn frame(&self) -> Result<Frame<'_>> {
+        self.state.frame(self.selected)
+    }
+
+    /// A handle that follows and cancels this session's searches.
+    pub fn progress(&self) -> &Progress {
+        &self.progress
+    }
+
+    /// Describes the current step.
+    pub fn stop(&self) -> Result<Stop> {
+        let reason = match self.reason {
+            Reason::Breakpoint { .. } => self.reason,
+            _ if self.crash != Some(self.state.step()) => self.reason,
+            _ if self.state.timeline().process().uncaught.is_some() => Reason::Uncaught,
+            _ => Reason::Died,
+        };
+        Stop::at(&self.state, reason)
+    }
+
+    /// A command that fails, or is interrupted, leaves the position as it was.
+    pub fn execute(&mut self, command: &Command) -> Result<Reply> {
+        self.progress.cancelled.store(false, Relaxed);
+        match *command {
+            Command::Move { motion, direction, count } => self.travel(motion, direction, count),
+            Command::Goto(ref target) => self.goto(target),
+            Command::Undo => self.undo(),
+            Command::Mark(ref name) => self.mark(name),
+            Command::Marks => self.marks(),
+            Command::Break { ref location, temporary } => {
+                let sites = resolve(location, &self.frame()?)?;
+                let added = self.breakpoints.add(self.state.timeline(), sites, temporary)?;
+                Ok(Reply::BreakpointSet(added))
+            }
+            Command::Breakpoints => Ok(Reply::Breakpoints { breakpoints: self.breakpoints.list() }),
+            Command::Clear(ref which) => {
+                let frame = self.state.frame(self.selected)?;
+                Ok(Reply::Cleared { breakpoints: self.breakpoints.clear(which, &frame)? })
+            }
+            Command::Where => self.stack(),
+            Command::Up(count) => self.select(self.selected.saturating_add(count as usize), "outer"),
+            Command::Down(count) => self.select(self.selected.saturating_sub(count as usize), "inner"),
+            Command::List(lines) => self.list(lines),
+            Command::Args => self.variables(self.frame()?.arguments()?),
+            Command::Locals => self.locals(),
+            Command::Print { ref expression, pretty } => self.print(expression, pretty),
+            Command::Help(None) => Ok(Reply::Help { commands: COMMANDS.iter().collect() }),
+            Command::Help(Some(ref name)) => Ok(Reply::Help { commands: vec![Spec::named(name)?] }),
+            Command::Quit => Ok(Reply::Quit),
+        }
+    }
+}

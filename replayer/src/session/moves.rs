@@ -1,0 +1,122 @@
+//! The commands that change the step.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use ttd_format::Step;
+
+use super::Session;
+use crate::command::{Motion, Target};
+use crate::error::refuse;
+use crate::landmarks::{self, Mark};
+use crate::navigate::Navigator;
+use crate::reply::{Place, PlacedMark, Reason};
+use crate::search::Direction;
+use crate::{Error, Reply, Result};
+
+impl Session {
+    pub(super) fn travel(
+        &mut self,
+        motion: Motion,
+        direction: Direction,
+        count: u32,
+    ) -> Result<Reply> {
+        let origin = (self.state.step(), self.selected);
+        match self.repeat(motion, direction, count) {
+            Ok(reason) => self.arrive(origin, reason),
+            Err(error) => {
+                self.state.seek(origin.0)?;
+                self.selected = origin.1;
+                Err(error)
+            }
+        }
+    }
+
+    fn repeat(&mut self, motion: Motion, direction: Direction, count: u32) -> Result<Reason> {
+        let mut reason = Reason::Arrived;
+        for _ in 0..count {
+            if self.progress.cancelled.load(Relaxed) {
+                return Err(Error::Interrupted);
+            }
+            let Self { state, selected, breakpoints, crash, progress, .. } = &*self;
+            let navigator =
+                Navigator { state, selected: *selected, breakpoints, crash: *crash, progress };
+            let step;
+            (step, reason) = navigator.destination(motion, direction)?;
+            self.state.seek(step)?;
+            self.selected = 0;
+            if !matches!(reason, Reason::Arrived | Reason::Mark) {
+                break;
+            }
+            if let Some(breakpoint) = self.breakpoints.hit(&self.state)? {
+                reason = Reason::Breakpoint { breakpoint };
+                if motion != Motion::Continue {
+                    break;
+                }
+            }
+        }
+        Ok(reason)
+    }
+
+    pub(super) fn goto(&mut self, target: &Target) -> Result<Reply> {
+        let timeline = self.state.timeline();
+        let step = match (target, self.crash) {
+            (Target::Step(step), _) => *step,
+            (Target::Start, _) => timeline.steps().start,
+            (Target::End, _) => timeline.last_step(),
+            (Target::Crash, Some(crash)) => crash,
+            (Target::Crash, None) => refuse!("this run did not crash; try `goto end`"),
+            (Target::Mark(name), _) => self.step_marked(name)?,
+        };
+        let origin = (self.state.step(), self.selected);
+        self.state.seek(step)?;
+        self.selected = 0;
+        self.arrive(origin, Reason::Arrived)
+    }
+
+    pub(super) fn undo(&mut self) -> Result<Reply> {
+        let Some((step, selected)) = self.trail.pop() else { refuse!("there is no move to undo") };
+        self.state.seek(step)?;
+        self.selected = selected;
+        self.arrive((step, selected), Reason::Arrived)
+    }
+
+    fn arrive(&mut self, origin: (Step, usize), reason: Reason) -> Result<Reply> {
+        if origin != (self.state.step(), self.selected) {
+            self.trail.push(origin);
+        }
+        (self.reason, self.listed) = (reason, None);
+        self.stop().map(Reply::Stop)
+    }
+
+    fn step_marked(&self, name: &str) -> Result<Step> {
+        if let Some(&step) = self.marks.get(name) {
+            return Ok(step);
+        }
+        let marks = landmarks::marks(self.state.timeline())?;
+        match marks.iter().find(|mark| mark.name.as_deref() == Some(name)) {
+            Some(mark) => Ok(mark.step),
+            None => refuse!("`{name}` is not a step, start, end, crash or one of `marks`"),
+        }
+    }
+
+    pub(super) fn mark(&mut self, name: &str) -> Result<Reply> {
+        self.marks.insert(name.into(), self.state.step());
+        self.placed(vec![Mark { step: self.state.step(), name: Some(name.into()) }])
+    }
+
+    pub(super) fn marks(&self) -> Result<Reply> {
+        let mut marks = landmarks::marks(self.state.timeline())?;
+        marks.extend(self.marks.iter().map(|(name, &step)| Mark { step, name: Some(name.clone()) }));
+        marks.sort_by_key(|mark| mark.step);
+        self.placed(marks)
+    }
+
+    fn placed(&self, marks: Vec<Mark>) -> Result<Reply> {
+        let mut state = self.state.fork();
+        let place = |mark: Mark| {
+            state.seek(mark.step)?;
+            Ok(PlacedMark { mark, place: Place::of(&state.top()?)? })
+        };
+        Ok(Reply::Marks { marks: marks.into_iter().map(place).collect::<Result<_>>()? })
+    }
+}

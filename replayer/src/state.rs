@@ -1,0 +1,132 @@
+//! The program at one step.
+
+use std::cell::{OnceCell, RefCell};
+use std::sync::Arc;
+
+use ttd_format::{CodeId, FrameId, ObjectId, Step, StrandId};
+
+use crate::heap::Heap;
+use crate::machine::{Activation, Machine};
+use crate::timeline::Drifts;
+use crate::{Event, Frame, Object, Result, Timeline, Value};
+
+/// A movable position in a [`Timeline`]. What it shows depends on its step alone.
+///
+/// Moving forwards costs only the steps in between; any other move costs at most one chunk.
+pub struct State {
+    timeline: Arc<Timeline>,
+    pub(crate) machine: Machine,
+    heap: RefCell<Heap>,
+    /// Those that reach into the machine's chunk.
+    drifts: OnceCell<Drifts>,
+}
+
+impl State {
+    pub fn new(timeline: &Arc<Timeline>, step: Step) -> Result<Self> {
+        Ok(Self {
+            timeline: Arc::clone(timeline),
+            machine: run_from_start(timeline, step)?,
+            heap: RefCell::default(),
+            drifts: OnceCell::new(),
+        })
+    }
+
+    /// Another position at the same step.
+    pub fn fork(&self) -> Self {
+        let (timeline, machine) = (Arc::clone(&self.timeline), self.machine.clone());
+        Self { timeline, machine, heap: RefCell::default(), drifts: OnceCell::new() }
+    }
+
+    /// Moves to `step`. After an error it is where it was.
+    #[inline]
+    pub fn seek(&mut self, step: Step) -> Result<()> {
+        let current = self.step();
+        if !self.machine.chunk.steps.contains(&step) {
+            self.machine = run_from_start(&self.timeline, step)?;
+            self.drifts.take();
+        } else if step < current {
+            self.machine = run_from_start(&self.timeline, step)?;
+        } else if let Err(error) = self.machine.run_to(step) {
+            self.machine = Machine::new(Arc::clone(&self.machine.chunk));
+            self.machine.run_to(current)?;
+            return Err(error);
+        }
+        Ok(())
+    }
+
+    pub fn timeline(&self) -> &Arc<Timeline> {
+        &self.timeline
+    }
+
+    pub fn step(&self) -> Step {
+        Step(self.machine.next_step.0 - 1)
+    }
+
+    pub fn event(&self) -> Event {
+        self.machine.event
+    }
+
+    /// What this step returns, yields or raises.
+    pub fn operand(&self) -> Result<Option<Value>> {
+        Ok(Some(self.machine.chunk.resolve(self.machine.operand)?).filter(Value::is_bound))
+    }
+
+    pub fn thread(&self) -> u32 {
+        self.machine.strand.thread
+    }
+
+    pub fn strand(&self) -> StrandId {
+        self.machine.strand.id
+    }
+
+    /// How many recorded frames the running stack has; at least one.
+    pub fn depth(&self) -> usize {
+        self.machine.strand.stack.len()
+    }
+
+    /// The running frame's id, without the cost of [`State::top`].
+    pub fn frame_id(&self) -> FrameId {
+        self.running().id
+    }
+
+    pub fn code_id(&self) -> CodeId {
+        self.running().code
+    }
+
+    pub fn top(&self) -> Result<Frame<'_>> {
+        Frame::new(self, self.running())
+    }
+
+    /// The recorded frames of the running stack, outermost first.
+    pub fn frames(&self) -> impl DoubleEndedIterator<Item = Result<Frame<'_>>> + ExactSizeIterator {
+        self.machine.strand.stack.iter().map(|activation| Frame::new(self, activation))
+    }
+
+    /// The recorded frame `up` calls out from the running one, or the outermost.
+    pub fn frame(&self, up: usize) -> Result<Frame<'_>> {
+        Frame::new(self, &self.machine.strand.stack[(self.depth() - 1).saturating_sub(up)])
+    }
+
+    /// An object in its raw layout; [`State::view`] interprets it.
+    pub fn object(&self, id: ObjectId) -> Result<Arc<Object>> {
+        self.heap.borrow_mut().object(&self.timeline, id, self.step())
+    }
+
+    pub(crate) fn is_uncertain(&self, id: ObjectId, mutable: bool) -> Result<bool> {
+        if self.drifts.get().is_none() {
+            let drifts = self.timeline.drifts(self.machine.chunk.index)?;
+            self.drifts.get_or_init(|| drifts);
+        }
+        Ok(self.drifts.get().is_some_and(|drifts| drifts.cover(id, mutable, self.step())))
+    }
+
+    fn running(&self) -> &Activation {
+        self.machine.strand.stack.last().expect("the machine stops only at a step with a frame")
+    }
+}
+
+fn run_from_start(timeline: &Timeline, step: Step) -> Result<Machine> {
+    let mut machine = Machine::new(timeline.chunk(timeline.chunk_of(step)?)?);
+    machine.run_to(step)?;
+    Ok(machine)
+}

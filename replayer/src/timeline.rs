@@ -1,0 +1,174 @@
+//! The steps of one process.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use ttd_format::meta::Code;
+use ttd_format::trace::{Directory, ProcessInfo, Summary, Trace};
+use ttd_format::{CodeId, ObjectId, Step};
+
+use crate::cache::Cache;
+use crate::chunk::{Changes, Chunk};
+use crate::repr::Unicode;
+use crate::{Error, Result};
+
+/// The bytes that each of the three caches may hold.
+const CACHE_SIZE: usize = 32 << 20;
+
+/// One process of a trace. Its chunks are known by their index in [`ProcessInfo::chunks`].
+pub struct Timeline {
+    trace: Arc<Trace>,
+    process: usize,
+    unicode: Unicode,
+    chunks: Cache<Chunk>,
+    changes: Cache<Changes>,
+    directories: Cache<Directory>,
+}
+
+/// When objects are uncertain, as far as it concerns one chunk.
+pub(crate) struct Drifts {
+    intervals: FxHashMap<ObjectId, Vec<Range<Step>>>,
+    unchecked_from: Option<Step>,
+}
+
+impl Drifts {
+    pub fn cover(&self, object: ObjectId, mutable: bool, step: Step) -> bool {
+        let intervals = self.intervals.get(&object).map_or(&[][..], Vec::as_slice);
+        (mutable && self.unchecked_from.is_some_and(|from| from <= step))
+            || intervals.iter().any(|interval| interval.contains(&step))
+    }
+}
+
+impl Timeline {
+    /// The process with this number, or else the first that has steps.
+    pub fn new(trace: &Arc<Trace>, process: Option<u32>) -> Result<Arc<Self>> {
+        let mut all = trace.processes().iter();
+        let process = match process {
+            Some(id) => all.position(|info| info.id.0 == id).ok_or(Error::NoSuchProcess(id))?,
+            None => all.position(|info| !info.steps().is_empty()).ok_or(Error::NoSteps)?,
+        };
+        Ok(Arc::new(Self {
+            trace: Arc::clone(trace),
+            process,
+            unicode: Unicode::of_python(&trace.processes()[process].process.python),
+            chunks: Cache::new(CACHE_SIZE),
+            changes: Cache::new(CACHE_SIZE),
+            directories: Cache::new(CACHE_SIZE),
+        }))
+    }
+
+    pub fn trace(&self) -> &Arc<Trace> {
+        &self.trace
+    }
+
+    pub fn process(&self) -> &ProcessInfo {
+        &self.trace.processes()[self.process]
+    }
+
+    pub fn unicode(&self) -> Unicode {
+        self.unicode
+    }
+
+    pub fn steps(&self) -> Range<Step> {
+        self.process().steps()
+    }
+
+    pub fn last_step(&self) -> Step {
+        Step(self.steps().end.0.saturating_sub(1))
+    }
+
+    pub fn code(&self, id: CodeId) -> Result<&Code> {
+        Ok(self.trace.code(id)?)
+    }
+
+    /// The text of the file that the code is from, if it was recorded.
+    pub fn source(&self, code: &Code) -> Result<Option<&str>> {
+        Ok(code.source.as_ref().map(|hash| self.trace.source(hash)).transpose()?)
+    }
+
+    /// The chunk that holds a step.
+    pub fn chunk_of(&self, step: Step) -> Result<usize> {
+        self.process().chunk_of(step).ok_or_else(|| match self.steps() {
+            steps if steps.is_empty() => Error::NoSteps,
+            steps if steps.contains(&step) => Error::LostStep(step),
+            steps => Error::NoSuchStep { step, first: steps.start, last: self.last_step() },
+        })
+    }
+
+    /// The chunks that hold any of `steps`, each with those that it holds.
+    pub fn chunks_in(
+        &self,
+        steps: Range<Step>,
+    ) -> impl DoubleEndedIterator<Item = (usize, Range<Step>)> {
+        let chunks = &self.process().chunks;
+        let first = chunks.partition_point(|chunk| chunk.summary.end_step() <= steps.start);
+        let end = chunks.partition_point(|chunk| chunk.summary.first_step < steps.end);
+        (first..end).filter_map(move |index| {
+            let held = self.chunk_steps(index);
+            let part = held.start.max(steps.start)..held.end.min(steps.end);
+            (!part.is_empty()).then_some((index, part))
+        })
+    }
+
+    pub fn summary(&self, chunk: usize) -> &Summary {
+        &self.process().chunks[chunk].summary
+    }
+
+    pub fn chunk_steps(&self, chunk: usize) -> Range<Step> {
+        self.summary(chunk).first_step..self.summary(chunk).end_step()
+    }
+
+    pub fn directory(&self, chunk: usize) -> Result<Arc<Directory>> {
+        self.directories.get(chunk, || {
+            let directory = self.trace.directory(&self.process().chunks[chunk])?;
+            let Directory { snapshotted, changed, frames, outputs, drifts, raises, .. } =
+                &directory;
+            let sets = [snapshotted, changed, frames, outputs].map(|set| size_of_val(set.runs()));
+            let lists = size_of_val(drifts.as_slice()) + size_of_val(raises.as_slice());
+            Ok((directory, size_of::<Directory>() + sets.iter().sum::<usize>() + lists))
+        })
+    }
+
+    /// Whether the chunk snapshots or changes the object.
+    pub fn touches(&self, chunk: usize, object: ObjectId) -> Result<bool> {
+        if object >= self.summary(chunk).new_objects.end {
+            return Ok(false);
+        }
+        let directory = self.directory(chunk)?;
+        Ok(directory.snapshotted.contains(object.0) || directory.changed.contains(object.0))
+    }
+
+    pub(crate) fn chunk(&self, index: usize) -> Result<Arc<Chunk>> {
+        self.chunks.get(index, || {
+            let info = &self.process().chunks[index];
+            let (events, texts) = (self.trace.events(info)?, self.trace.texts(info)?);
+            let chunk = Chunk::new(index, self.chunk_steps(index), events, texts);
+            let size = chunk.size();
+            Ok((chunk, size))
+        })
+    }
+
+    pub(crate) fn changes(&self, chunk: usize) -> Result<Arc<Changes>> {
+        self.changes.get(chunk, || {
+            let changes = self.chunk(chunk)?.changes()?;
+            let size = changes.size();
+            Ok((changes, size))
+        })
+    }
+
+    /// A change found late is noted where it was found, so this looks ahead.
+    pub(crate) fn drifts(&self, chunk: usize) -> Result<Drifts> {
+        let end = self.chunk_steps(chunk).end;
+        let mut intervals = FxHashMap::<_, Vec<_>>::default();
+        for later in chunk..self.process().chunks.len() {
+            if self.summary(later).drift_since.is_some_and(|since| since < end) {
+                for drift in self.directory(later)?.drifts.iter().filter(|drift| drift.since < end)
+                {
+                    intervals.entry(drift.object).or_default().push(drift.since..drift.until);
+                }
+            }
+        }
+        Ok(Drifts { intervals, unchecked_from: self.process().unchecked_from })
+    }
+}

@@ -1,0 +1,81 @@
+//! Values that stand on their own, whichever chunk they came from.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use num_bigint::BigInt;
+use ttd_format::ObjectId;
+
+/// What a variable, an item or an attribute holds. [`crate::State::view`] looks inside it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Value {
+    /// An unbound variable, an unset attribute or a hole in a table.
+    #[default]
+    Unbound,
+    None,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    BigInt(Arc<BigInt>),
+    /// UTF-8 in which each surrogate takes three bytes; see [`code_points`].
+    Str(Arc<[u8]>),
+    Bytes(Arc<[u8]>),
+    /// The first `length` characters or bytes of a buffer, which a view joins up.
+    Long {
+        buffer: ObjectId,
+        length: u64,
+    },
+    /// An immutable value such as a `Decimal`.
+    Described(Arc<Description>),
+    /// An object of which only the type's name is known.
+    Foreign(Arc<str>),
+    Object(ObjectId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Description {
+    pub class: String,
+    /// Python's own `repr`.
+    pub repr: String,
+}
+
+impl Value {
+    pub fn is_bound(&self) -> bool {
+        !matches!(self, Self::Unbound)
+    }
+
+    pub fn as_object(&self) -> Option<ObjectId> {
+        if let Self::Object(object) = *self { Some(object) } else { None }
+    }
+
+    /// A short `str` as Rust text, for use as a name. Surrogates are replaced.
+    pub fn as_name(&self) -> Option<Cow<'_, str>> {
+        if let Self::Str(text) = self { Some(String::from_utf8_lossy(text)) } else { None }
+    }
+
+    pub fn as_count(&self) -> Option<u64> {
+        if let Self::Int(number) = *self { number.try_into().ok() } else { None }
+    }
+}
+
+/// The bytes of each character of a [`Value::Str`].
+pub(crate) fn characters(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.chunk_by(|_, next| next & 0xc0 == 0x80)
+}
+
+/// The code points of a [`Value::Str`], lone surrogates included.
+pub fn code_points(text: &[u8]) -> impl Iterator<Item = u32> {
+    characters(text).map(|bytes| {
+        let lead = bytes[0] & 0x7f_u8.checked_shr(bytes[0].leading_ones()).unwrap_or(0);
+        bytes[1..].iter().fold(lead.into(), |point, byte| point << 6 | u32::from(byte & 0x3f))
+    })
+}
+
+/// Reads what Python's `hex` writes.
+pub(crate) fn parse_hex(text: &[u8]) -> Option<BigInt> {
+    match text {
+        [b'-', b'0', b'x', digits @ ..] => BigInt::parse_bytes(digits, 16).map(|number| -number),
+        [b'0', b'x', digits @ ..] => BigInt::parse_bytes(digits, 16),
+        _ => None,
+    }
+}
