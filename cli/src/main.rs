@@ -1,12 +1,44 @@
 //! The `ttd` command.
 
+mod dump;
+mod info;
+mod open;
+mod replay;
+
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
 use clap::Parser;
 
 /// Record a Python program, then step through it forwards and backwards.
 #[derive(Parser)]
 #[command(name = "ttd", version)]
-struct Arguments {}
+enum Command {
+    /// Step through a trace, forwards and backwards
+    Replay(replay::Options),
+    /// Show what is in a trace and how the run ended
+    Info(info::Options),
+    /// Print a trace's steps as JSON Lines
+    Dump(dump::Options),
+}
 
-fn main() {
-    Arguments::parse();
+fn run(command: Command) -> Result<ExitCode> {
+    let outcome = match command {
+        Command::Replay(options) => replay::run(&options),
+        Command::Info(options) => info::run(&options).map(|()| ExitCode::SUCCESS),
+        Command::Dump(options) => dump::run(&options).map(|()| ExitCode::SUCCESS),
+    };
+    // A reader such as `head` has had all that it wants.
+    outcome.or_else(|error| match error.downcast_ref().map(io::Error::kind) {
+        Some(ErrorKind::BrokenPipe) => Ok(ExitCode::SUCCESS),
+        _ => Err(error),
+    })
+}
+
+fn main() -> ExitCode {
+    run(Command::parse()).unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "ttd: {error:#}");
+        ExitCode::FAILURE
+    })
 }

@@ -65,7 +65,9 @@ impl Breakpoints {
                 let sites = resolve(location, at)?;
                 let is_there = |(code, line): (&CodeId, &u32)| sites.get(code) == Some(line);
                 match numbers(&|each| each.sites.iter().any(is_there)) {
-                    none if none.is_empty() => refuse!("no breakpoint is there; `break` lists them"),
+                    none if none.is_empty() => {
+                        refuse!("no breakpoint is there; `break` lists them")
+                    }
                     some => some,
                 }
             }
@@ -129,7 +131,8 @@ pub(crate) fn resolve(location: &Location, from: &Frame<'_>) -> Result<Sites> {
                 Some(name) => file_named(name, codes())?,
                 None => &from.code.file,
             };
-            let holders = codes().filter(|code| code.file == file && lines(code).any(|l| l == *line));
+            let holders =
+                codes().filter(|code| code.file == file && lines(code).any(|l| l == *line));
             let sites: Sites = holders.map(|code| (code.id, *line)).collect();
             if sites.is_empty() {
                 refuse!("line {line} of {file} has no code that ran");
@@ -139,9 +142,8 @@ pub(crate) fn resolve(location: &Location, from: &Frame<'_>) -> Result<Sites> {
         Location::Function(name) => {
             let dotted = name.replace(':', ".");
             let suffix = format!(".{dotted}");
-            let is_named = |code: &&Code| {
-                format!(".{}.{}", code.module, code.qualname).ends_with(&suffix)
-            };
+            let is_named =
+                |code: &&Code| format!(".{}.{}", code.module, code.qualname).ends_with(&suffix);
             let first_line = |code: &Code| {
                 let header = code.position(code.entry).line;
                 Some((code.id, lines(code).find(|&line| Some(line) != header).or(header)?))
@@ -149,7 +151,8 @@ pub(crate) fn resolve(location: &Location, from: &Frame<'_>) -> Result<Sites> {
             let sites: Sites = codes().filter(is_named).filter_map(first_line).collect();
             if sites.is_empty() {
                 let names = codes().flat_map(|code| code.qualname.rsplit('.').next());
-                let hint = closest(&dotted, names).map(|meant| format!("; did you mean `{meant}`?"));
+                let hint =
+                    closest(&dotted, names).map(|meant| format!("; did you mean `{meant}`?"));
                 refuse!("no function `{name}` ran in recorded code{}", hint.unwrap_or_default());
             }
             Ok(sites)
@@ -167,7 +170,8 @@ fn lines(code: &Code) -> impl Iterator<Item = u32> {
 fn file_named<'a>(name: &str, codes: impl Iterator<Item = &'a Code>) -> Result<&'a str> {
     let tail = name.trim_start_matches("./");
     let with_extension = format!("{tail}.py");
-    let fits = |file: &&str| [tail, &with_extension].iter().any(|end| Path::new(file).ends_with(end));
+    let fits =
+        |file: &&str| [tail, &with_extension].iter().any(|end| Path::new(file).ends_with(end));
     let files: BTreeSet<_> = codes.map(|code| code.file.as_str()).filter(fits).collect();
     match Vec::from_iter(files).as_slice() {
         [] => refuse!("no recorded code is from a file `{name}`"),

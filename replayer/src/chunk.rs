@@ -58,10 +58,7 @@ impl Chunk {
     }
 
     /// Visits each token that is not a value, with the next step's number and its own cursor.
-    pub fn visit(
-        &self,
-        mut visit: impl FnMut(Token<'_>, Step, Cursor),
-    ) -> Result<(), DecodeError> {
+    pub fn visit(&self, mut visit: impl FnMut(Token<'_>, Step, Cursor)) -> Result<(), DecodeError> {
         let (mut decoder, mut next_step) = (self.decoder(Cursor::default()), self.steps.start);
         while !decoder.is_at_end() {
             let cursor = decoder.cursor;

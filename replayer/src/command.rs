@@ -55,7 +55,10 @@ pub enum Target {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
     /// With no file, that of the selected frame.
-    Line { file: Option<String>, line: u32 },
+    Line {
+        file: Option<String>,
+        line: u32,
+    },
     Function(String),
 }
 

@@ -141,8 +141,11 @@ impl Navigator<'_> {
     fn run(&self, direction: Direction) -> Result<(Step, Reason)> {
         let here = self.state.step();
         let is_ahead = |&step: &Step| if direction == Forward { step > here } else { step < here };
-        let hit =
-            if self.breakpoints.is_empty() { None } else { self.find(direction, self.breakpoints)? };
+        let hit = if self.breakpoints.is_empty() {
+            None
+        } else {
+            self.find(direction, self.breakpoints)?
+        };
         let mark = landmarks::nearest_mark(self.state.timeline(), here, direction)?;
         let stops = [
             hit.map(|step| (step, Reason::Arrived)),

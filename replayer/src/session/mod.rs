@@ -99,8 +99,12 @@ impl Session {
                 Ok(Reply::Cleared { breakpoints: self.breakpoints.clear(which, &frame)? })
             }
             Command::Where => self.stack(),
-            Command::Up(count) => self.select(self.selected.saturating_add(count as usize), "outer"),
-            Command::Down(count) => self.select(self.selected.saturating_sub(count as usize), "inner"),
+            Command::Up(count) => {
+                self.select(self.selected.saturating_add(count as usize), "outer")
+            }
+            Command::Down(count) => {
+                self.select(self.selected.saturating_sub(count as usize), "inner")
+            }
             Command::List(lines) => self.list(lines),
             Command::Args => self.variables(self.frame()?.arguments()?),
             Command::Locals => self.locals(),

@@ -106,7 +106,8 @@ impl Session {
 
     pub(super) fn marks(&self) -> Result<Reply> {
         let mut marks = landmarks::marks(self.state.timeline())?;
-        marks.extend(self.marks.iter().map(|(name, &step)| Mark { step, name: Some(name.clone()) }));
+        marks
+            .extend(self.marks.iter().map(|(name, &step)| Mark { step, name: Some(name.clone()) }));
         marks.sort_by_key(|mark| mark.step);
         self.placed(marks)
     }

@@ -1,0 +1,53 @@
+//! Opens the trace that a command is given.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use ttd_format::trace::{Trace, TraceError};
+use ttd_replayer::Timeline;
+
+#[derive(clap::Args)]
+pub struct TraceArgument {
+    /// The trace file
+    #[arg(value_name = "TRACE", default_value = "trace.ttd")]
+    pub path: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct TimelineArguments {
+    #[command(flatten)]
+    trace: TraceArgument,
+    /// The process, as `ttd info` numbers them [default: the first that has steps]
+    #[arg(long, value_name = "N")]
+    process: Option<u32>,
+}
+
+impl TraceArgument {
+    /// Runs `read` on the trace, and adds the path to what it finds wrong there.
+    pub fn read<T>(&self, read: impl FnOnce(&Arc<Trace>) -> Result<T>) -> Result<T> {
+        read(&self.open()?).map_err(|error| match error.is::<ttd_replayer::Error>() {
+            true => error.context(self.path.display().to_string()),
+            false => error,
+        })
+    }
+
+    fn open(&self) -> Result<Arc<Trace>> {
+        Trace::open(&self.path).map(Arc::new).map_err(|error| {
+            let advice = match &error {
+                TraceError::Newer(_) => "; upgrade ttd to read it",
+                TraceError::Io(error) if error.kind() != ErrorKind::NotFound => "",
+                _ => "; make a trace with `ttd record SCRIPT`",
+            };
+            anyhow!("cannot open {}: {error}{advice}", self.path.display())
+        })
+    }
+}
+
+impl TimelineArguments {
+    /// As [`TraceArgument::read`].
+    pub fn read<T>(&self, read: impl FnOnce(&Arc<Timeline>) -> Result<T>) -> Result<T> {
+        self.trace.read(|trace| read(&Timeline::new(trace, self.process)?))
+    }
+}

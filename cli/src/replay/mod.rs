@@ -1,0 +1,114 @@
+//! `ttd replay`: runs a session's commands from arguments, a pipe or a prompt.
+
+mod prompt;
+pub mod text;
+
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use ttd_replayer::render::inert;
+use ttd_replayer::{Command, Reply, Session, Timeline, json};
+
+use crate::open::TimelineArguments;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    timeline: TimelineArguments,
+    /// Use the line prompt
+    #[arg(long)]
+    plain: bool,
+    /// Run a command and exit, with status 1 if it failed; repeatable
+    #[arg(short = 'c', long = "command", value_name = "COMMAND")]
+    commands: Vec<String>,
+    /// Print one line of JSON per command
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    options.timeline.read(|timeline| debug(timeline, options))
+}
+
+fn debug(timeline: &Arc<Timeline>, options: &Options) -> Result<ExitCode> {
+    let mut console = Console {
+        session: Session::open(timeline)?,
+        paths: text::Paths::new(&timeline.process().process.directory),
+        json: options.json,
+        failed: false,
+    };
+    if !options.commands.is_empty() {
+        console.run_all(options.commands.iter().cloned().map(Ok))?;
+        return Ok(if console.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS });
+    }
+    if !options.json {
+        console.print(&Reply::Stop(console.session.stop()?))?;
+    }
+    if io::stdin().is_terminal() {
+        prompt::run(&mut console)?;
+    } else {
+        let lines = io::stdin().lock().split(b'\n');
+        let lines = lines.map(|line| Ok(String::from_utf8_lossy(&line?).into_owned()));
+        console.run_all(lines.filter(|line| !line.as_ref().is_ok_and(|l| l.trim().is_empty())))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A session whose replies are printed.
+struct Console {
+    session: Session,
+    paths: text::Paths,
+    json: bool,
+    /// Some command has failed.
+    failed: bool,
+}
+
+#[derive(serde::Serialize)]
+#[serde(tag = "reply", rename = "error")]
+struct Failure {
+    message: String,
+}
+
+impl Console {
+    fn run_all(&mut self, lines: impl Iterator<Item = io::Result<String>>) -> io::Result<()> {
+        for line in lines {
+            if !self.run(Command::parse(&line?))? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether the session goes on.
+    fn run(&mut self, command: ttd_replayer::Result<Command>) -> io::Result<bool> {
+        match command.and_then(|command| self.session.execute(&command)) {
+            Ok(reply) => self.print(&reply).map(|()| !matches!(reply, Reply::Quit)),
+            Err(error) => {
+                self.failed = true;
+                let message = error.to_string();
+                if self.json {
+                    print_json(&Failure { message })?;
+                } else {
+                    writeln!(io::stderr(), "error: {}", inert(&message))?;
+                }
+                Ok(true)
+            }
+        }
+    }
+
+    fn print(&self, reply: &Reply) -> io::Result<()> {
+        if self.json {
+            return print_json(reply);
+        }
+        let lines = self.paths.reply(reply).into_iter().map(|line| inert(&line) + "\n");
+        io::stdout().write_all(lines.collect::<String>().as_bytes())
+    }
+}
+
+fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    json::write(&mut out, value)?;
+    writeln!(out)
+}

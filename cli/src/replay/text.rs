@@ -1,0 +1,159 @@
+//! Replies as lines of text. Whoever prints a line makes it inert first.
+
+use std::path::{Path, PathBuf};
+
+use ttd_replayer::command::Spec;
+use ttd_replayer::render::annotation;
+use ttd_replayer::reply::{Breakpoint, Place, PlacedMark, Reason, SourceLine, StackEntry, Stop};
+use ttd_replayer::{Event, Reply};
+
+/// Shows paths relative to the directory that the program started in.
+pub struct Paths {
+    directory: PathBuf,
+}
+
+impl Paths {
+    pub fn new(directory: &str) -> Self {
+        Self { directory: directory.into() }
+    }
+
+    pub fn reply(&self, reply: &Reply) -> Vec<String> {
+        match reply {
+            Reply::Stop(stop) => self.stop(stop),
+            Reply::Frame(place) => {
+                [format!("> {}", self.place(place))].into_iter().chain(current(place)).collect()
+            }
+            Reply::Stack { frames } => frames.iter().flat_map(|entry| self.entry(entry)).collect(),
+            Reply::Listing { lines, .. } => lines.iter().map(listed).collect(),
+            Reply::Variables { variables, marks } => {
+                let lines =
+                    variables.iter().map(|each| format!("{} = {}", each.name, each.value.text));
+                let doubt = (!marks.is_exact())
+                    .then(|| format!("There may be other variables:{}", annotation(*marks)));
+                or_none(lines.chain(doubt), "No variables.")
+            }
+            Reply::Value(value) => value.text.lines().map(Into::into).collect(),
+            Reply::BreakpointSet(breakpoint) => vec![self.breakpoint(breakpoint)],
+            Reply::Breakpoints { breakpoints } => {
+                or_none(breakpoints.iter().map(|each| self.breakpoint(each)), "No breakpoints.")
+            }
+            Reply::Cleared { breakpoints } => or_none(
+                breakpoints.iter().map(|each| format!("Cleared breakpoint {}.", each.number)),
+                "No breakpoints.",
+            ),
+            Reply::Marks { marks } => {
+                or_none(marks.iter().map(|mark| self.mark(mark)), "No marks.")
+            }
+            Reply::Help { commands } => help(commands),
+            Reply::Quit => Vec::new(),
+        }
+    }
+
+    pub fn place(&self, place: &Place) -> String {
+        format!("{} in {}", self.line(&place.file, place.line), place.function)
+    }
+
+    fn line(&self, file: &str, line: Option<u32>) -> String {
+        let file = Path::new(file).strip_prefix(&self.directory).unwrap_or(Path::new(file));
+        match line {
+            Some(line @ 1..) => format!("{}:{line}", file.display()),
+            _ => file.display().to_string(),
+        }
+    }
+
+    fn stop(&self, stop: &Stop) -> Vec<String> {
+        let reason = match stop.reason {
+            Reason::Arrived => None,
+            Reason::Breakpoint { breakpoint } => Some(format!("Breakpoint {breakpoint}.")),
+            Reason::Mark => Some("The program left a mark here.".into()),
+            Reason::Uncaught => Some("An uncaught exception ended the program.".into()),
+            Reason::Died => Some("The program died after this step.".into()),
+            Reason::Start => Some("Start of the recording.".into()),
+            Reason::End => Some("End of the recording.".into()),
+            Reason::ThreadStart => Some("This thread has no earlier step.".into()),
+            Reason::ThreadEnd => Some("This thread has no later step.".into()),
+        };
+        let value = stop.value.as_ref().map_or("", |value| &value.text);
+        let event = match stop.event {
+            Event::Line => None,
+            Event::Call => Some("called".into()),
+            Event::Resume => Some("resumed".into()),
+            Event::Return => Some(format!("returns {value}")),
+            Event::Yield => Some(format!("yields {value}")),
+            Event::Unwind => Some("is left by an exception".into()),
+            Event::Raise => Some(format!("raises {value}")),
+        };
+        let thread = if stop.thread > 1 { format!(", thread {}", stop.thread) } else { "".into() };
+        let heading = format!("> {} (step {}{thread})", self.place(&stop.place), stop.step);
+        let event = event.map(|event| format!("         {event}"));
+        [reason, Some(heading), current(&stop.place), event].into_iter().flatten().collect()
+    }
+
+    fn entry(&self, entry: &StackEntry) -> Vec<String> {
+        match entry {
+            StackEntry::Recorded { place, selected, task } => {
+                let pointer = if *selected { '>' } else { ' ' };
+                let task = task.as_ref().map(|name| format!(" (task {name})")).unwrap_or_default();
+                let source =
+                    place.source.iter().map(|text| format!("      {}", spaced(text.trim())));
+                [format!("{pointer} {}{task}", self.place(place))]
+                    .into_iter()
+                    .chain(source)
+                    .collect()
+            }
+            StackEntry::Unrecorded { function, file, line } => {
+                vec![format!("  {} in {function} (not recorded)", self.line(file, *line))]
+            }
+            StackEntry::Native { function } => vec![format!("  {function} (C, not recorded)")],
+        }
+    }
+
+    fn breakpoint(&self, breakpoint: &Breakpoint) -> String {
+        let lines =
+            Vec::from_iter(breakpoint.lines.iter().map(|at| self.line(&at.file, Some(at.line))));
+        let kind = if breakpoint.temporary { "Temporary breakpoint" } else { "Breakpoint" };
+        format!("{kind} {} at {}", breakpoint.number, lines.join(", "))
+    }
+
+    fn mark(&self, PlacedMark { mark, place }: &PlacedMark) -> String {
+        let name = mark.name.as_deref().unwrap_or("breakpoint()");
+        format!("{name}: step {}, {}", mark.step, self.place(place))
+    }
+}
+
+fn current(place: &Place) -> Option<String> {
+    let (line, text) = (place.line?, place.source.clone()?);
+    Some(listed(&SourceLine { line, text, current: true, breakpoint: false }))
+}
+
+fn listed(line: &SourceLine) -> String {
+    let breakpoint = if line.breakpoint { 'B' } else { ' ' };
+    let pointer = if line.current { "->" } else { "" };
+    format!("{:>4} {breakpoint}{pointer:<2} {}", line.line, spaced(&line.text)).trim_end().into()
+}
+
+fn spaced(source: &str) -> String {
+    source.replace('\t', "    ")
+}
+
+fn or_none(lines: impl Iterator<Item = String>, none: &str) -> Vec<String> {
+    let lines: Vec<_> = lines.collect();
+    if lines.is_empty() { vec![none.into()] } else { lines }
+}
+
+fn help(commands: &[&Spec]) -> Vec<String> {
+    if let [only] = commands {
+        let aliases =
+            (only.names.len() > 1).then(|| format!("  Also: {}", only.names[1..].join(", ")));
+        return [only.usage(), format!("  {}", only.help)].into_iter().chain(aliases).collect();
+    }
+    let mut lines = Vec::new();
+    for group in commands.chunk_by(|one, next| one.group == next.group) {
+        lines.push(group[0].group.into());
+        lines.extend(
+            group.iter().map(|spec| format!("  {:<19}{}", spec.names.join(" "), spec.help)),
+        );
+    }
+    lines.push("`help COMMAND` shows its arguments. Enter repeats a move.".into());
+    lines
+}
