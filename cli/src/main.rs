@@ -3,6 +3,7 @@
 mod dump;
 mod info;
 mod open;
+mod record;
 mod replay;
 
 use std::io::{self, ErrorKind, Write};
@@ -15,6 +16,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "ttd", version)]
 enum Command {
+    /// Run a Python program and record it
+    Record(record::Options),
     /// Step through a trace, forwards and backwards
     Replay(replay::Options),
     /// Show what is in a trace and how the run ended
@@ -25,6 +28,7 @@ enum Command {
 
 fn run(command: Command) -> Result<ExitCode> {
     let outcome = match command {
+        Command::Record(options) => match record::run(&options)? {},
         Command::Replay(options) => replay::run(&options),
         Command::Info(options) => info::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Dump(options) => dump::run(&options).map(|()| ExitCode::SUCCESS),

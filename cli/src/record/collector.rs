@@ -1,0 +1,263 @@
+//! Drains every process's shared buffer into the trace file.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::process::ExitStatus;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result};
+use ttd_format::meta::{Announcement, Process};
+use ttd_format::ring::{Consumer, Hub};
+use ttd_format::trace::{Chunk, ChunkBuilder, Exit, Item, ProcessId, SourceHash, Writer};
+
+use super::output::{Output, Saved};
+use super::sources::SourceDecoder;
+use super::{os, say};
+
+/// How often the collector looks for slow writers and ended processes.
+const TICK: Duration = Duration::from_millis(50);
+/// How much of the run, at most, is lost if the collector is killed.
+const SAVE_INTERVAL: Duration = Duration::from_millis(250);
+
+type Sources = HashMap<String, SourceHash>;
+
+pub struct Outcome {
+    pub saved: Option<Saved>,
+    pub processes: usize,
+    pub steps: u64,
+    /// The recording stopped early, and a warning has said why.
+    pub failed: bool,
+}
+
+/// One process that is being recorded.
+struct Feed {
+    consumer: Consumer,
+    builder: ChunkBuilder,
+    /// Known from its first announcement on.
+    id: Option<ProcessId>,
+    executable: String,
+    sources: Sources,
+    has_unsaved: bool,
+    has_ending: bool,
+    /// Nothing more will come from it.
+    is_over: bool,
+}
+
+pub struct Collector<'a> {
+    hub: &'a Hub,
+    output: Output,
+    writer: Writer<File>,
+    decoder: SourceDecoder,
+    /// The latest source of each file in any process, for a fork that outlived its parent.
+    sources: Sources,
+    /// The latest process under each pid, which `exec` passes on.
+    pids: HashMap<u32, ProcessId>,
+    processes: usize,
+    steps: u64,
+}
+
+/// However the collector stops, no producer may be left waiting for it.
+struct Closing<'a>(&'a Hub);
+
+impl Drop for Closing<'_> {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(hub: &'a Hub, output: Output) -> Result<Self> {
+        let writer = output.file().and_then(Writer::new).with_context(|| {
+            format!("cannot write to {} (choose another file with -o)", output.name().display())
+        })?;
+        Ok(Self {
+            hub,
+            output,
+            writer,
+            decoder: SourceDecoder::default(),
+            sources: Sources::new(),
+            pids: HashMap::new(),
+            processes: 0,
+            steps: 0,
+        })
+    }
+
+    /// Collects until the hub is closed, by when `program` holds the program's pid and status.
+    pub fn run(mut self, program: &OnceLock<(u32, ExitStatus)>) -> Outcome {
+        let _closing = Closing(self.hub);
+        let collected = self.collect(program);
+        let Self { mut output, writer, processes, steps, .. } = self;
+        let result = collected.and_then(|()| {
+            writer.finish()?;
+            output.restore()
+        });
+        if let Err(error) = &result {
+            let sequel = if program.get().is_none() { "; the program runs on" } else { "" };
+            say(format_args!(
+                "stopped recording to {}: {error:#}{sequel}",
+                output.name().display()
+            ));
+        }
+        Outcome { saved: output.close(), processes, steps, failed: result.is_err() }
+    }
+
+    fn collect(&mut self, program: &OnceLock<(u32, ExitStatus)>) -> Result<()> {
+        let mut feeds = Vec::new();
+        let (mut next_check, mut next_save) = (Instant::now() + TICK, Instant::now() + TICK);
+        loop {
+            self.hub.wait(TICK);
+            let (now, is_last_round) = (Instant::now(), self.hub.is_closed());
+            self.admit(&mut feeds)?;
+            if now >= next_check || is_last_round {
+                next_check = now + TICK;
+                feeds.iter_mut().for_each(|feed| feed.is_over |= feed.consumer.has_ended());
+            }
+            // In order of arrival, so that a parent's sources are known before its fork's codes.
+            for position in 0..feeds.len() {
+                let (earlier, rest) = feeds.split_at_mut(position);
+                self.drain(&mut rest[0], earlier)?;
+            }
+            for feed in feeds.extract_if(.., |feed| feed.is_over || is_last_round) {
+                self.retire(feed)?;
+            }
+            if is_last_round {
+                break;
+            }
+            if now >= next_save {
+                next_save = now + SAVE_INTERVAL;
+                self.save(&mut feeds)?;
+            }
+        }
+        if let Some((pid, status)) = program.get()
+            && let Some(&id) = self.pids.get(pid)
+        {
+            self.writer.exit(id, os::exit_of(*status))?;
+        }
+        Ok(())
+    }
+
+    fn admit(&mut self, feeds: &mut Vec<Feed>) -> Result<()> {
+        for consumer in self.hub.accept()? {
+            // A pid that attaches again has called `exec`.
+            for feed in feeds.iter_mut() {
+                feed.is_over |= consumer.pid().is_some() && feed.consumer.pid() == consumer.pid();
+            }
+            self.processes += 1;
+            feeds.push(Feed {
+                consumer,
+                builder: ChunkBuilder::default(),
+                id: None,
+                executable: String::new(),
+                sources: Sources::new(),
+                has_unsaved: false,
+                has_ending: false,
+                is_over: false,
+            });
+        }
+        Ok(())
+    }
+
+    fn drain(&mut self, feed: &mut Feed, earlier: &[Feed]) -> Result<()> {
+        let (mut items, mut fed) = (Vec::new(), Ok(()));
+        feed.consumer.drain(|bytes| {
+            feed.has_unsaved = true;
+            fed = fed.and_then(|()| feed.builder.feed(bytes, &mut items));
+        });
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        feed.builder.stamp(now.as_millis() as u64);
+        for item in items {
+            match item {
+                Item::Announcement(announcement) => self.hear(feed, announcement, earlier)?,
+                Item::Chunk(chunk) => self.store(feed, &chunk)?,
+            }
+        }
+        if let Err(error) = fed {
+            say(format_args!("stopped recording a process: {error}; it runs on"));
+            feed.is_over = true;
+            let id = self.id(feed)?;
+            self.writer.fault(id, error.to_string())?;
+        }
+        Ok(())
+    }
+
+    fn hear(
+        &mut self,
+        feed: &mut Feed,
+        announcement: Announcement,
+        earlier: &[Feed],
+    ) -> Result<()> {
+        match announcement {
+            Announcement::Process(process) => {
+                if process.forked {
+                    let pid = Some(process.parent_pid);
+                    let parent = earlier.iter().rfind(|other| other.consumer.pid() == pid);
+                    feed.sources = parent.map_or(&self.sources, |parent| &parent.sources).clone();
+                }
+                feed.executable.clone_from(&process.executable);
+                self.introduce(feed, process)?;
+            }
+            Announcement::Source { file, bytes, decoded } => {
+                let text = self.decoder.text(&bytes, decoded, &feed.executable);
+                let hash = self.writer.source(&text)?;
+                self.sources.insert(file.clone(), hash);
+                feed.sources.insert(file, hash);
+            }
+            Announcement::Code(mut code) => {
+                code.source = feed.sources.get(&code.file).copied();
+                self.writer.code(*code)?;
+            }
+            Announcement::Fault(reason) => {
+                let id = self.id(feed)?;
+                self.writer.fault(id, reason)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn introduce(&mut self, feed: &mut Feed, process: Process) -> Result<ProcessId> {
+        let id = self.writer.process(process)?;
+        self.pids.extend(feed.consumer.pid().map(|pid| (pid, id)));
+        Ok(*feed.id.insert(id))
+    }
+
+    fn id(&mut self, feed: &mut Feed) -> Result<ProcessId> {
+        feed.id.map_or_else(|| self.introduce(feed, Process::default()), Ok)
+    }
+
+    fn store(&mut self, feed: &mut Feed, chunk: &Chunk) -> Result<()> {
+        let id = self.id(feed)?;
+        self.writer.chunk(id, chunk)?;
+        self.steps += chunk.summary.steps;
+        feed.has_ending |= chunk.summary.ending.is_some();
+        if self.steps > 0 { self.output.reveal() } else { Ok(()) }
+    }
+
+    fn retire(&mut self, mut feed: Feed) -> Result<()> {
+        if let Some(chunk) = feed.builder.unfinished() {
+            self.store(&mut feed, &chunk)?;
+        }
+        if let Some(id) = feed.id.filter(|_| !feed.is_over && !feed.has_ending) {
+            self.writer.exit(id, Exit::Outlived)?;
+        }
+        Ok(())
+    }
+
+    /// Writes the unfinished chunks provisionally.
+    fn save(&mut self, feeds: &mut [Feed]) -> Result<()> {
+        let (mut has_news, mut has_steps) = (false, false);
+        for feed in feeds {
+            if std::mem::take(&mut feed.has_unsaved)
+                && let Some((id, chunk)) = feed.id.zip(feed.builder.unfinished())
+            {
+                self.writer.provisional(id, &chunk)?;
+                has_news = true;
+                has_steps |= chunk.summary.steps > 0;
+            }
+        }
+        if has_news {
+            self.writer.flush()?;
+        }
+        if has_steps { self.output.reveal() } else { Ok(()) }
+    }
+}

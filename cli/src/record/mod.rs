@@ -1,0 +1,110 @@
+//! `ttd record`: starts the real interpreter as a child, and collects what it writes.
+//!
+//! The main thread stands in for the program, passing on signals and waiting for its end, while a
+//! second thread drains the shared buffers into the trace.
+
+mod collector;
+mod launch;
+mod options;
+mod os;
+mod output;
+mod session;
+mod sources;
+
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitStatus;
+use std::sync::OnceLock;
+use std::{fmt, io, thread};
+
+use anyhow::{Context, Result};
+use ttd_format::ring::Hub;
+
+use collector::{Collector, Outcome};
+pub use options::Options;
+use output::Output;
+use session::Session;
+
+/// Returns only if the program could not be started; otherwise it ends as the program did.
+pub fn run(options: &Options) -> Result<std::convert::Infallible> {
+    os::end_as(record(options)?)
+}
+
+fn record(options: &Options) -> Result<ExitStatus> {
+    let mut command = launch::command(options)?;
+    // From here on no signal can end ttd before it has cleaned up.
+    let signals = os::Signals::hold();
+    let output = Output::prepare(options.output.as_deref())?;
+    let session = Session::create(&options.settings()?)?;
+    session.enter(&mut command);
+    let hub = Hub::create(session.path()).context("cannot make the shared buffer")?;
+    let _presence = hub.attend().context("cannot open the shared buffer")?;
+    let collector = Collector::new(&hub, output)?;
+
+    let name = Path::new(command.get_program()).display().to_string();
+    let mut program = signals
+        .spawn(command)
+        .with_context(|| format!("cannot run {name}; name an interpreter with --python"))?;
+    let ended = OnceLock::new();
+    let (status, outcome) = thread::scope(|scope| {
+        let collecting = thread::Builder::new().spawn_scoped(scope, || collector.run(&ended));
+        if let Err(error) = &collecting {
+            hub.close();
+            say(format_args!("cannot record: {error}; the program runs on"));
+        }
+        let status = program.attend();
+        ended.get_or_init(|| (program.pid(), status));
+        hub.close();
+        drop(program);
+        (status, collecting.ok().and_then(|thread| thread.join().ok()))
+    });
+    if let Some(outcome) = outcome.filter(|_| !session.was_refused()) {
+        report(&outcome, status, options);
+    }
+    Ok(status)
+}
+
+/// Unlike `eprintln!`, this survives a closed pipe.
+fn say(message: fmt::Arguments<'_>) {
+    let _ = io::stderr().write_all(format!("ttd: {message}\n").as_bytes());
+}
+
+fn report(outcome: &Outcome, status: ExitStatus, options: &Options) {
+    // A program that failed before its first step has said why, as for a syntax error.
+    let explain = !outcome.failed && (!options.quiet || status.success());
+    match &outcome.saved {
+        Some(saved) if !options.quiet => {
+            if let Some(aside) = &saved.earlier {
+                say(format_args!("moved the earlier trace to {}", aside.display()));
+            }
+            let argument = options.output.as_deref().map(shell_argument).unwrap_or_default();
+            say(format_args!(
+                "recorded {} steps to {} ({}); open it with `ttd replay{argument}`",
+                outcome.steps,
+                saved.path.display(),
+                bytesize::ByteSize(saved.size).display().si(),
+            ));
+        }
+        None if explain && outcome.processes == 0 => say(format_args!(
+            "no trace was written, as the recorder never started: the program must be Python, \
+             run without -E, -I or -S (check its #! line, or name an interpreter with --python)"
+        )),
+        None if explain && status.success() => say(format_args!(
+            "no trace was written, as none of the code that ran was selected; add the standard \
+             library's or an installed package's with --include"
+        )),
+        None if explain => {
+            say(format_args!(
+                "no trace was written, as the program failed before any selected code ran"
+            ));
+        }
+        _ => {}
+    }
+}
+
+/// The path as a further argument of a shell command.
+fn shell_argument(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    let prefix = if path.starts_with('-') { "./" } else { "" };
+    format!(" {prefix}{}", shlex::try_quote(&path).unwrap_or_default())
+}

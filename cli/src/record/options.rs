@@ -1,0 +1,80 @@
+//! The arguments of `ttd record`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::ArgGroup;
+use ttd_format::ring::Settings;
+
+#[derive(clap::Args)]
+#[command(
+    override_usage = "ttd record [OPTIONS] <SCRIPT | -m MODULE | -c CODE | -> [ARG]...",
+    group = ArgGroup::new("program").args(["script", "module", "code"]).required(true).multiple(true)
+)]
+pub struct Options {
+    /// A Python file, a console script on PATH, or - for stdin; then the program's arguments
+    #[arg(value_name = "SCRIPT", trailing_var_arg = true)]
+    pub(super) script: Vec<OsString>,
+
+    /// Run a module, as `python -m` does
+    #[arg(short = 'm', value_name = "MODULE", num_args = 1.., allow_hyphen_values = true)]
+    pub(super) module: Vec<OsString>,
+
+    /// Run a string, as `python -c` does
+    #[arg(short = 'c', value_name = "CODE", num_args = 1.., allow_hyphen_values = true)]
+    pub(super) code: Vec<OsString>,
+
+    /// Where to write the trace [default: trace.ttd, moving an earlier one aside]
+    #[arg(short, long, value_name = "FILE")]
+    pub(super) output: Option<PathBuf>,
+
+    /// The interpreter [default: the active environment's, else python3]
+    #[arg(long, value_name = "EXE")]
+    pub(super) python: Option<PathBuf>,
+
+    /// Also record a path, module or module:qualname, which may have globs
+    #[arg(long, value_name = "PATTERN", value_parser = pattern)]
+    include: Vec<String>,
+
+    /// Leave out code that matches
+    #[arg(long, value_name = "PATTERN", value_parser = pattern)]
+    exclude: Vec<String>,
+
+    /// Record code that matches, in place of the default selection
+    #[arg(long, value_name = "PATTERN", value_parser = pattern)]
+    only: Vec<String>,
+
+    /// Cut a container after this many items
+    #[arg(long, value_name = "N", default_value_t = Settings::default().max_items)]
+    max_items: usize,
+
+    /// Cut a string after this many bytes
+    #[arg(long, value_name = "N", default_value_t = Settings::default().max_text)]
+    max_text: usize,
+
+    #[arg(long, hide = true)]
+    no_redact: bool,
+
+    /// Print no messages of ttd's own, but for errors
+    #[arg(short, long)]
+    pub(super) quiet: bool,
+}
+
+fn pattern(text: &str) -> Result<String, globset::Error> {
+    globset::Glob::new(text).map(|_| text.to_owned())
+}
+
+impl Options {
+    pub(super) fn settings(&self) -> Result<Settings> {
+        Ok(Settings {
+            include: self.include.clone(),
+            exclude: self.exclude.clone(),
+            only: self.only.clone(),
+            directory: std::env::current_dir().context("cannot find the current directory")?,
+            max_items: self.max_items,
+            max_text: self.max_text,
+            collector_pid: std::process::id(),
+        })
+    }
+}

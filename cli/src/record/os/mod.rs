@@ -1,0 +1,71 @@
+//! All that recording asks of the operating system, which is Linux.
+
+mod inherited;
+mod program;
+mod signal_set;
+mod witness;
+
+use std::fs::{File, Permissions};
+use std::io;
+use std::mem::MaybeUninit;
+pub use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{self, ExitStatus};
+
+pub use program::Signals;
+use tempfile::TempDir;
+use ttd_format::trace::Exit;
+
+/// With less shared memory free than this, as in a container, the program may need it all.
+const AMPLE_SHARED_MEMORY: u64 = 512 << 20;
+
+/// Makes a directory for its owner alone, in memory if there is room.
+pub fn private_directory() -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("ttd-").permissions(Permissions::from_mode(0o700));
+    let mut space = MaybeUninit::<libc::statvfs>::uninit();
+    // SAFETY: the path is a C string, and `space` is read only once the call has filled it.
+    let is_ample = unsafe {
+        libc::statvfs(c"/dev/shm".as_ptr(), space.as_mut_ptr()) == 0 && {
+            let space = space.assume_init();
+            space.f_bavail.saturating_mul(space.f_frsize) >= AMPLE_SHARED_MEMORY
+        }
+    };
+    let in_memory = is_ample.then(|| builder.tempdir_in("/dev/shm").ok()).flatten();
+    in_memory.map_or_else(|| builder.tempdir(), Ok)
+}
+
+pub fn create_private(path: &Path) -> io::Result<File> {
+    File::options().read(true).write(true).create_new(true).mode(0o600).open(path)
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
+}
+
+pub fn is_unlinked(file: &File) -> bool {
+    file.metadata().is_ok_and(|file| file.nlink() == 0)
+}
+
+pub fn exit_of(status: ExitStatus) -> Exit {
+    status.signal().map_or_else(|| Exit::Status(status.code().unwrap_or(1)), Exit::Signal)
+}
+
+/// Ends this process with the same status or signal.
+pub fn end_as(status: ExitStatus) -> ! {
+    match exit_of(status) {
+        Exit::Signal(signal) => {
+            // SAFETY: neither call takes a pointer. A core dump would overwrite the program's.
+            unsafe {
+                libc::prctl(libc::PR_SET_DUMPABLE, 0);
+                libc::signal(signal, libc::SIG_DFL);
+            }
+            signal_set::suffer(signal);
+            // Only the first process of a container survives its own signal.
+            process::exit(128 + signal)
+        }
+        _ => process::exit(status.code().unwrap_or(1)),
+    }
+}

@@ -1,0 +1,116 @@
+//! Stands in for the program towards whoever started ttd.
+//!
+//! The program stays in ttd's process group, so the terminal and job control treat it as usual.
+//! ttd takes every signal itself, and passes on those that the program did not get too.
+
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
+
+use libc::c_int;
+
+use super::inherited::{self, Inherited};
+use super::signal_set::{self, SignalSet};
+use super::witness::Witness;
+
+/// Proof that all signals are blocked, in this thread and those that it starts.
+pub struct Signals {
+    inherited_mask: SignalSet,
+}
+
+impl Signals {
+    pub fn hold() -> Self {
+        // SAFETY: it sets no handler. An ignored SIGCHLD would discard the program's status.
+        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+        Self { inherited_mask: SignalSet::all().mask(libc::SIG_BLOCK) }
+    }
+
+    pub fn spawn(&self, mut command: Command) -> io::Result<Program> {
+        let (inherited, mask) = (Inherited::at_start(), self.inherited_mask);
+        // SAFETY: the closure runs between `fork` and `exec`, and makes only system calls.
+        unsafe {
+            command.pre_exec(move || {
+                inherited.restore();
+                mask.mask(libc::SIG_SETMASK);
+                Ok(())
+            });
+        }
+        let pid = command.spawn()?.id() as libc::pid_t;
+        inherited::release_descriptors();
+        Ok(Program { pid, witness: Witness::start().ok(), was_asked_to_stop: false })
+    }
+}
+
+pub struct Program {
+    pid: libc::pid_t,
+    witness: Option<Witness>,
+    was_asked_to_stop: bool,
+}
+
+impl Program {
+    pub fn pid(&self) -> u32 {
+        self.pid as u32
+    }
+
+    /// Passes on signals until the program ends.
+    pub fn attend(&mut self) -> ExitStatus {
+        loop {
+            let Some(information) = SignalSet::all().wait() else { continue };
+            let signal = information.si_signo;
+            let from_kernel = information.si_code > 0;
+            // SAFETY: a signal that a process sent has a sender.
+            let is_own = !from_kernel && unsafe { information.si_pid() == libc::getpid() };
+            if !(is_own || from_kernel && matches!(signal, libc::SIGCHLD | libc::SIGXCPU)) {
+                self.pass_on(signal);
+            }
+            if let Some(status) = self.check() {
+                return status;
+            }
+        }
+    }
+
+    fn pass_on(&mut self, signal: c_int) {
+        match signal {
+            libc::SIGTSTP | libc::SIGTTIN | libc::SIGTTOU => self.was_asked_to_stop = true,
+            libc::SIGCONT => self.was_asked_to_stop = false,
+            _ => {}
+        }
+        // SAFETY: none of the calls takes a pointer.
+        let (group, its_group, own_pid) =
+            unsafe { (libc::getpgrp(), libc::getpgid(self.pid), libc::getpid()) };
+        // In ttd's place as the group's leader, the program could not have left the group.
+        let missed_it = its_group != group && group == own_pid;
+        if !self.went_to_group(signal) || missed_it {
+            signal_set::send(self.pid, signal);
+        }
+    }
+
+    fn went_to_group(&mut self, signal: c_int) -> bool {
+        let Some(witness) = &mut self.witness else { return false };
+        let saw = witness.saw(signal);
+        // Repeats of a standard signal merge while pending, and the witness may have merged
+        // some that ttd has yet to take.
+        while saw && signal < libc::SIGRTMIN() && signal_set::take(signal) {
+            witness.saw(signal);
+        }
+        saw
+    }
+
+    /// Returns the program's status if it has ended, and stops with it for job control.
+    fn check(&mut self) -> Option<ExitStatus> {
+        let mut status = 0;
+        // SAFETY: the status outlives the call.
+        if unsafe { libc::waitpid(self.pid, &mut status, libc::WNOHANG | libc::WUNTRACED) } <= 0 {
+            return None;
+        }
+        let status = ExitStatus::from_raw(status);
+        let Some(signal) = status.stopped_signal() else { return Some(status) };
+        // Whoever sent SIGSTOP to the program alone will continue it alone, so ttd must stay
+        // awake to drain it.
+        let is_job_control = signal != libc::SIGSTOP || self.was_asked_to_stop;
+        if is_job_control && !signal_set::is_pending(libc::SIGCONT) {
+            signal_set::suffer(signal);
+        }
+        None
+    }
+}

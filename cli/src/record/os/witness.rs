@@ -1,0 +1,92 @@
+//! Tells a signal sent to the process group from one sent to ttd alone.
+//!
+//! The two look the same to their receiver, yet the program has had the first already. So a small
+//! process sits in the group with all signals blocked, and says which it got too. Linux signals
+//! a group's newest members first, so the witness always has a signal before ttd does.
+
+use std::ffi::c_char;
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::{env, ptr};
+
+use libc::c_int;
+
+use super::signal_set;
+
+unsafe extern "C" {
+    /// `argv[0]`, which the other arguments follow in memory.
+    static program_invocation_name: *mut c_char;
+}
+
+pub struct Witness {
+    pid: libc::pid_t,
+    line: UnixStream,
+}
+
+impl Witness {
+    /// Call it with all signals blocked.
+    pub fn start() -> io::Result<Self> {
+        let (line, far_end) = UnixStream::pair()?;
+        let command_line = env::args_os().map(|argument| argument.len() + 1).sum();
+        // SAFETY: the child makes only system calls, and never returns.
+        match unsafe { libc::fork() } {
+            -1 => Err(io::Error::last_os_error()),
+            0 => {
+                drop(line);
+                serve(far_end, command_line)
+            }
+            pid => Ok(Self { pid, line }),
+        }
+    }
+
+    /// Whether the witness had this signal, which it then forgets.
+    pub fn saw(&mut self, signal: c_int) -> bool {
+        // SAFETY: the null status is optional.
+        let changed =
+            unsafe { libc::waitpid(self.pid, ptr::null_mut(), libc::WNOHANG | libc::WUNTRACED) };
+        if changed == self.pid {
+            // The group was stopped, and ttd alone was continued.
+            signal_set::send(self.pid, libc::SIGCONT);
+            self.ask(libc::SIGCONT);
+            if signal == libc::SIGCONT {
+                return false;
+            }
+        }
+        self.ask(signal)
+    }
+
+    fn ask(&mut self, signal: c_int) -> bool {
+        let mut answer = [0];
+        let asked = self.line.write_all(&[signal as u8]);
+        asked.and_then(|()| self.line.read_exact(&mut answer)).is_ok() && answer == [1]
+    }
+}
+
+/// Ends when ttd does, which closes the line.
+fn serve(mut line: UnixStream, command_line: usize) -> ! {
+    // SAFETY: the arguments take `command_line` bytes, and this process never reads them or
+    // stderr again. Under ttd's name, `pkill ttd` would look like a signal to the group.
+    unsafe {
+        libc::prctl(libc::PR_SET_NAME, c"signal-witness".as_ptr());
+        program_invocation_name.write_bytes(0, command_line);
+        libc::close(libc::STDERR_FILENO);
+    }
+    let mut signal = [0];
+    while line.read_exact(&mut signal).is_ok()
+        && line.write_all(&[signal_set::take(signal[0].into()).into()]).is_ok()
+    {}
+    // SAFETY: it skips the destructors and exit handlers, which are ttd's.
+    unsafe { libc::_exit(0) }
+}
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        // SAFETY: the null status is optional. The first wait shows that the pid is still ours.
+        unsafe {
+            if libc::waitpid(self.pid, ptr::null_mut(), libc::WNOHANG) == 0 {
+                signal_set::send(self.pid, libc::SIGKILL);
+                libc::waitpid(self.pid, ptr::null_mut(), 0);
+            }
+        }
+    }
+}

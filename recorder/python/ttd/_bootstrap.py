@@ -1,0 +1,1 @@
+"""Starts the recorder in an interpreter that `ttd record` launched."""
