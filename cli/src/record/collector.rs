@@ -6,12 +6,12 @@ use std::process::ExitStatus;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ttd_format::meta::{Announcement, Process};
 use ttd_format::ring::{Consumer, Hub};
 use ttd_format::trace::{Chunk, ChunkBuilder, Exit, Item, ProcessId, SourceHash, Writer};
 
-use super::output::{Output, Saved};
+use super::output::{Output, Saved, unwritable};
 use super::sources::SourceDecoder;
 use super::{os, say};
 
@@ -68,9 +68,10 @@ impl Drop for Closing<'_> {
 
 impl<'a> Collector<'a> {
     pub fn new(hub: &'a Hub, output: Output) -> Result<Self> {
-        let writer = output.file().and_then(Writer::new).with_context(|| {
-            format!("cannot write to {} (choose another file with -o)", output.name().display())
-        })?;
+        let writer = output
+            .file()
+            .and_then(Writer::new)
+            .map_err(|error| unwritable(output.name(), error.into()))?;
         Ok(Self {
             hub,
             output,

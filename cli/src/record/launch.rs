@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use super::Options;
 
@@ -33,10 +33,10 @@ pub fn command(options: &Options) -> Result<Command> {
                 arguments = rest;
             }
             (None, _) => {
-                script.metadata().with_context(|| {
-                    format!(
-                        "cannot find the script {}; give a Python file, a command on PATH, or \
-                     -m MODULE",
+                script.metadata().map_err(|error| {
+                    anyhow!(
+                        "cannot open the script {}: {error}; give a Python file, a command on \
+                         PATH, or -m MODULE",
                         script.display()
                     )
                 })?;

@@ -17,7 +17,7 @@ use std::process::ExitStatus;
 use std::sync::OnceLock;
 use std::{fmt, io, thread};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use ttd_format::ring::Hub;
 
 use collector::{Collector, Outcome};
@@ -42,9 +42,9 @@ fn record(options: &Options) -> Result<ExitStatus> {
     let collector = Collector::new(&hub, output)?;
 
     let name = Path::new(command.get_program()).display().to_string();
-    let mut program = signals
-        .spawn(command)
-        .with_context(|| format!("cannot run {name}; name an interpreter with --python"))?;
+    let mut program = signals.spawn(command, session.path()).map_err(|error| {
+        anyhow!("cannot run {name}: {error}; name an interpreter with --python")
+    })?;
     let ended = OnceLock::new();
     let (status, outcome) = thread::scope(|scope| {
         let collecting = thread::Builder::new().spawn_scoped(scope, || collector.run(&ended));

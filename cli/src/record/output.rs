@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Seek};
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Error, Result, anyhow, bail};
 use tempfile::TempPath;
 use ttd_format::trace;
 
@@ -50,9 +50,7 @@ impl Output {
                 earlier: None,
             })
         };
-        prepare().with_context(|| {
-            format!("cannot write the trace to {} (choose another file with -o)", name.display())
-        })
+        prepare().map_err(|error| unwritable(name, error))
     }
 
     pub fn name(&self) -> &Path {
@@ -100,6 +98,10 @@ impl Output {
         let is_saved = self.hidden.is_none() && !os::is_unlinked(&self.file);
         is_saved.then_some(Saved { path: self.name, size, earlier: self.earlier })
     }
+}
+
+pub fn unwritable(name: &Path, cause: Error) -> Error {
+    anyhow!("cannot write the trace to {}: {cause}; choose another file with -o", name.display())
 }
 
 fn create_hidden(directory: &Path) -> io::Result<(File, TempPath)> {

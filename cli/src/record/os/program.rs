@@ -5,6 +5,7 @@
 
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 use libc::c_int;
@@ -25,7 +26,8 @@ impl Signals {
         Self { inherited_mask: SignalSet::all().mask(libc::SIG_BLOCK) }
     }
 
-    pub fn spawn(&self, mut command: Command) -> io::Result<Program> {
+    /// Call it before starting any thread. `session` is removed if ttd is killed.
+    pub fn spawn(&self, mut command: Command, session: &Path) -> io::Result<Program> {
         let (inherited, mask) = (Inherited::at_start(), self.inherited_mask);
         // SAFETY: the closure runs between `fork` and `exec`, and makes only system calls.
         unsafe {
@@ -37,7 +39,7 @@ impl Signals {
         }
         let pid = command.spawn()?.id() as libc::pid_t;
         inherited::release_descriptors();
-        Ok(Program { pid, witness: Witness::start().ok(), was_asked_to_stop: false })
+        Ok(Program { pid, witness: Witness::start(session).ok(), was_asked_to_stop: false })
     }
 }
 

@@ -7,7 +7,8 @@
 use std::ffi::c_char;
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::{env, ptr};
+use std::path::Path;
+use std::{env, fs, ptr};
 
 use libc::c_int;
 
@@ -24,16 +25,16 @@ pub struct Witness {
 }
 
 impl Witness {
-    /// Call it with all signals blocked.
-    pub fn start() -> io::Result<Self> {
+    /// Call it with all signals blocked, and no other thread.
+    pub fn start(session: &Path) -> io::Result<Self> {
         let (line, far_end) = UnixStream::pair()?;
         let command_line = env::args_os().map(|argument| argument.len() + 1).sum();
-        // SAFETY: the child makes only system calls, and never returns.
+        // SAFETY: there is no other thread, and the child never returns.
         match unsafe { libc::fork() } {
             -1 => Err(io::Error::last_os_error()),
             0 => {
                 drop(line);
-                serve(far_end, command_line)
+                serve(far_end, command_line, session)
             }
             pid => Ok(Self { pid, line }),
         }
@@ -62,8 +63,8 @@ impl Witness {
     }
 }
 
-/// Ends when ttd does, which closes the line.
-fn serve(mut line: UnixStream, command_line: usize) -> ! {
+/// The line closes only if ttd is killed, which leaves the witness to clear up.
+fn serve(mut line: UnixStream, command_line: usize, session: &Path) -> ! {
     // SAFETY: the arguments take `command_line` bytes, and this process never reads them or
     // stderr again. Under ttd's name, `pkill ttd` would look like a signal to the group.
     unsafe {
@@ -75,6 +76,7 @@ fn serve(mut line: UnixStream, command_line: usize) -> ! {
     while line.read_exact(&mut signal).is_ok()
         && line.write_all(&[signal_set::take(signal[0].into()).into()]).is_ok()
     {}
+    let _ = fs::remove_dir_all(session);
     // SAFETY: it skips the destructors and exit handlers, which are ttd's.
     unsafe { libc::_exit(0) }
 }
