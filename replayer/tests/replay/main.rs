@@ -1,0 +1,6 @@
+//! Replays token streams that a model of the recorder writes.
+
+mod commands;
+mod model;
+mod states;
+mod values;
