@@ -27,7 +27,8 @@ pub fn run(options: &Options) -> Result<()> {
         return Ok(writeln!(out)?);
     }
     let state = if info.complete { "complete" } else { "incomplete" };
-    writeln!(out, "{}: {} bytes, {state}", options.trace.path.display(), info.bytes)?;
+    let size = bytesize::ByteSize(info.bytes).display().si();
+    writeln!(out, "{}: {size}, {state}", options.trace.path.display())?;
     for process in &info.processes {
         writeln!(out, "\nProcess {} (pid {})", process.process, process.pid)?;
         for (label, value) in rows(process) {
@@ -64,6 +65,7 @@ fn rows(process: &Process) -> Vec<(&'static str, String)> {
         let place = text::Paths::new(&process.directory).place(&crash.place);
         rows.push(("Crash", format!("step {}, {place}", crash.step)));
     }
+    rows.extend(process.damage.clone().map(|damage| ("Damage", damage)));
     rows.extend(process.fault.clone().map(|fault| ("Gave up", fault)));
     rows.extend((process.marks > 0).then(|| ("Marks", process.marks.to_string())));
     rows

@@ -41,6 +41,8 @@ pub struct Process {
     /// Why the recorder gave up.
     pub fault: Option<String>,
     pub crash: Option<Crash>,
+    /// Why the crash could not be read.
+    pub damage: Option<String>,
     /// How many `exception` steps it has.
     pub raises: u64,
     pub marks: u64,
@@ -73,6 +75,7 @@ impl Info {
 
 impl Process {
     fn of(trace: &Arc<Trace>, info: &ProcessInfo) -> Result<Self> {
+        let crash = Crash::of(&Timeline::new(trace, Some(info.id.0))?);
         let total = |count: fn(&Summary) -> u64| {
             info.chunks.iter().map(|chunk| count(&chunk.summary)).fold(0, u64::saturating_add)
         };
@@ -90,7 +93,8 @@ impl Process {
             signal: if let Some(Exit::Signal(signal)) = info.exit { Some(signal) } else { None },
             outlived: info.exit == Some(Exit::Outlived),
             fault: info.fault.clone(),
-            crash: Crash::of(&Timeline::new(trace, Some(info.id.0))?)?,
+            damage: crash.as_ref().err().map(ToString::to_string),
+            crash: crash.unwrap_or_default(),
             raises: total(|summary| summary.raises.into()),
             marks: total(|summary| summary.marks.into()),
         })

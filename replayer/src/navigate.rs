@@ -125,7 +125,22 @@ impl Navigator<'_> {
                 return self.step(Forward);
             }
         }
-        Ok(self.edge(direction))
+        self.thread_edge(direction)
+    }
+
+    /// The thread's last step, or its first.
+    fn thread_edge(&self, direction: Direction) -> Result<(Step, Reason)> {
+        let (edge, thread) = (self.edge(direction), self.state.thread());
+        let there = State::new(self.state.timeline(), edge.0)?;
+        if there.thread() == thread {
+            return Ok(edge);
+        }
+        let (inwards, reason) = match direction {
+            Forward => (Backward, Reason::ThreadEnd),
+            Backward => (Forward, Reason::ThreadStart),
+        };
+        let step = find(&there, inwards, &Goal::Thread(thread), self.progress)?;
+        Ok((step.unwrap_or(self.state.step()), reason))
     }
 
     fn step(&self, direction: Direction) -> Result<(Step, Reason)> {

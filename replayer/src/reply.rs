@@ -94,6 +94,8 @@ pub enum Reason {
     Uncaught,
     /// The program died after this step.
     Died,
+    /// The session opened at the first step because the crash or mark could not be read.
+    Damaged,
     /// There was nothing to stop at before the recording's first step.
     Start,
     End,

@@ -63,7 +63,14 @@ pub fn find(
             }
             chunk_end..timeline.steps().end
         }
-        Direction::Backward => timeline.steps().start..from.step(),
+        Direction::Backward => {
+            let near = from.rewound();
+            let searched = near.step()..from.step();
+            if let Some(step) = in_chunk(near, searched.clone())? {
+                return Ok(Some(step));
+            }
+            timeline.steps().start..searched.start
+        }
     };
     let visit = |chunk, steps: Range<Step>| {
         if !probe.may_match(timeline.summary(chunk), &*timeline.directory(chunk)?) {

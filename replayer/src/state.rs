@@ -10,12 +10,17 @@ use crate::machine::{Activation, Machine};
 use crate::timeline::Drifts;
 use crate::{Event, Frame, Object, Result, Timeline, Value};
 
+/// How many steps a state can go back before it must run its chunk again.
+const REWIND: u64 = 1024;
+
 /// A movable position in a [`Timeline`]. What it shows depends on its step alone.
 ///
 /// Moving forwards costs only the steps in between; any other move costs at most one chunk.
 pub struct State {
     timeline: Arc<Timeline>,
     pub(crate) machine: Machine,
+    /// The machine at an earlier step of its chunk, or at the same one.
+    checkpoint: Arc<Machine>,
     heap: RefCell<Heap>,
     /// Those that reach into the machine's chunk.
     drifts: OnceCell<Drifts>,
@@ -23,33 +28,50 @@ pub struct State {
 
 impl State {
     pub fn new(timeline: &Arc<Timeline>, step: Step) -> Result<Self> {
-        Ok(Self {
-            timeline: Arc::clone(timeline),
-            machine: run_from_start(timeline, step)?,
-            heap: RefCell::default(),
-            drifts: OnceCell::new(),
-        })
+        let (checkpoint, machine) = run_from_start(timeline, step)?;
+        Ok(Self::with(timeline, checkpoint, machine))
     }
 
     /// Another position at the same step.
     pub fn fork(&self) -> Self {
-        let (timeline, machine) = (Arc::clone(&self.timeline), self.machine.clone());
-        Self { timeline, machine, heap: RefCell::default(), drifts: OnceCell::new() }
+        Self::with(&self.timeline, Arc::clone(&self.checkpoint), self.machine.clone())
+    }
+
+    /// Another position at the earliest step to which this one can go back cheaply.
+    pub(crate) fn rewound(&self) -> Self {
+        Self::with(&self.timeline, Arc::clone(&self.checkpoint), Machine::clone(&self.checkpoint))
+    }
+
+    fn with(timeline: &Arc<Timeline>, checkpoint: Arc<Machine>, machine: Machine) -> Self {
+        let (timeline, heap, drifts) = (Arc::clone(timeline), RefCell::default(), OnceCell::new());
+        Self { timeline, machine, checkpoint, heap, drifts }
     }
 
     /// Moves to `step`. After an error it is where it was.
     #[inline]
     pub fn seek(&mut self, step: Step) -> Result<()> {
         let current = self.step();
-        if !self.machine.chunk.steps.contains(&step) {
-            self.machine = run_from_start(&self.timeline, step)?;
-            self.drifts.take();
-        } else if step < current {
-            self.machine = run_from_start(&self.timeline, step)?;
-        } else if let Err(error) = self.machine.run_to(step) {
-            self.machine = Machine::new(Arc::clone(&self.machine.chunk));
+        if !(current..self.machine.chunk.steps.end).contains(&step) {
+            return self.jump(step);
+        }
+        self.machine.run_to(step).or_else(|error| {
+            self.machine = Machine::clone(&self.checkpoint);
             self.machine.run_to(current)?;
-            return Err(error);
+            Err(error)
+        })
+    }
+
+    fn jump(&mut self, step: Step) -> Result<()> {
+        let (chunk, checkpoint) = (self.machine.chunk.index, self.checkpoint.next_step.0 - 1);
+        if step < self.step()
+            && (checkpoint..checkpoint.saturating_add(2 * REWIND)).contains(&step.0)
+        {
+            self.machine = Machine::clone(&self.checkpoint);
+            return self.machine.run_to(step);
+        }
+        (self.checkpoint, self.machine) = run_from_start(&self.timeline, step)?;
+        if self.machine.chunk.index != chunk {
+            self.drifts.take();
         }
         Ok(())
     }
@@ -125,8 +147,11 @@ impl State {
     }
 }
 
-fn run_from_start(timeline: &Timeline, step: Step) -> Result<Machine> {
+/// A checkpoint shortly before `step`, and the machine at it.
+fn run_from_start(timeline: &Timeline, step: Step) -> Result<(Arc<Machine>, Machine)> {
     let mut machine = Machine::new(timeline.chunk(timeline.chunk_of(step)?)?);
+    machine.run_to(machine.next_step.max(Step(step.0.saturating_sub(REWIND))))?;
+    let checkpoint = Arc::new(machine.clone());
     machine.run_to(step)?;
-    Ok(machine)
+    Ok((checkpoint, machine))
 }

@@ -7,6 +7,9 @@ use ttd_replayer::render::annotation;
 use ttd_replayer::reply::{Breakpoint, Place, PlacedMark, Reason, SourceLine, StackEntry, Stop};
 use ttd_replayer::{Event, Reply};
 
+/// How many identical frames in a row a stack shows, as in a traceback.
+const REPEATS_SHOWN: usize = 3;
+
 /// Shows paths relative to the directory that the program started in.
 pub struct Paths {
     directory: PathBuf,
@@ -23,7 +26,7 @@ impl Paths {
             Reply::Frame(place) => {
                 [format!("> {}", self.place(place))].into_iter().chain(current(place)).collect()
             }
-            Reply::Stack { frames } => frames.iter().flat_map(|entry| self.entry(entry)).collect(),
+            Reply::Stack { frames } => self.stack(frames),
             Reply::Listing { lines, .. } => lines.iter().map(listed).collect(),
             Reply::Variables { variables, marks } => {
                 let lines =
@@ -68,6 +71,9 @@ impl Paths {
             Reason::Mark => Some("The program left a mark here.".into()),
             Reason::Uncaught => Some("An uncaught exception ended the program.".into()),
             Reason::Died => Some("The program died after this step.".into()),
+            Reason::Damaged => {
+                Some("Part of the trace is damaged; `ttd info` may say more.".into())
+            }
             Reason::Start => Some("Start of the recording.".into()),
             Reason::End => Some("End of the recording.".into()),
             Reason::ThreadStart => Some("This thread has no earlier step.".into()),
@@ -87,6 +93,18 @@ impl Paths {
         let heading = format!("> {} (step {}{thread})", self.place(&stop.place), stop.step);
         let event = event.map(|event| format!("         {event}"));
         [reason, Some(heading), current(&stop.place), event].into_iter().flatten().collect()
+    }
+
+    fn stack(&self, frames: &[StackEntry]) -> Vec<String> {
+        let entries = Vec::from_iter(frames.iter().map(|entry| self.entry(entry)));
+        let mut lines = Vec::new();
+        for same in entries.chunk_by(PartialEq::eq) {
+            lines.extend(same.iter().take(REPEATS_SHOWN).flatten().cloned());
+            if same.len() > REPEATS_SHOWN {
+                lines.push(format!("  [{} more like it]", same.len() - REPEATS_SHOWN));
+            }
+        }
+        lines
     }
 
     fn entry(&self, entry: &StackEntry) -> Vec<String> {

@@ -13,7 +13,7 @@ use crate::breakpoints::{Breakpoints, resolve};
 use crate::command::{COMMANDS, Spec};
 use crate::reply::{Reason, Stop};
 use crate::search::Progress;
-use crate::{Command, Frame, Reply, Result, State, Timeline, landmarks};
+use crate::{Command, Error, Frame, Reply, Result, State, Timeline, landmarks};
 
 pub struct Session {
     state: State,
@@ -35,14 +35,21 @@ impl Session {
     /// Opens at the crash, else at the program's first mark, else at the first step.
     pub fn open(timeline: &Arc<Timeline>) -> Result<Self> {
         let progress = Progress::default();
-        let crash = landmarks::crash(timeline, &progress)?;
-        let (step, reason) = match (crash, landmarks::marked_steps(timeline).next().transpose()?) {
-            (Some(crash), _) => (crash, Reason::Arrived),
-            (None, Some(mark)) => (mark, Reason::Mark),
-            (None, None) => (timeline.steps().start, Reason::Arrived),
+        let opening = || {
+            let crash = landmarks::crash(timeline, &progress)?;
+            let (step, reason) = match (crash, landmarks::marked_steps(timeline).next()) {
+                (Some(crash), _) => (crash, Reason::Arrived),
+                (None, Some(mark)) => (mark?, Reason::Mark),
+                (None, None) => (timeline.steps().start, Reason::Arrived),
+            };
+            Ok((State::new(timeline, step)?, reason, crash))
         };
+        let (state, reason, crash) = opening().or_else(|damage: Error| {
+            let first = State::new(timeline, timeline.steps().start).map_err(|_| damage)?;
+            Ok::<_, Error>((first, Reason::Damaged, None))
+        })?;
         Ok(Self {
-            state: State::new(timeline, step)?,
+            state,
             selected: 0,
             reason,
             crash,
@@ -83,8 +90,10 @@ impl Session {
     pub fn execute(&mut self, command: &Command) -> Result<Reply> {
         self.progress.cancelled.store(false, Relaxed);
         match *command {
-            Command::Move { motion, direction, count } => self.travel(motion, direction, count),
-            Command::Goto(ref target) => self.goto(target),
+            Command::Move { motion, direction, count } => {
+                self.travel(|session| session.repeat(motion, direction, count))
+            }
+            Command::Goto(ref target) => self.travel(|session| session.goto(target)),
             Command::Undo => self.undo(),
             Command::Mark(ref name) => self.mark(name),
             Command::Marks => self.marks(),

@@ -14,24 +14,29 @@ use crate::search::Direction;
 use crate::{Error, Reply, Result};
 
 impl Session {
-    pub(super) fn travel(
+    /// Makes a move that `undo` can take back, or on failure stays where it was.
+    pub(super) fn travel(&mut self, go: impl FnOnce(&mut Self) -> Result<Reason>) -> Result<Reply> {
+        let (origin, old_reason) = ((self.state.step(), self.selected), self.reason);
+        let stop = go(self).and_then(|reason| {
+            self.reason = reason;
+            self.stop()
+        });
+        if stop.is_err() {
+            self.state.seek(origin.0)?;
+            (self.selected, self.reason) = (origin.1, old_reason);
+        } else if origin != (self.state.step(), self.selected) {
+            self.trail.push(origin);
+        }
+        self.listed = None;
+        stop.map(Reply::Stop)
+    }
+
+    pub(super) fn repeat(
         &mut self,
         motion: Motion,
         direction: Direction,
         count: u32,
-    ) -> Result<Reply> {
-        let origin = (self.state.step(), self.selected);
-        match self.repeat(motion, direction, count) {
-            Ok(reason) => self.arrive(origin, reason),
-            Err(error) => {
-                self.state.seek(origin.0)?;
-                self.selected = origin.1;
-                Err(error)
-            }
-        }
-    }
-
-    fn repeat(&mut self, motion: Motion, direction: Direction, count: u32) -> Result<Reason> {
+    ) -> Result<Reason> {
         let mut reason = Reason::Arrived;
         for _ in 0..count {
             if self.progress.cancelled.load(Relaxed) {
@@ -57,7 +62,7 @@ impl Session {
         Ok(reason)
     }
 
-    pub(super) fn goto(&mut self, target: &Target) -> Result<Reply> {
+    pub(super) fn goto(&mut self, target: &Target) -> Result<Reason> {
         let timeline = self.state.timeline();
         let step = match (target, self.crash) {
             (Target::Step(step), _) => *step,
@@ -67,25 +72,23 @@ impl Session {
             (Target::Crash, None) => refuse!("this run did not crash; try `goto end`"),
             (Target::Mark(name), _) => self.step_marked(name)?,
         };
-        let origin = (self.state.step(), self.selected);
-        self.state.seek(step)?;
-        self.selected = 0;
-        self.arrive(origin, Reason::Arrived)
+        self.jump(step, 0)
     }
 
     pub(super) fn undo(&mut self) -> Result<Reply> {
-        let Some((step, selected)) = self.trail.pop() else { refuse!("there is no move to undo") };
-        self.state.seek(step)?;
-        self.selected = selected;
-        self.arrive((step, selected), Reason::Arrived)
+        let Some(&(step, selected)) = self.trail.last() else {
+            refuse!("there is no move to undo")
+        };
+        let earlier_moves = self.trail.len() - 1;
+        let reply = self.travel(|session| session.jump(step, selected))?;
+        self.trail.truncate(earlier_moves);
+        Ok(reply)
     }
 
-    fn arrive(&mut self, origin: (Step, usize), reason: Reason) -> Result<Reply> {
-        if origin != (self.state.step(), self.selected) {
-            self.trail.push(origin);
-        }
-        (self.reason, self.listed) = (reason, None);
-        self.stop().map(Reply::Stop)
+    fn jump(&mut self, step: Step, selected: usize) -> Result<Reason> {
+        self.state.seek(step)?;
+        self.selected = selected;
+        Ok(Reason::Arrived)
     }
 
     fn step_marked(&self, name: &str) -> Result<Step> {

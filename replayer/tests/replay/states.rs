@@ -167,3 +167,17 @@ fn an_object_is_not_rebuilt_across_lost_chunks() {
     state.seek(Step(2)).unwrap();
     assert!(state.view_object(ObjectId(0)).unwrap().marks.omitted.is_some());
 }
+
+#[test]
+fn a_long_chunk_is_walked_backwards_step_by_step() {
+    let mut model = play(&[]);
+    for number in 0..3000 {
+        model.store(0, Value::Int(number));
+        model.line(1);
+    }
+    let mut session = Session::open(&model.timeline()).unwrap();
+    for expected in model.moments.iter().rev() {
+        assert_eq!(&observe(session.state(), 0), expected);
+        run(&mut session, "rstep").unwrap();
+    }
+}
