@@ -1,6 +1,7 @@
 //! Line and function breakpoints. As in pdb, a function's is on its first line of code.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
@@ -12,7 +13,7 @@ use crate::command::{Clearing, Location, closest};
 use crate::error::refuse;
 use crate::reply::{self, FileLine};
 use crate::search::Probe;
-use crate::{Event, Frame, Result, State, Timeline};
+use crate::{Frame, Result, State, Timeline};
 
 /// The line that a location means in each code that it lies in.
 pub(crate) type Sites = FxHashMap<CodeId, u32>;
@@ -20,6 +21,8 @@ pub(crate) type Sites = FxHashMap<CodeId, u32>;
 struct Breakpoint {
     shown: reply::Breakpoint,
     sites: Sites,
+    /// The instructions of those lines, sorted, so that a scan need not look up any code.
+    instructions: Vec<(CodeId, Range<u32>)>,
 }
 
 #[derive(Default)]
@@ -35,14 +38,20 @@ impl Breakpoints {
         sites: Sites,
         temporary: bool,
     ) -> Result<reply::Breakpoint> {
-        let mut lines = BTreeSet::new();
-        for (&code, &line) in &sites {
-            lines.insert(FileLine { file: timeline.code(code)?.file.clone(), line });
+        let (mut lines, mut instructions) = (BTreeSet::new(), Vec::new());
+        for (&id, &line) in &sites {
+            let code = timeline.code(id)?;
+            lines.insert(FileLine { file: code.file.clone(), line });
+            let ends = code.spans.iter().skip(1).map(|next| next.start).chain([u32::MAX]);
+            let spans =
+                code.spans.iter().zip(ends).filter(|(span, _)| span.position.line == Some(line));
+            instructions.extend(spans.map(|(span, end)| (id, span.start..end)));
         }
+        instructions.sort_by_key(|(code, range)| (*code, range.start));
         self.last_number += 1;
         let lines = lines.into_iter().collect();
         let shown = reply::Breakpoint { number: self.last_number, temporary, lines };
-        self.all.push(Breakpoint { shown: shown.clone(), sites });
+        self.all.push(Breakpoint { shown: shown.clone(), sites, instructions });
         Ok(shown)
     }
 
@@ -86,27 +95,22 @@ impl Breakpoints {
     }
 
     /// The number of the breakpoint that the step hits, which is cleared if it is temporary.
-    pub fn hit(&mut self, state: &State) -> Result<Option<u32>> {
-        let Some(index) = self.position(state)? else { return Ok(None) };
+    pub fn hit(&mut self, state: &State) -> Option<u32> {
+        let index = self.position(state)?;
         let reply::Breakpoint { number, temporary, .. } = self.all[index].shown;
         if temporary {
             self.all.remove(index);
         }
-        Ok(Some(number))
+        Some(number)
     }
 
     #[inline]
-    fn position(&self, state: &State) -> Result<Option<usize>> {
-        if state.event() == Event::Line {
-            for (index, breakpoint) in self.all.iter().enumerate() {
-                if let Some(&line) = breakpoint.sites.get(&state.code_id())
-                    && state.top()?.line() == Some(line)
-                {
-                    return Ok(Some(index));
-                }
-            }
-        }
-        Ok(None)
+    fn position(&self, state: &State) -> Option<usize> {
+        let (code, at) = (state.code_id(), state.line_start()?);
+        self.all.iter().position(|Breakpoint { instructions, .. }| {
+            let next = instructions.partition_point(|(id, range)| (*id, range.end) <= (code, at));
+            instructions.get(next).is_some_and(|(id, range)| *id == code && range.start <= at)
+        })
     }
 }
 
@@ -118,7 +122,7 @@ impl Probe for Breakpoints {
 
     #[inline]
     fn matches(&self, state: &State) -> Result<bool> {
-        Ok(self.position(state)?.is_some())
+        Ok(self.position(state).is_some())
     }
 }
 

@@ -209,6 +209,6 @@ impl<'a> Frame<'a> {
     }
 
     fn resolve(&self, raw: Raw) -> Result<Value> {
-        self.state.machine.chunk.resolve(raw)
+        self.state.chunk.resolve(raw)
     }
 }

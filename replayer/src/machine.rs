@@ -1,7 +1,5 @@
 //! Runs one chunk's tokens to rebuild the stacks at each of its steps. It ignores the heap.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashMap;
 use ttd_format::{CodeId, Cursor, Decoder, FrameId, Step, StrandId, Token, Value as Raw};
 
@@ -77,7 +75,6 @@ pub(crate) struct Strand {
 
 #[derive(Clone)]
 pub(crate) struct Machine {
-    pub chunk: Arc<Chunk>,
     pub cursor: Cursor,
     /// One more than the current step's number.
     pub next_step: Step,
@@ -97,11 +94,10 @@ pub(crate) struct Machine {
 
 impl Machine {
     /// A machine before the chunk's first step.
-    pub fn new(chunk: Arc<Chunk>) -> Self {
+    pub fn new(chunk: &Chunk) -> Self {
         Self {
             cursor: Cursor::default(),
             next_step: chunk.steps.start,
-            chunk,
             event: Event::Line,
             operand: Raw::Unbound,
             strand: Strand::default(),
@@ -115,9 +111,8 @@ impl Machine {
         }
     }
 
-    /// Runs on to `step`, which is in this chunk and not behind. On success the stack is not empty.
-    pub fn run_to(&mut self, step: Step) -> Result<()> {
-        let chunk = Arc::clone(&self.chunk);
+    /// Runs on to `step`, which is in its chunk and not behind. On success the stack is not empty.
+    pub fn run_to(&mut self, chunk: &Chunk, step: Step) -> Result<()> {
         let mut decoder = chunk.decoder(self.cursor);
         while self.next_step <= step {
             self.finish_step();
@@ -259,7 +254,10 @@ impl Machine {
 
     #[inline]
     fn top(&mut self) -> Result<&mut Activation> {
-        self.strand.stack.last_mut().ok_or(Error::Malformed("an event has no frame"))
+        match self.strand.stack.last_mut() {
+            Some(top) => Ok(top),
+            None => Err(Error::Malformed("an event has no frame")),
+        }
     }
 
     #[inline]

@@ -57,7 +57,7 @@ pub fn find(
     };
     let steps = match direction {
         Direction::Forward => {
-            let chunk_end = from.machine.chunk.steps.end;
+            let chunk_end = from.chunk.steps.end;
             if let Some(step) = in_chunk(from.fork(), from.machine.next_step..chunk_end)? {
                 return Ok(Some(step));
             }

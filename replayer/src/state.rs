@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ttd_format::{CodeId, FrameId, ObjectId, Step, StrandId};
 
+use crate::chunk::Chunk;
 use crate::heap::Heap;
 use crate::machine::{Activation, Machine};
 use crate::timeline::Drifts;
@@ -18,61 +19,75 @@ const REWIND: u64 = 1024;
 /// Moving forwards costs only the steps in between; any other move costs at most one chunk.
 pub struct State {
     timeline: Arc<Timeline>,
+    pub(crate) chunk: Arc<Chunk>,
     pub(crate) machine: Machine,
     /// The machine at an earlier step of its chunk, or at the same one.
     checkpoint: Arc<Machine>,
     heap: RefCell<Heap>,
-    /// Those that reach into the machine's chunk.
+    /// Those that reach into the chunk.
     drifts: OnceCell<Drifts>,
 }
 
 impl State {
     pub fn new(timeline: &Arc<Timeline>, step: Step) -> Result<Self> {
-        let (checkpoint, machine) = run_from_start(timeline, step)?;
-        Ok(Self::with(timeline, checkpoint, machine))
+        let chunk = timeline.chunk(timeline.chunk_of(step)?)?;
+        let mut machine = Machine::new(&chunk);
+        machine.run_to(&chunk, chunk.steps.start.max(Step(step.0.saturating_sub(REWIND))))?;
+        let checkpoint = Arc::new(machine.clone());
+        machine.run_to(&chunk, step)?;
+        let (timeline, heap, drifts) = (Arc::clone(timeline), RefCell::default(), OnceCell::new());
+        Ok(Self { timeline, chunk, machine, checkpoint, heap, drifts })
     }
 
     /// Another position at the same step.
     pub fn fork(&self) -> Self {
-        Self::with(&self.timeline, Arc::clone(&self.checkpoint), self.machine.clone())
+        self.with(&self.machine)
     }
 
     /// Another position at the earliest step to which this one can go back cheaply.
     pub(crate) fn rewound(&self) -> Self {
-        Self::with(&self.timeline, Arc::clone(&self.checkpoint), Machine::clone(&self.checkpoint))
+        self.with(&self.checkpoint)
     }
 
-    fn with(timeline: &Arc<Timeline>, checkpoint: Arc<Machine>, machine: Machine) -> Self {
-        let (timeline, heap, drifts) = (Arc::clone(timeline), RefCell::default(), OnceCell::new());
-        Self { timeline, machine, checkpoint, heap, drifts }
+    fn with(&self, machine: &Machine) -> Self {
+        Self {
+            timeline: Arc::clone(&self.timeline),
+            chunk: Arc::clone(&self.chunk),
+            machine: machine.clone(),
+            checkpoint: Arc::clone(&self.checkpoint),
+            heap: RefCell::default(),
+            drifts: OnceCell::new(),
+        }
     }
 
     /// Moves to `step`. After an error it is where it was.
     #[inline]
     pub fn seek(&mut self, step: Step) -> Result<()> {
         let current = self.step();
-        if !(current..self.machine.chunk.steps.end).contains(&step) {
+        if !(current..self.chunk.steps.end).contains(&step) {
             return self.jump(step);
         }
-        self.machine.run_to(step).or_else(|error| {
+        self.machine.run_to(&self.chunk, step).or_else(|error| {
             self.machine = Machine::clone(&self.checkpoint);
-            self.machine.run_to(current)?;
+            self.machine.run_to(&self.chunk, current)?;
             Err(error)
         })
     }
 
     fn jump(&mut self, step: Step) -> Result<()> {
-        let (chunk, checkpoint) = (self.machine.chunk.index, self.checkpoint.next_step.0 - 1);
+        let checkpoint = self.checkpoint.next_step.0 - 1;
         if step < self.step()
             && (checkpoint..checkpoint.saturating_add(2 * REWIND)).contains(&step.0)
         {
             self.machine = Machine::clone(&self.checkpoint);
-            return self.machine.run_to(step);
+            return self.machine.run_to(&self.chunk, step);
         }
-        (self.checkpoint, self.machine) = run_from_start(&self.timeline, step)?;
-        if self.machine.chunk.index != chunk {
-            self.drifts.take();
+        let mut there = Self::new(&self.timeline, step)?;
+        there.heap = self.heap.take().into();
+        if there.chunk.index == self.chunk.index {
+            there.drifts = std::mem::take(&mut self.drifts);
         }
+        *self = there;
         Ok(())
     }
 
@@ -90,7 +105,7 @@ impl State {
 
     /// What this step returns, yields or raises.
     pub fn operand(&self) -> Result<Option<Value>> {
-        Ok(Some(self.machine.chunk.resolve(self.machine.operand)?).filter(Value::is_bound))
+        Ok(Some(self.chunk.resolve(self.machine.operand)?).filter(Value::is_bound))
     }
 
     pub fn thread(&self) -> u32 {
@@ -115,6 +130,11 @@ impl State {
         self.running().code
     }
 
+    /// The instruction at which the running frame starts a line, if this is a `line` step.
+    pub fn line_start(&self) -> Option<u32> {
+        self.running().at.filter(|_| self.event() == Event::Line)
+    }
+
     pub fn top(&self) -> Result<Frame<'_>> {
         Frame::new(self, self.running())
     }
@@ -136,7 +156,7 @@ impl State {
 
     pub(crate) fn is_uncertain(&self, id: ObjectId, mutable: bool) -> Result<bool> {
         if self.drifts.get().is_none() {
-            let drifts = self.timeline.drifts(self.machine.chunk.index)?;
+            let drifts = self.timeline.drifts(self.chunk.index)?;
             self.drifts.get_or_init(|| drifts);
         }
         Ok(self.drifts.get().is_some_and(|drifts| drifts.cover(id, mutable, self.step())))
@@ -145,13 +165,4 @@ impl State {
     fn running(&self) -> &Activation {
         self.machine.strand.stack.last().expect("the machine stops only at a step with a frame")
     }
-}
-
-/// A checkpoint shortly before `step`, and the machine at it.
-fn run_from_start(timeline: &Timeline, step: Step) -> Result<(Arc<Machine>, Machine)> {
-    let mut machine = Machine::new(timeline.chunk(timeline.chunk_of(step)?)?);
-    machine.run_to(machine.next_step.max(Step(step.0.saturating_sub(REWIND))))?;
-    let checkpoint = Arc::new(machine.clone());
-    machine.run_to(step)?;
-    Ok((checkpoint, machine))
 }

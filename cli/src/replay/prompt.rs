@@ -11,8 +11,9 @@ use ttd_replayer::Command;
 use super::Console;
 
 pub(super) fn run(console: &mut Console) -> Result<()> {
-    signal_hook::flag::register(SIGINT, Arc::clone(&console.session.progress().cancelled))?;
     let mut editor = DefaultEditor::with_config(Config::builder().auto_add_history(true).build())?;
+    // After the editor, which installs a handler of its own.
+    signal_hook::flag::register(SIGINT, Arc::clone(&console.session.progress().cancelled))?;
     let mut repeat = None;
     loop {
         let command = match editor.readline("(ttd) ") {

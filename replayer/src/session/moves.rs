@@ -52,7 +52,7 @@ impl Session {
             if !matches!(reason, Reason::Arrived | Reason::Mark) {
                 break;
             }
-            if let Some(breakpoint) = self.breakpoints.hit(&self.state)? {
+            if let Some(breakpoint) = self.breakpoints.hit(&self.state) {
                 reason = Reason::Breakpoint { breakpoint };
                 if motion != Motion::Continue {
                     break;
