@@ -1,0 +1,260 @@
+//! The checkpoints before stores and calls, which tell the heap what is about to change.
+
+use ttd_format::Token;
+
+use crate::callees::{Callees, Effect, Mutation};
+use crate::cpython::{Frame, Obj, known};
+use crate::heap::touch::{Change, Place};
+use crate::heap::{FULL, Index};
+use crate::recorder::Recorder;
+use crate::site::{Action, Cache, Call, Site, Source};
+use crate::stacks::Calling;
+
+fn index_of(key: Obj) -> Option<i64> {
+    key.is(known().int).then(|| key.int()).flatten()
+}
+
+/// What assigning to a slice with this start can change.
+fn slice_from(start: Obj) -> Change {
+    index_of(start).map_or(Change::Anything, Change::From)
+}
+
+impl Recorder {
+    #[inline(always)]
+    pub fn before_store(&mut self, frame: Frame, site: &Site) {
+        self.settle();
+        let slot = |slot: u32| frame.slot(slot as usize);
+        match site.action {
+            Action::Attribute { owner, name, value, source } => {
+                let (owner, value) = (slot(owner), self.stored_value(value.map(slot), source));
+                if let Some(index) = self.heap.target(owner) {
+                    let place =
+                        value.and_then(|_| self.heap.attribute_place(index, owner, name, site));
+                    if !self.store(place, value) {
+                        self.before_unusual_attribute(index, owner, name);
+                    }
+                }
+            }
+            Action::Item { owner, key, value, source } => {
+                let value = self.stored_value(value.map(slot), source);
+                self.before_item(slot(owner), slot(key), value);
+            }
+            Action::Name { name, global, value, source } => {
+                let value = self.stored_value(value.map(slot), source);
+                self.before_item(
+                    if global { frame.globals() } else { frame.namespace() },
+                    name,
+                    value,
+                );
+            }
+            Action::Cell { cell, value, source } => {
+                let (cell, value) = (slot(cell), self.stored_value(value.map(slot), source));
+                if let Some(index) = self.heap.target(cell) {
+                    let place = self.heap.cell_place(index, cell);
+                    if !self.store(place, value) {
+                        self.touch(index, Change::Attributes);
+                    }
+                }
+            }
+            Action::Slice { owner, start, .. } => {
+                self.before_change(slot(owner), slice_from(slot(start)))
+            }
+            Action::Use { object } => {
+                self.go_away([object.map_or(frame.namespace(), slot)].into_iter())
+            }
+            _ => {}
+        }
+        self.settle();
+    }
+
+    #[inline(always)]
+    fn stored_value(&mut self, value: Option<Obj>, source: Source) -> Option<Obj> {
+        if let (Some(value), Source::Added | Source::Updated) = (value, source) {
+            self.heap.updated_in_place(value, source == Source::Added);
+        }
+        value
+    }
+
+    /// Logs a store ahead of time, if its place is known.
+    #[inline(always)]
+    fn store(&mut self, place: Option<Place>, value: Option<Obj>) -> bool {
+        let (Some(place), Some(value)) = (place, value) else { return false };
+        let seen = self.heap.see(value, place.reach);
+        // No snapshot may come after, since it would be taken before the store.
+        self.settle();
+        self.heap.store(place, seen);
+        true
+    }
+
+    #[inline(never)]
+    fn touch(&mut self, index: Index, change: Change) {
+        self.stacks.top().touch = self.heap.begin(index, change);
+        self.attention = true;
+    }
+
+    #[inline(never)]
+    fn before_unusual_attribute(&mut self, index: Index, owner: Obj, name: Obj) {
+        let (base, known) = (owner.class().native_base(), known());
+        if [known.object, known.class, known.module]
+            .iter()
+            .any(|&plain| base.sets_attributes_like(plain))
+        {
+            let (index, change) = self.heap.attribute_change(index, owner, name);
+            self.touch(index, change);
+        } else {
+            self.go_away([owner].into_iter());
+        }
+    }
+
+    #[inline(always)]
+    fn before_item(&mut self, owner: Obj, key: Obj, value: Option<Obj>) {
+        let place = self
+            .heap
+            .target(owner)
+            .filter(|_| value.is_some())
+            .and_then(|index| self.heap.item_place(index, owner, key));
+        if !self.store(place, value) {
+            self.before_unusual_item(owner, key, value.is_some());
+        }
+    }
+
+    #[inline(never)]
+    fn before_unusual_item(&mut self, owner: Obj, key: Obj, is_store: bool) {
+        let known = known();
+        let change = match index_of(key) {
+            _ if owner.class().inherits(known.dict) => Change::Key(key),
+            Some(index) if is_store => Change::Replace(index),
+            Some(index) => Change::Remove(index),
+            None if key.is(known.slice) && key.slice_parts()[2] == known.none => {
+                slice_from(key.slice_parts()[0])
+            }
+            None => Change::Anything,
+        };
+        self.before_change(owner, change);
+    }
+
+    /// An item of `owner` is about to be set or deleted.
+    fn before_change(&mut self, owner: Obj, change: Change) {
+        let class = owner.class();
+        // A subclass may override one of storing and deleting; then its method is seen at work,
+        // and the look afterwards finds nothing new.
+        match self.heap.target(owner).filter(|&index| self.heap.is_container(index)) {
+            Some(index) => self.touch(index, change),
+            None if [known().object, known().list, known().dict].contains(&class.native_base()) => {
+            }
+            _ => self.go_away([owner].into_iter()),
+        }
+    }
+
+    #[inline(always)]
+    pub fn before_call(&mut self, frame: Frame, site: &Site, call: Call) {
+        self.settle();
+        let (known, first) = (known(), call.first as usize);
+        let (callee, receiver) = match frame.slot(first) {
+            Obj::NULL => (frame.slot(first + 1), Obj::NULL),
+            callee => (callee, frame.slot(first + 1)),
+        };
+        let function = if callee.is(known.method) { callee.method_function() } else { callee };
+        if function.is(known.function) {
+            let moves_receiver = !receiver.is_null() && Frame::rereads_receiver();
+            let arguments = call.first
+                + if call.unpacks { call.operands } else { 2 - u32::from(moves_receiver) };
+            self.stacks.top().calling = Calling::Function(function, arguments);
+            return;
+        }
+        let key = Callees::key(callee);
+        if site.cache.get().key != key {
+            site.cache.set(Cache { key, value: self.callees.find(callee, &mut self.heap) });
+        }
+        let index = site.cache.get().value;
+        self.stacks.top().calling = Calling::Native { callee: index, logged: false };
+        if self.callees.get(index).effect != Effect::Pure {
+            self.before_native_call(frame, call, callee, receiver, index);
+        }
+    }
+
+    #[inline(never)]
+    fn before_native_call(
+        &mut self,
+        frame: Frame,
+        call: Call,
+        callee: Obj,
+        receiver: Obj,
+        index: usize,
+    ) {
+        let known = known();
+        let arguments =
+            (call.first + 2..call.first + call.operands).map(|slot| frame.slot(slot as usize));
+        let is_bound = receiver.is_null() && callee.class().inherits(known.builtin);
+        let receiver = if is_bound {
+            callee.builtin_self().non_null().filter(|owner| !owner.is(known.module))
+        } else {
+            receiver.non_null()
+        };
+        let mut operands = receiver.into_iter().chain(arguments.clone());
+        let is_tame = !call.unpacks
+            && arguments.clone().all(|argument| self.callees.is_inert(argument))
+            || call.unpacks && self.unpacks_inert(arguments.clone());
+        match self.callees.get(index).effect {
+            Effect::Reads if is_tame => {}
+            Effect::Mutates(mutation)
+                if !call.unpacks && (is_tame || mutation == Mutation::ListAppend) =>
+            {
+                if let Some(owner) = operands.next() {
+                    self.before_mutation(mutation, owner, operands.next());
+                }
+            }
+            _ => {
+                if let Some(name) = self.callees.get(index).name {
+                    self.heap.log.put(Token::Native);
+                    self.heap.write(name);
+                    self.heap.log.producer().publish();
+                    self.stacks.top().calling = Calling::Native { callee: index, logged: true };
+                }
+                let is_stateful =
+                    !is_bound && callee.as_class().is_none() && !callee.is(known.method_descriptor);
+                self.go_away(operands.chain(is_stateful.then_some(callee)));
+            }
+        }
+    }
+
+    /// Whether the operands of `f(*arguments, **keywords)` are few and inert.
+    fn unpacks_inert(&mut self, mut operands: impl Iterator<Item = Obj>) -> bool {
+        let arguments = operands
+            .next()
+            .filter(|arguments| arguments.is(known().tuple) && arguments.size() <= 64);
+        operands.all(Obj::is_null)
+            && arguments.is_some_and(|arguments| {
+                arguments.tuple().iter().all(|&item| self.callees.is_inert(item))
+            })
+    }
+
+    #[inline(always)]
+    fn before_mutation(&mut self, mutation: Mutation, owner: Obj, argument: Option<Obj>) {
+        let Some(index) = self.heap.target(owner) else { return };
+        match argument {
+            Some(item)
+                if mutation == Mutation::ListAppend
+                    && owner.is(known().list)
+                    && self.heap.can_append(index, owner) =>
+            {
+                let seen = self.heap.see(item, FULL);
+                self.settle();
+                self.heap.append(index, seen);
+            }
+            _ => {
+                self.touch(index, mutation.change(argument));
+                self.settle();
+            }
+        }
+    }
+
+    /// Logs what any operation still under way has done.
+    pub fn finish_touches(&mut self) {
+        for touch in
+            self.stacks.current.frames.iter_mut().filter_map(|activation| activation.touch.take())
+        {
+            self.heap.finish(touch);
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Stops the specialised instructions that run a Python function without the frame evaluator.
+
+use std::ffi::c_int;
+
+use pyo3::ffi::{self, PyObject, PyTypeObject};
+
+use super::global::GilCell;
+use super::layout::*;
+use super::{Class, Obj, known};
+
+static TYPE_INITIALISER: GilCell<Option<ffi::initproc>> = GilCell::new(None);
+
+/// From now on, each new class is made unfit for those instructions.
+pub fn close() {
+    if matches!(layout().minor, 11 | 13) && TYPE_INITIALISER.get().is_none() {
+        TYPE_INITIALISER.set(known().class.0.read(TYPE_INIT));
+        known().class.0.write::<ffi::initproc>(TYPE_INIT, initialise_class);
+    }
+}
+
+unsafe extern "C" fn initialise_class(
+    class: *mut PyObject,
+    arguments: *mut PyObject,
+    keywords: *mut PyObject,
+) -> c_int {
+    let made = Class(Obj(class));
+    if let Some(attributes) = made.dict() {
+        // 3.13's CALL_ALLOC_AND_ENTER_INIT needs the stock allocator.
+        if layout().minor == 13 && made.is_python_class() {
+            made.0.write::<ffi::allocfunc>(TYPE_ALLOC, allocate);
+        }
+        shield(attributes.named("__getitem__"));
+    }
+    // SAFETY: the interpreter's own arguments, passed on.
+    TYPE_INITIALISER.get().map_or(0, |original| unsafe { original(class, arguments, keywords) })
+}
+
+unsafe extern "C" fn allocate(class: *mut PyTypeObject, items: isize) -> *mut PyObject {
+    // Keeps the optimiser from folding this function into the one that it forwards to.
+    std::hint::black_box(());
+    // SAFETY: the interpreter's own arguments, passed on.
+    unsafe { ffi::PyType_GenericAlloc(class, items) }
+}
+
+/// Early 3.11's BINARY_SUBSCR_GETITEM needs a function whose version fits in 16 bits.
+pub fn shield(function: Obj) {
+    static NEXT_VERSION: GilCell<u32> = GilCell::new(1 << 31);
+    if layout().minor == 11 && !function.is_null() && function.is(known().function) {
+        function.write(layout().function_version, NEXT_VERSION.get());
+        NEXT_VERSION.set(NEXT_VERSION.get().saturating_add(1));
+    }
+}

@@ -1,0 +1,339 @@
+//! Type objects, and where their instances keep attributes.
+
+use pyo3::ffi;
+
+use super::containers::{Keys, Values};
+use super::global::Adapted;
+use super::layout::*;
+use super::object::{c_text, read};
+use super::symbols::{find, symbols};
+use super::{Dict, Obj, Owned, quietly};
+
+const INLINE_VALUES: u64 = 1 << 2;
+const MANAGED_DICT: u64 = 1 << 4;
+const HEAP_TYPE: u64 = 1 << 9;
+const HAVE_GC: u64 = 1 << 14;
+const TYPE_SUBCLASS: u64 = 1 << 31;
+
+const MEMBER_SIZE: usize = 40;
+const T_OBJECT: i32 = 6;
+const T_OBJECT_EX: i32 = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Class(pub Obj);
+
+/// An attribute at a fixed offset: a `__slots__` entry, or a member of a C struct.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub name: &'static str,
+    offset: usize,
+}
+
+impl Member {
+    pub const EXCEPTION: [Self; 3] = [
+        Self { name: "args", offset: EXCEPTION_ARGS },
+        Self { name: "__cause__", offset: EXCEPTION_CAUSE },
+        Self { name: "__context__", offset: EXCEPTION_CONTEXT },
+    ];
+
+    #[inline(always)]
+    pub fn of(self, instance: Obj) -> Obj {
+        instance.read(self.offset)
+    }
+
+    /// Whether `descriptor` is the one that stores into this member.
+    pub fn is_set_by(self, descriptor: Obj) -> bool {
+        const READ_ONLY: i32 = 1;
+        descriptor.is(known().member_descriptor) && {
+            let definition: usize = descriptor.read(DESCRIPTOR_DEFINITION);
+            read::<usize>(definition + 16) == self.offset
+                && read::<i32>(definition + 24) & READ_ONLY == 0
+        }
+    }
+}
+
+/// Where an instance's `__dict__` attributes are.
+pub enum Storage {
+    Nowhere,
+    /// Beside the object, under its class's shared keys.
+    Inline(Values),
+    Dict(Dict),
+}
+
+impl Obj {
+    #[inline(always)]
+    pub fn as_class(self) -> Option<Class> {
+        (self.class().flags() & TYPE_SUBCLASS != 0).then_some(Class(self))
+    }
+
+    /// Finds the attributes without making a dict for them.
+    #[inline(always)]
+    pub fn storage(self) -> Storage {
+        let (class, minor) = (self.class(), layout().minor);
+        let dict = |address: usize| match Obj::at(address) {
+            Obj::NULL => Storage::Nowhere,
+            dict => Storage::Dict(Dict(dict)),
+        };
+        if class.flags() & MANAGED_DICT == 0 {
+            let offset: isize = class.0.read(TYPE_DICTOFFSET);
+            return if offset == 0 {
+                Storage::Nowhere
+            } else {
+                dict(self.read(self.dict_offset(offset)))
+            };
+        }
+        let managed: usize = read(self.address() - 24);
+        match minor {
+            12 if managed & 1 == 1 => Storage::Inline(Values(managed + 1)),
+            _ if managed != 0 => dict(managed),
+            11 => match read(self.address() - 32) {
+                0 => Storage::Nowhere,
+                values => Storage::Inline(Values(values)),
+            },
+            13.. if class.flags() & INLINE_VALUES != 0 => {
+                let values =
+                    self.address() + if minor == 13 { 16 } else { class.slot(TYPE_BASICSIZE) };
+                let valid = read::<u8>(values + 3) != 0;
+                if valid { Storage::Inline(Values(values)) } else { Storage::Nowhere }
+            }
+            _ => Storage::Nowhere,
+        }
+    }
+
+    /// What the instance itself holds under an ASCII name, or null.
+    pub fn stored_attribute(self, name: &str) -> Obj {
+        match self.storage() {
+            Storage::Nowhere => Obj::NULL,
+            Storage::Dict(dict) => dict.named(name),
+            Storage::Inline(values) => self
+                .class()
+                .shared_keys()
+                .and_then(|keys| keys.named(name))
+                .map_or(Obj::NULL, |slot| values.get(slot)),
+        }
+    }
+
+    /// A negative `tp_dictoffset` counts from the end of an object of varying size.
+    fn dict_offset(self, offset: isize) -> usize {
+        if offset > 0 {
+            return offset as usize;
+        }
+        let items = self.read::<isize>(SIZE).unsigned_abs() * self.class().slot(TYPE_ITEMSIZE);
+        (self.class().slot(TYPE_BASICSIZE) + items).next_multiple_of(8).wrapping_add_signed(offset)
+    }
+}
+
+impl Class {
+    #[inline(always)]
+    pub(super) fn slot(self, offset: usize) -> usize {
+        self.0.read(offset)
+    }
+
+    #[inline(always)]
+    fn flags(self) -> u64 {
+        self.0.read(TYPE_FLAGS)
+    }
+
+    #[inline(always)]
+    pub fn is_heap_type(self) -> bool {
+        self.flags() & HEAP_TYPE != 0
+    }
+
+    #[inline(always)]
+    pub fn is_collected(self) -> bool {
+        self.flags() & HAVE_GC != 0
+    }
+
+    /// Made by a `class` statement, or by C code that adds no deallocator.
+    #[inline(always)]
+    pub fn is_python_class(self) -> bool {
+        self.slot(TYPE_DEALLOC) == known().subtype_dealloc
+    }
+
+    /// Whether instances have neither a dict nor members.
+    pub fn has_no_attributes(self) -> bool {
+        !self.is_python_class()
+            && self.flags() & MANAGED_DICT == 0
+            && self.slot(TYPE_DICTOFFSET) == 0
+            && self.slot(TYPE_MEMBERS) == 0
+    }
+
+    pub fn has_slots(self) -> bool {
+        // `ht_slots` follows `ht_name`.
+        self.is_heap_type() && self.slot(layout().class_name + 8) != 0
+    }
+
+    pub fn is_iterator(self) -> bool {
+        self.slot(TYPE_ITERNEXT) != 0
+    }
+
+    pub fn is_callable(self) -> bool {
+        self.slot(TYPE_CALL) != 0
+    }
+
+    /// The type and those whose layout it extends, ending with `object`.
+    pub fn bases(self) -> impl Iterator<Item = Class> {
+        std::iter::successors(Some(self), |class| {
+            class.0.read::<Obj>(TYPE_BASE).non_null().map(Class)
+        })
+    }
+
+    pub fn inherits(self, base: Class) -> bool {
+        self.bases().any(|class| class == base)
+    }
+
+    /// The nearest base implemented in C.
+    pub fn native_base(self) -> Class {
+        self.bases().find(|class| !class.is_python_class()).unwrap_or(known().object)
+    }
+
+    /// `tp_name`, which for a type written in C includes its module.
+    pub fn c_name(self) -> &'static str {
+        c_text(self.slot(TYPE_NAME))
+    }
+
+    /// A heap type's name and qualified name.
+    pub fn names(self) -> Option<[Obj; 2]> {
+        self.is_heap_type()
+            .then(|| [layout().class_name, layout().class_qualname].map(|at| self.0.read(at)))
+    }
+
+    pub fn mro(self) -> Obj {
+        self.0.read(TYPE_MRO)
+    }
+
+    /// A heap type's own attributes.
+    pub fn dict(self) -> Option<Dict> {
+        self.0.read::<Obj>(TYPE_DICT).non_null().filter(|_| self.is_heap_type()).map(Dict)
+    }
+
+    #[inline(always)]
+    pub fn shared_keys(self) -> Option<Keys> {
+        self.is_heap_type().then(|| Keys(self.slot(layout().class_keys))).filter(|keys| keys.0 != 0)
+    }
+
+    /// Changes, or becomes 0, whenever the type or a base of it does.
+    #[inline(always)]
+    pub fn version(self) -> u32 {
+        self.0.read(TYPE_VERSION_TAG)
+    }
+
+    /// The object members that this type itself declares.
+    pub fn members(self) -> impl Iterator<Item = Member> {
+        let first = self.slot(TYPE_MEMBERS);
+        (0..)
+            .map(move |index| first + index * MEMBER_SIZE)
+            .take_while(move |&definition| first != 0 && read::<usize>(definition) != 0)
+            .filter(|&definition| matches!(read(definition + 8), T_OBJECT | T_OBJECT_EX))
+            .map(|definition| Member {
+                name: c_text(read(definition)),
+                offset: read(definition + 16),
+            })
+            .filter(|member| !matches!(member.name, "__dict__" | "__weakref__"))
+    }
+
+    /// The class attribute that an exact `str` names, or null.
+    pub fn lookup(self, name: Obj) -> Obj {
+        // SAFETY: the rule; the lookup neither fails nor binds descriptors.
+        unsafe { (symbols().type_lookup)(self.0, name) }
+    }
+
+    pub fn is_data_descriptor(self) -> bool {
+        self.slot(TYPE_DESCR_SET) != 0
+    }
+
+    /// Whether instances set attributes the way that `other`'s do.
+    #[inline(always)]
+    pub fn sets_attributes_like(self, other: Class) -> bool {
+        self.slot(TYPE_SETATTRO) == other.slot(TYPE_SETATTRO)
+    }
+
+    pub(super) fn subclasses(self) -> Vec<Class> {
+        // SAFETY: the rule; `type.__subclasses__` is built in. A subclass outlives the list.
+        let list = quietly(|| unsafe {
+            let name = c"__subclasses__".as_ptr();
+            Owned::new(ffi::PyObject_CallMethod(known().class.0.0, name, c"(O)".as_ptr(), self.0.0))
+        });
+        list.iter().flat_map(|list| list.list()).copied().map(Class).collect()
+    }
+
+    /// The file of the shared library or executable that implements the type.
+    pub fn library(self) -> Option<&'static str> {
+        let mut info = std::mem::MaybeUninit::<libc::Dl_info>::uninit();
+        let deallocator = super::death::original_deallocator(self);
+        // SAFETY: `dladdr` fills `info` whenever it returns non-zero.
+        unsafe {
+            (libc::dladdr(deallocator as *const _, info.as_mut_ptr()) != 0)
+                .then(|| c_text(info.assume_init().dli_fname as usize))
+        }
+    }
+}
+
+macro_rules! known {
+    ($($field:ident: $symbol:literal,)*) => {
+        /// The interpreter's own types and singletons.
+        pub struct Known {
+            $(pub $field: Class,)*
+            pub none: Obj,
+            pub truth: Obj,
+            pub(super) subtype_dealloc: usize,
+        }
+
+        pub(super) fn find_known() -> Result<(), super::Unsupported> {
+            // SAFETY: each symbol is a static object, and the GIL is held.
+            KNOWN.set(unsafe {
+                Known {
+                    $($field: find(&[$symbol])?,)*
+                    none: Obj(ffi::Py_None()),
+                    truth: Obj(ffi::Py_True()),
+                    // `ExceptionGroup` is made the way that a `class` statement makes a type.
+                    subtype_dealloc: {
+                        let builtins = Dict(Obj(ffi::PyEval_GetBuiltins()));
+                        let group = builtins.named("ExceptionGroup").non_null();
+                        group.ok_or(super::Unsupported::Symbol("ExceptionGroup"))?.read(TYPE_DEALLOC)
+                    },
+                }
+            });
+            Ok(())
+        }
+    };
+}
+
+known! {
+    object: c"PyBaseObject_Type",
+    class: c"PyType_Type",
+    int: c"PyLong_Type",
+    bool: c"PyBool_Type",
+    float: c"PyFloat_Type",
+    str: c"PyUnicode_Type",
+    bytes: c"PyBytes_Type",
+    bytearray: c"PyByteArray_Type",
+    list: c"PyList_Type",
+    tuple: c"PyTuple_Type",
+    dict: c"PyDict_Type",
+    ordered_dict: c"PyODict_Type",
+    set: c"PySet_Type",
+    frozenset: c"PyFrozenSet_Type",
+    slice: c"PySlice_Type",
+    cell: c"PyCell_Type",
+    module: c"PyModule_Type",
+    function: c"PyFunction_Type",
+    method: c"PyMethod_Type",
+    builtin: c"PyCFunction_Type",
+    method_descriptor: c"PyMethodDescr_Type",
+    member_descriptor: c"PyMemberDescr_Type",
+    slot_wrapper: c"PyWrapperDescr_Type",
+    generator: c"PyGen_Type",
+    coroutine: c"PyCoro_Type",
+    async_generator: c"PyAsyncGen_Type",
+    code: c"PyCode_Type",
+    frame: c"PyFrame_Type",
+}
+
+static KNOWN: Adapted<Known> = Adapted::new();
+
+#[inline(always)]
+pub fn known() -> &'static Known {
+    KNOWN.get()
+}

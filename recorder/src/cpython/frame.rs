@@ -1,0 +1,236 @@
+//! Interpreter frames and thread states.
+
+use pyo3::ffi;
+
+use super::layout::*;
+use super::object::{read, write};
+use super::symbols::symbols;
+use super::{CodeObj, Obj, Owned, Unsupported, known};
+
+const WORD: usize = 8;
+const TAG_BITS: usize = 3;
+/// A reference that does not count towards its object's life.
+const BORROWED: usize = 1;
+const TAGGED_INT: usize = 3;
+
+const OWNED_BY_THREAD: u8 = 0;
+const OWNED_BY_GENERATOR: u8 = 1;
+const OWNED_BY_INTERPRETER: u8 = 3;
+
+#[inline(always)]
+fn untag(bits: usize) -> Obj {
+    Obj::at(bits & !TAG_BITS)
+}
+
+/// A `PyThreadState`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Thread(usize);
+
+impl Thread {
+    #[inline(always)]
+    pub fn current() -> Self {
+        // SAFETY: it reads a thread-local.
+        unsafe { (symbols().current_thread)() }
+    }
+
+    /// The frame that is running, if any.
+    #[inline(always)]
+    pub fn frame(self) -> Frame {
+        let layout = layout();
+        let link: usize = read(self.0 + layout.thread_frame);
+        Frame(if layout.minor <= 12 { read(link + layout.cframe_frame) } else { link })
+    }
+
+    /// From 1, and never reused.
+    #[inline(always)]
+    pub fn number(self) -> u32 {
+        read::<u64>(self.0 + layout().thread_id) as u32
+    }
+
+    /// 3.12 and 3.13 limit recursion in C by a count, which inlined calls do not touch.
+    #[inline(always)]
+    pub(super) fn credit_c_recursion(self, units: i32) {
+        let address = self.0 + layout().thread_c_recursion;
+        write(address, read::<i32>(address) + units);
+    }
+}
+
+/// A `_PyInterpreterFrame`, or null.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Frame(usize);
+
+impl Frame {
+    pub const NONE: Self = Self(0);
+
+    #[inline(always)]
+    pub fn code(self) -> CodeObj {
+        CodeObj(untag(read(self.0 + layout().frame_code)))
+    }
+
+    #[inline(always)]
+    pub fn function(self) -> Obj {
+        untag(read(self.0 + layout().frame_function))
+    }
+
+    #[inline(always)]
+    pub fn globals(self) -> Obj {
+        read(self.0 + layout().frame_globals)
+    }
+
+    /// The mapping that module-level code and class bodies store names in.
+    #[inline(always)]
+    pub fn namespace(self) -> Obj {
+        read(self.0 + layout().frame_namespace)
+    }
+
+    /// Whether a frame object exists, through which other code can change the variables.
+    #[inline(always)]
+    pub fn is_exposed(self) -> bool {
+        read::<usize>(self.0 + layout().frame_object) != 0
+    }
+
+    #[inline(always)]
+    fn owner(self) -> u8 {
+        read(self.0 + layout().frame_owner)
+    }
+
+    #[inline(always)]
+    pub fn is_generator(self) -> bool {
+        self.owner() == OWNED_BY_GENERATOR
+    }
+
+    /// Just pushed by a call, on top of its thread's data stack.
+    #[inline(always)]
+    pub fn is_fresh(self) -> bool {
+        self.owner() == OWNED_BY_THREAD
+    }
+
+    pub fn caller(self) -> Frame {
+        read(self.0 + layout().frame_previous)
+    }
+
+    /// This frame and its callers, less the interpreter's own entry frames.
+    pub fn and_callers(self) -> impl Iterator<Item = Frame> {
+        let present = |frame: Frame| (frame != Self::NONE).then_some(frame);
+        std::iter::successors(present(self), move |frame| present(frame.caller()))
+            .filter(|frame| frame.owner() < OWNED_BY_INTERPRETER)
+    }
+
+    /// The index of the two-byte unit that is running; 0 before the frame starts.
+    #[inline(always)]
+    pub fn instruction(self) -> usize {
+        read::<usize>(self.0 + FRAME_INSTRUCTION).saturating_sub(self.code().instructions()) / 2
+    }
+
+    #[inline(always)]
+    fn slot_address(self, index: usize) -> usize {
+        self.0 + layout().frame_slots + WORD * index
+    }
+
+    /// A variable or, past those, a place on the value stack that holds an object or null.
+    #[inline(always)]
+    pub fn slot(self, index: usize) -> Obj {
+        untag(read(self.slot_address(index)))
+    }
+
+    /// Drops the reference in a stack slot whose object is also held elsewhere.
+    #[inline(always)]
+    pub fn release_shared(self, index: usize) {
+        let bits: usize = read(self.slot_address(index));
+        if bits != 0 && bits & TAG_BITS == 0 && (2..1 << 30).contains(&untag(bits).references()) {
+            let none = known().none.retain().leak().address();
+            write(
+                self.slot_address(index),
+                none | if layout().tags_references() { BORROWED } else { 0 },
+            );
+            drop(Owned::new(untag(bits).0));
+        }
+    }
+
+    /// Whether the interpreter reads a call's receiver from the stack again after the call.
+    #[inline(always)]
+    pub fn rereads_receiver() -> bool {
+        layout().minor < 14
+    }
+
+    /// The position that an exception handler was given in a stack slot.
+    pub fn reraise_position(self, index: usize) -> usize {
+        if layout().tags_references() {
+            read::<usize>(self.slot_address(index)) >> 2
+        } else {
+            self.slot(index).int().unwrap_or(0) as usize
+        }
+    }
+
+    /// Takes the exception out of a stack slot and leaves a position for `RERAISE` there.
+    pub fn swap_for_reraise_position(self, index: usize, position: usize) -> Obj {
+        let bits: usize = read(self.slot_address(index));
+        let replacement = if layout().tags_references() {
+            position << 2 | TAGGED_INT
+        } else {
+            // SAFETY: the rule. With no memory left, the small integer 0 still exists.
+            super::quietly(|| unsafe {
+                Obj(ffi::PyLong_FromSize_t(position))
+                    .non_null()
+                    .unwrap_or(Obj(ffi::PyLong_FromSize_t(0)))
+                    .address()
+            })
+        };
+        write(self.slot_address(index), replacement);
+        if bits & BORROWED == 0 { untag(bits) } else { untag(bits).retain().leak() }
+    }
+
+    /// Where this frame is according to the newest entry of an exception's traceback.
+    pub fn position_in_traceback(self, exception: Obj) -> Option<usize> {
+        let entry = exception
+            .read::<Obj>(EXCEPTION_TRACEBACK)
+            .non_null()
+            .filter(|&entry| entry != known().none)?;
+        let frame = Self::of_object(entry.read::<Obj>(TRACEBACK_FRAME).non_null()?);
+        (frame == self).then(|| entry.read::<i32>(TRACEBACK_LASTI).max(0) as usize / 2)
+    }
+
+    pub(super) fn of_object(object: Obj) -> Self {
+        object.read(FRAME_OBJECT_FRAME)
+    }
+
+    /// Points a fresh frame at `copy`, whose stack is one slot deeper, and returns the frame's
+    /// reference to its former code.
+    #[inline(always)]
+    pub fn switch_code(self, thread: Thread, copy: CodeObj) -> Option<Owned> {
+        let layout = layout();
+        let former: usize = read(self.0 + layout.frame_code);
+        let shift = copy.instructions().wrapping_sub(CodeObj(untag(former)).instructions());
+        write(self.0 + layout.frame_code, copy.0.retain().leak());
+        write(
+            self.0 + FRAME_INSTRUCTION,
+            read::<usize>(self.0 + FRAME_INSTRUCTION).wrapping_add(shift),
+        );
+        // A frame is pushed only where it leaves a slot spare, and popping it resets the top.
+        let top = thread.0 + layout.thread_datastack_top;
+        write(top, read::<usize>(top) + WORD);
+        Owned::new(untag(former).0)
+            .map(|code| if former & BORROWED == 0 { code } else { code.leak().retain() })
+    }
+}
+
+/// Compares what the offsets give for the running frame with what the public API says, since a
+/// patch release may move a field.
+pub(super) fn check_layout() -> Result<(), Unsupported> {
+    let require = |holds: bool, what| if holds { Ok(()) } else { Err(Unsupported::Layout(what)) };
+    let (thread, layout) = (Thread::current(), layout());
+    // SAFETY: the GIL is held, and the extension is loaded by Python code.
+    let (object, globals, id) = unsafe {
+        let id = ffi::PyThreadState_GetID(ffi::PyThreadState_Get());
+        (Obj(ffi::PyEval_GetFrame().cast()), Obj(ffi::PyEval_GetGlobals()), id)
+    };
+    require(!object.is_null() && i64::from(thread.number()) == id, "thread state")?;
+    let frame = Frame::of_object(object);
+    require(thread.frame() == frame && frame.globals() == globals && frame.is_fresh(), "frame")?;
+    let code = frame.code();
+    require(code.0.is(known().code) && frame.instruction() < code.0.size(), "code object")?;
+    let top: usize = read(thread.0 + layout.thread_datastack_top);
+    require(top == frame.slot_address(code.slot_names().len() + code.stack_size()), "data stack")
+}

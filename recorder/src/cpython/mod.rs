@@ -1,0 +1,51 @@
+//! Everything that touches CPython's memory or calls it, behind safe types.
+//!
+//! One rule makes those types sound, and the `SAFETY` comments call it *the rule*: a handle
+//! ([`Obj`], [`Frame`], [`Class`], …) is used only with the GIL held, on an object of the layout
+//! that its type names, and while the interpreter keeps that object alive. The recorder runs none
+//! of the program's code, so nothing dies while it works; handles kept for longer are withdrawn
+//! by [`death`].
+
+pub mod bypass;
+mod class;
+mod code;
+mod containers;
+pub mod death;
+pub mod eval;
+mod frame;
+pub mod global;
+pub mod layout;
+mod object;
+pub mod opcodes;
+pub mod probe;
+pub mod process;
+mod scalars;
+mod stack;
+mod symbols;
+
+pub use class::{Class, Member, Storage, known};
+pub use code::{CodeObj, Mark};
+pub use containers::{Dict, Keys, Lookup, Set};
+pub use frame::{Frame, Thread};
+pub use object::{Obj, Owned, quietly};
+pub use scalars::Chars;
+pub use symbols::stack_effect;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unsupported {
+    #[error("ttd records CPython 3.11 to 3.15, not 3.{0}")]
+    Version(u8),
+    #[error("this interpreter lacks {0}")]
+    Symbol(&'static str),
+    #[error("this interpreter's {0} is not laid out as ttd expects")]
+    Layout(&'static str),
+}
+
+/// Chooses this interpreter's layouts and checks them. Nothing else here may run before it.
+pub fn adapt(python: pyo3::Python<'_>) -> Result<(), Unsupported> {
+    let minor = python.version_info().minor;
+    layout::choose(minor)?;
+    symbols::resolve()?;
+    class::find_known()?;
+    frame::check_layout()
+}

@@ -1,0 +1,312 @@
+//! Borrowed and owned references to any Python object.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::ops::Deref;
+
+use pyo3::ffi::{self, PyObject};
+
+use super::layout::*;
+use super::{Class, known};
+
+const TYPE: usize = 8;
+
+/// A borrowed reference, or null.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Obj(pub(super) *mut PyObject);
+
+impl Obj {
+    pub const NULL: Self = Self(std::ptr::null_mut());
+
+    pub fn of<T>(bound: &pyo3::Bound<'_, T>) -> Self {
+        Self(bound.as_ptr())
+    }
+
+    pub fn bind(self, python: pyo3::Python<'_>) -> pyo3::Bound<'_, pyo3::PyAny> {
+        // SAFETY: the rule.
+        unsafe { pyo3::Bound::from_borrowed_ptr(python, self.0) }
+    }
+
+    #[inline(always)]
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
+    #[inline(always)]
+    pub fn non_null(self) -> Option<Self> {
+        (!self.is_null()).then_some(self)
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0 as usize
+    }
+
+    #[inline(always)]
+    pub(super) fn at(address: usize) -> Self {
+        Self(address as *mut PyObject)
+    }
+
+    #[inline(always)]
+    pub(super) fn read<T: Copy>(self, offset: usize) -> T {
+        read(self.address().wrapping_add(offset))
+    }
+
+    #[inline(always)]
+    pub(super) fn write<T: Copy>(self, offset: usize, value: T) {
+        write(self.address().wrapping_add(offset), value);
+    }
+
+    #[inline(always)]
+    pub fn class(self) -> Class {
+        Class(self.read(TYPE))
+    }
+
+    #[inline(always)]
+    pub fn is(self, class: Class) -> bool {
+        self.class() == class
+    }
+
+    /// The low half of the count, which every version keeps in the same place.
+    #[inline(always)]
+    pub fn references(self) -> u32 {
+        self.read(0)
+    }
+
+    /// `ob_size`: the length of a list, tuple, deque, `bytes` or `bytearray`.
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        self.read::<isize>(SIZE).max(0) as usize
+    }
+
+    #[inline(always)]
+    pub fn retain(self) -> Owned {
+        // An immortal object's count reads as negative, and stays as it is.
+        let count: i32 = self.read(0);
+        if count >= 0 {
+            self.write(0, count.wrapping_add(1));
+        }
+        Owned(self)
+    }
+
+    #[inline(always)]
+    pub fn cell_content(self) -> Obj {
+        self.read(CELL_CONTENT)
+    }
+
+    #[inline(always)]
+    pub fn function_code(self) -> Obj {
+        self.read(FUNCTION_CODE)
+    }
+
+    pub fn function_qualname(self) -> Obj {
+        self.read(FUNCTION_QUALNAME)
+    }
+
+    #[inline(always)]
+    pub fn function_closure(self) -> Obj {
+        self.read(FUNCTION_CLOSURE)
+    }
+
+    pub fn generator_qualname(self) -> Obj {
+        self.read(layout().generator_qualname)
+    }
+
+    #[inline(always)]
+    pub fn method_function(self) -> Obj {
+        self.read(METHOD_FUNCTION)
+    }
+
+    /// The object that a built-in function is bound to: its module, a receiver, or null.
+    #[inline(always)]
+    pub fn builtin_self(self) -> Obj {
+        self.read(BUILTIN_SELF)
+    }
+
+    /// The address of a built-in function's or method descriptor's C definition.
+    #[inline(always)]
+    pub fn definition(self) -> usize {
+        let is_descriptor = self.is(known().method_descriptor);
+        self.read(if is_descriptor { DESCRIPTOR_DEFINITION } else { BUILTIN_DEFINITION })
+    }
+
+    pub fn definition_name(self) -> &'static str {
+        c_text(read(self.definition()))
+    }
+
+    pub fn descriptor_class(self) -> Class {
+        Class(self.read(DESCRIPTOR_CLASS))
+    }
+
+    pub fn descriptor_name(self) -> Obj {
+        self.read(DESCRIPTOR_NAME)
+    }
+
+    /// The value that an async generator yields, without the interpreter's wrapper.
+    pub fn unwrap_yielded(self) -> Obj {
+        let is_wrapped = self.class().c_name() == "async_generator_wrapped_value";
+        if is_wrapped { self.read(SIZE) } else { self }
+    }
+
+    /// A `slice`'s start, stop and step.
+    pub fn slice_parts(self) -> [Obj; 3] {
+        self.read(SIZE)
+    }
+
+    /// The hash, if it can be had without running Python code.
+    #[inline]
+    pub fn plain_hash(self) -> Option<isize> {
+        if self.is(known().str) && self.cached_hash() != -1 {
+            return Some(self.cached_hash());
+        }
+        // SAFETY: the rule; such a hash runs only C and cannot fail.
+        self.hashes_plainly(4).then(|| unsafe { ffi::PyObject_Hash(self.0) })
+    }
+
+    fn hashes_plainly(self, depth: u32) -> bool {
+        let (known, hash) = (known(), self.class().slot(TYPE_HASH));
+        if hash == known.tuple.slot(TYPE_HASH) {
+            return depth > 0 && self.tuple().iter().all(|item| item.hashes_plainly(depth - 1));
+        }
+        [known.int, known.str, known.object, known.float, known.bytes, known.none.class()]
+            .iter()
+            .any(|class| class.slot(TYPE_HASH) == hash)
+    }
+
+    /// Calls the type's C `repr`. The caller knows that it runs no Python code.
+    pub fn c_repr(self, class: Class) -> Option<Owned> {
+        let repr: ffi::reprfunc = class.0.read(TYPE_REPR);
+        // SAFETY: the rule; `self` is an instance of `class`.
+        quietly(|| Owned::new(unsafe { repr(self.0) }))
+    }
+
+    /// An attribute as a C type defines it, whatever a subclass has put in its place.
+    pub fn c_attribute(self, class: Class, name: &CStr) -> Option<Owned> {
+        // SAFETY: the rule; `self` is an instance of `class`, whose descriptor is written in C.
+        quietly(|| unsafe {
+            let descriptor = Owned::new(ffi::PyObject_GetAttrString(class.0.0, name.as_ptr()))?;
+            let get: Option<ffi::descrgetfunc> = descriptor.class().0.read(TYPE_DESCR_GET);
+            Owned::new(get?(descriptor.0.0, self.0, class.0.0))
+        })
+    }
+
+    /// Shows `visit` each object that this one refers to, until it returns false.
+    pub fn referents<F: FnMut(Obj) -> bool>(self, mut visit: F) {
+        unsafe extern "C" fn relay<F: FnMut(Obj) -> bool>(
+            object: *mut PyObject,
+            visit: *mut c_void,
+        ) -> c_int {
+            // SAFETY: `visit` is the closure below, which outlives the traversal.
+            c_int::from(!object.is_null() && !unsafe { (*visit.cast::<F>())(Obj(object)) })
+        }
+        let traverse: Option<ffi::traverseproc> = self.class().0.read(TYPE_TRAVERSE);
+        if let Some(traverse) = traverse.filter(|_| self.class().is_collected()) {
+            // SAFETY: the rule; a traversal has no effects.
+            unsafe { traverse(self.0, relay::<F>, (&raw mut visit).cast()) };
+        }
+    }
+
+    /// An attribute of `sys`, or null.
+    pub fn from_sys(name: &CStr) -> Obj {
+        // SAFETY: the rule; the result is borrowed from `sys`.
+        Obj(unsafe { ffi::PySys_GetObject(name.as_ptr()) })
+    }
+}
+
+/// A strong reference.
+#[repr(transparent)]
+pub struct Owned(Obj);
+
+impl Owned {
+    /// Takes over the result of a C call, which is null on failure.
+    pub(super) fn new(pointer: *mut PyObject) -> Option<Self> {
+        Obj(pointer).non_null().map(Self)
+    }
+
+    #[inline(always)]
+    pub fn leak(self) -> Obj {
+        std::mem::ManuallyDrop::new(self).0
+    }
+
+    pub fn bytes(data: &[u8]) -> Option<Self> {
+        // SAFETY: the rule; the data is copied.
+        Self::new(unsafe { ffi::PyBytes_FromStringAndSize(data.as_ptr().cast(), data.len() as _) })
+    }
+
+    pub fn tuple(items: impl IntoIterator<Item = Owned>) -> Option<Self> {
+        let items: Vec<Owned> = items.into_iter().collect();
+        // SAFETY: the rule.
+        let tuple = Self::new(unsafe { ffi::PyTuple_New(items.len() as isize) })?;
+        for (index, item) in items.into_iter().enumerate() {
+            // SAFETY: the tuple is new and the index within it; it takes the reference over.
+            unsafe { ffi::PyTuple_SetItem(tuple.0.0, index as isize, item.leak().0) };
+        }
+        Some(tuple)
+    }
+}
+
+impl Deref for Owned {
+    type Target = Obj;
+
+    #[inline(always)]
+    fn deref(&self) -> &Obj {
+        &self.0
+    }
+}
+
+impl Drop for Owned {
+    #[inline(always)]
+    fn drop(&mut self) {
+        match self.0.read::<i32>(0) {
+            // SAFETY: the reference is ours.
+            ..=1 => unsafe { ffi::Py_DecRef(self.0.0) },
+            count => self.0.write(0, count - 1),
+        }
+    }
+}
+
+/// Runs C API calls unnoticed: no collection starts, an exception in flight is kept, and any
+/// that they raise is dropped.
+pub fn quietly<R>(work: impl FnOnce() -> R) -> R {
+    let [mut class, mut value, mut traceback] = [std::ptr::null_mut(); 3];
+    // SAFETY: the rule; what is fetched is restored.
+    let collecting = unsafe {
+        ffi::PyErr_Fetch(&mut class, &mut value, &mut traceback);
+        ffi::PyGC_Disable() != 0
+    };
+    let result = work();
+    // SAFETY: as above.
+    unsafe {
+        ffi::PyErr_Restore(class, value, traceback);
+        if collecting {
+            ffi::PyGC_Enable();
+        }
+    }
+    result
+}
+
+#[inline(always)]
+pub(super) fn read<T: Copy>(address: usize) -> T {
+    // SAFETY: the rule, with an offset from `layout`.
+    unsafe { *(address as *const T) }
+}
+
+#[inline(always)]
+pub(super) fn write<T: Copy>(address: usize, value: T) {
+    // SAFETY: the rule, with an offset from `layout`.
+    unsafe { *(address as *mut T) = value }
+}
+
+#[inline(always)]
+pub(super) fn slice<'a, T>(address: usize, length: usize) -> &'a [T] {
+    if length == 0 {
+        return &[];
+    }
+    // SAFETY: the rule; the length is the object's own.
+    unsafe { std::slice::from_raw_parts(address as *const T, length) }
+}
+
+pub(super) fn c_text(address: usize) -> &'static str {
+    // SAFETY: the rule; names in C definitions last as long as what they name.
+    unsafe { CStr::from_ptr(address as *const _) }.to_str().unwrap_or("?")
+}

@@ -1,0 +1,136 @@
+//! Each version's instruction set, from the tables that `tests/opcode_table.py` prints.
+
+use std::sync::LazyLock;
+
+use super::layout::layout;
+
+macro_rules! roles {
+    ($($role:ident: $($name:literal)|+,)*) => {
+        /// What the instrumenter needs to know of an instruction, whatever the version.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub enum Op {
+            #[default]
+            Other,
+            $($role,)*
+        }
+
+        fn role(name: &str) -> Op {
+            match name {
+                $($($name)|+ => Op::$role,)*
+                _ => Op::Other,
+            }
+        }
+    };
+}
+
+roles! {
+    ExtendedArg: "EXTENDED_ARG",
+    Resume: "RESUME",
+    ReturnGenerator: "RETURN_GENERATOR",
+    Return: "RETURN_VALUE",
+    ReturnConst: "RETURN_CONST",
+    Raise: "RAISE_VARARGS",
+    Reraise: "RERAISE",
+    CleanupThrow: "CLEANUP_THROW",
+    EndAsyncFor: "END_ASYNC_FOR",
+    JumpForward: "JUMP_FORWARD",
+    JumpBackward: "JUMP_BACKWARD",
+    JumpBackwardQuietly: "JUMP_BACKWARD_NO_INTERRUPT",
+    ForIter: "FOR_ITER",
+    EndFor: "END_FOR",
+    PopIter: "POP_ITER",
+    Send: "SEND",
+    EndSend: "END_SEND",
+    Yield: "YIELD_VALUE",
+    KwNames: "KW_NAMES",
+    Precall: "PRECALL",
+    Call: "CALL" | "CALL_KW",
+    CallUnpacking: "CALL_FUNCTION_EX",
+    BinaryOp: "BINARY_OP",
+    Negate: "UNARY_NEGATIVE",
+    PopTop: "POP_TOP",
+    LoadConst: "LOAD_CONST",
+    LoadFast: "LOAD_FAST" | "LOAD_FAST_BORROW",
+    LoadFastPair: "LOAD_FAST_LOAD_FAST" | "LOAD_FAST_BORROW_LOAD_FAST_BORROW",
+    Shuffle: "COPY" | "SWAP",
+    Harmless: "NOP" | "NOT_TAKEN" | "PUSH_NULL" | "LOAD_SMALL_INT" | "LOAD_COMMON_CONSTANT",
+    StoreFast: "STORE_FAST",
+    StoreFastLoadFast: "STORE_FAST_LOAD_FAST",
+    StoreFastPair: "STORE_FAST_STORE_FAST",
+    ClearFast: "DELETE_FAST" | "LOAD_FAST_AND_CLEAR",
+    MakeCell: "MAKE_CELL",
+    StoreCell: "STORE_DEREF",
+    DeleteCell: "DELETE_DEREF",
+    StoreAttr: "STORE_ATTR",
+    DeleteAttr: "DELETE_ATTR",
+    StoreItem: "STORE_SUBSCR",
+    DeleteItem: "DELETE_SUBSCR",
+    StoreSlice: "STORE_SLICE",
+    StoreGlobal: "STORE_GLOBAL",
+    DeleteGlobal: "DELETE_GLOBAL",
+    StoreName: "STORE_NAME",
+    DeleteName: "DELETE_NAME",
+    FillNamespace: "IMPORT_STAR" | "SETUP_ANNOTATIONS",
+    Intrinsic: "CALL_INTRINSIC_1",
+    EnterContext: "BEFORE_WITH",
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Jump {
+    #[default]
+    None,
+    Forward,
+    Back,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Opcode {
+    pub number: u8,
+    pub op: Op,
+    /// Two-byte units that follow the instruction.
+    pub caches: u8,
+    pub jump: Jump,
+}
+
+pub fn table_text() -> &'static str {
+    match layout().minor {
+        11 => include_str!("opcodes/3.11.txt"),
+        12 => include_str!("opcodes/3.12.txt"),
+        13 => include_str!("opcodes/3.13.txt"),
+        14 => include_str!("opcodes/3.14.txt"),
+        _ => include_str!("opcodes/3.15.txt"),
+    }
+}
+
+static TABLE: LazyLock<[Option<Opcode>; 256]> = LazyLock::new(|| {
+    let mut table = [None; 256];
+    for opcode in table_text().lines().filter_map(parse) {
+        table[usize::from(opcode.number)] = Some(opcode);
+    }
+    table
+});
+
+fn parse(row: &str) -> Option<Opcode> {
+    let mut cells = row.split(' ');
+    Some(Opcode {
+        number: cells.next()?.parse().ok()?,
+        op: role(cells.next()?),
+        caches: cells.next()?.parse().ok()?,
+        jump: match cells.next()? {
+            "forward" => Jump::Forward,
+            "back" => Jump::Back,
+            _ => Jump::None,
+        },
+    })
+}
+
+impl Opcode {
+    pub fn numbered(number: u8) -> Option<Self> {
+        TABLE[usize::from(number)]
+    }
+
+    /// The instruction with a role that every version has.
+    pub fn of(op: Op) -> Self {
+        *TABLE.iter().flatten().find(|opcode| opcode.op == op).expect("a role of all versions")
+    }
+}

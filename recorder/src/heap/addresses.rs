@@ -1,0 +1,62 @@
+//! From an object's address to its entry.
+//!
+//! Every death of a list, dict or instance in the process looks here. A table with a cell for
+//! each possible address answers in two loads, and is as local as the allocator is.
+
+use rustc_hash::FxHashMap;
+
+use super::Index;
+
+/// No object is smaller than this, so no two start in one cell.
+const CELL_BITS: u32 = 4;
+const REGION_BITS: u32 = 20;
+const CELLS: usize = 1 << (REGION_BITS - CELL_BITS);
+const DIRECT_REGIONS: usize = 1 << 12;
+
+/// Each cell is an index plus one. Pages that are never written take no memory.
+type Region = Box<[u32; CELLS]>;
+
+pub struct Addresses {
+    direct: Box<[Option<(usize, Region)>; DIRECT_REGIONS]>,
+    /// Regions whose place in `direct` another had taken.
+    colliding: FxHashMap<usize, Region>,
+}
+
+impl Default for Addresses {
+    fn default() -> Self {
+        let direct = vec![None; DIRECT_REGIONS].try_into().unwrap_or_else(|_| unreachable!());
+        Self { direct, colliding: FxHashMap::default() }
+    }
+}
+
+fn new_region() -> Region {
+    vec![0; CELLS].try_into().unwrap_or_else(|_| unreachable!())
+}
+
+impl Addresses {
+    #[inline(always)]
+    pub fn get(&self, address: usize) -> Option<Index> {
+        let number = address >> REGION_BITS;
+        let (first, region) = self.direct[number % DIRECT_REGIONS].as_ref()?;
+        let region = if *first == number { region } else { self.colliding_region(number)? };
+        region[(address >> CELL_BITS) % CELLS].checked_sub(1).map(Index)
+    }
+
+    #[cold]
+    fn colliding_region(&self, number: usize) -> Option<&Region> {
+        self.colliding.get(&number)
+    }
+
+    #[inline]
+    pub fn set(&mut self, address: usize, index: Option<Index>) {
+        let number = address >> REGION_BITS;
+        let (first, region) =
+            self.direct[number % DIRECT_REGIONS].get_or_insert_with(|| (number, new_region()));
+        let region = if *first == number {
+            region
+        } else {
+            self.colliding.entry(number).or_insert_with(new_region)
+        };
+        region[(address >> CELL_BITS) % CELLS] = index.map_or(0, |index| index.0 + 1);
+    }
+}

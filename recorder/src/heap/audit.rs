@@ -1,0 +1,334 @@
+//! The search for changes that unrecorded code made, and the budget that pays for it.
+//!
+//! Costs are counted in elements compared. The allowances make a small program exact; after that
+//! the budget grows with the steps taken and the calls made, so no loop turns quadratic.
+
+use std::collections::VecDeque;
+
+use ttd_format::Token;
+use ttd_format::object::Kind;
+
+use super::{Handle, Heap, Index};
+use crate::cpython::{Obj, known};
+
+/// An object this small is compared whatever is left of the budget.
+pub const SMALL: usize = 32;
+/// What finding an object costs, beyond its elements.
+const VISIT: usize = 4;
+/// How far a search follows references, and how many objects it may list.
+const SEARCH_DEPTH: u8 = 5;
+const SEARCH_WIDTH: usize = 512;
+
+#[derive(Clone, Copy)]
+struct Fund {
+    allowance: u64,
+    /// In sixteenths.
+    per_step: u64,
+    per_crossing: u64,
+    spent: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Purse {
+    /// Comparing everything at every step, which catches even what no checkpoint suspects.
+    Vigil,
+    /// Comparing everything around unrecorded code.
+    Sweep,
+    /// Comparing what unrecorded code was given.
+    Search,
+}
+
+pub struct Audit {
+    funds: [Fund; 3],
+    work: u64,
+    crossings: u64,
+    /// The elements of all entries.
+    elements: usize,
+    search: u32,
+    pending: VecDeque<(Obj, u8)>,
+    /// The horizon of the last sweep, unless unrecorded code has run since.
+    swept_to: Option<u64>,
+    reported_unchecked: bool,
+}
+
+impl Audit {
+    pub fn new() -> Self {
+        // Tests lower the allowances, to reach in a short program what a long one would.
+        let percent =
+            std::env::var("TTD_ALLOWANCE_PERCENT").ok().and_then(|percent| percent.parse().ok());
+        let fund = |allowance: u64, per_step, per_crossing| Fund {
+            allowance: allowance * percent.unwrap_or(100) / 100,
+            per_step,
+            per_crossing,
+            spent: 0,
+        };
+        Self {
+            funds: [fund(1 << 20, 0, 0), fund(6 << 20, 4, 8), fund(2 << 20, 8, 16)],
+            work: 0,
+            crossings: 0,
+            elements: 0,
+            search: 0,
+            pending: VecDeque::new(),
+            swept_to: None,
+            reported_unchecked: false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn spend(&mut self, elements: usize) {
+        self.work += elements as u64;
+    }
+
+    #[inline(always)]
+    pub fn resize(&mut self, from: usize, to: usize) {
+        self.elements = self.elements + to - from;
+    }
+}
+
+impl Heap {
+    #[inline]
+    fn balance(&self, purse: Purse) -> usize {
+        let fund = self.audit.funds[purse as usize];
+        let income = fund.allowance
+            + self.log.steps * fund.per_step / 16
+            + self.audit.crossings * fund.per_crossing;
+        income.saturating_sub(fund.spent) as usize
+    }
+
+    #[inline]
+    fn charged<R>(&mut self, purse: Purse, work: impl FnOnce(&mut Self) -> R) -> R {
+        let before = self.audit.work;
+        let result = work(self);
+        self.audit.funds[purse as usize].spent += self.audit.work - before;
+        result
+    }
+
+    /// Runs `work`, which compares about `cost` elements, unless the budget does not allow it.
+    #[inline]
+    pub(super) fn within_budget(&mut self, cost: usize, work: impl FnOnce(&mut Self)) -> bool {
+        if cost <= SMALL {
+            work(self);
+        } else if 2 * cost <= self.balance(Purse::Search) {
+            self.charged(Purse::Search, work);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    pub(super) fn check_within_budget(&mut self, index: Index) -> bool {
+        self.within_budget(self.entries[index].size(), |heap| heap.check(index))
+    }
+
+    /// Compares every object.
+    pub fn sweep(&mut self) {
+        self.audit.spend(VISIT * self.entries.0.len());
+        for index in (0..self.entries.0.len() as u32).map(Index) {
+            let entry = &self.entries[index];
+            if !entry.object.is_null() && !entry.flags.frozen && entry.object.references() != 0 {
+                self.check(index);
+            }
+        }
+        self.audit.swept_to = Some(self.log.horizon);
+        if std::mem::take(&mut self.audit.reported_unchecked) {
+            self.log.put(Token::Swept);
+        }
+    }
+
+    /// Sweeps if `purse` can pay for that `times` over.
+    #[inline]
+    fn try_sweep(&mut self, purse: Purse, times: usize) -> bool {
+        let is_affordable =
+            times * (self.audit.elements + VISIT * self.entries.0.len()) <= self.balance(purse);
+        if is_affordable {
+            self.charged(purse, Self::sweep);
+        }
+        is_affordable
+    }
+
+    /// Sweeps before a step for as long as the allowance lasts, and says whether it does.
+    pub fn keep_vigil(&mut self) -> bool {
+        self.audit.swept_to == Some(self.log.horizon) || self.try_sweep(Purse::Vigil, 1)
+    }
+
+    /// Unrecorded code is about to get `roots`. Vouches for what it can reach up to now, so that
+    /// a change is put down to the right step, and adds that to `exposed`.
+    pub fn cross_out(&mut self, roots: impl Iterator<Item = Obj>, exposed: &mut Vec<Handle>) {
+        self.audit.crossings += 1;
+        if self.audit.swept_to.is_none_or(|horizon| horizon < self.log.horizon) {
+            self.try_sweep(Purse::Sweep, 2);
+        }
+        self.search(roots, exposed);
+        self.audit.swept_to = None;
+    }
+
+    /// The same for objects that unrecorded code was given earlier.
+    pub fn cross_out_again(&mut self, exposed: &[Handle]) {
+        self.check_listed(exposed, self.log.horizon);
+    }
+
+    /// Unrecorded code has run, with the objects in `exposed`.
+    pub fn cross_in(&mut self, exposed: [&[Handle]; 2]) {
+        self.epoch = self.epoch.wrapping_add(1);
+        self.audit.swept_to = None;
+        if self.try_sweep(Purse::Sweep, 1) {
+            return;
+        }
+        exposed.iter().for_each(|exposed| self.check_listed(exposed, u64::MAX));
+        if !std::mem::replace(&mut self.audit.reported_unchecked, true) {
+            self.log.put(Token::Unchecked);
+        }
+    }
+
+    fn check_listed(&mut self, handles: &[Handle], horizon: u64) {
+        for (rank, &handle) in handles.iter().enumerate() {
+            let Some(index) = self.resolve(handle) else { continue };
+            let entry = &self.entries[index];
+            if entry.epoch == self.epoch && entry.horizon >= horizon.min(self.log.horizon) {
+                continue;
+            }
+            // The nearest objects come first.
+            if rank >= VISIT && self.balance(Purse::Search) == 0 {
+                return;
+            }
+            if self.entries[index].size() <= SMALL {
+                self.charged(Purse::Search, |heap| heap.check(index));
+            } else if !self.check_within_budget(index) {
+                self.entries[index].flags.suspect = true;
+            }
+        }
+    }
+
+    /// Compares an object that has come into view, if that is cheap and could be news.
+    #[inline(always)]
+    pub fn notice(&mut self, object: Obj) {
+        if let Some(index) = self.find(object)
+            && self.entries[index].epoch != self.epoch
+        {
+            self.notice_stale(index);
+        }
+    }
+
+    #[inline(never)]
+    fn notice_stale(&mut self, index: Index) {
+        let entry = &self.entries[index];
+        if entry.flags.frozen {
+            self.entries[index].epoch = self.epoch;
+        } else if (entry.size() + VISIT) * 64 <= self.balance(Purse::Search) {
+            self.charged(Purse::Search, |heap| heap.check(index));
+        }
+    }
+
+    /// Compares what can be reached from `roots`, nearest first, and lists it in `found`.
+    pub fn search(&mut self, roots: impl Iterator<Item = Obj>, found: &mut Vec<Handle>) {
+        let known = known();
+        let is_scalar = |object: Obj| {
+            [known.int, known.str, known.float, known.bool, known.none.class()]
+                .contains(&object.class())
+        };
+        let mut roots = roots.filter(|&root| !root.is_null() && !is_scalar(root)).peekable();
+        if roots.peek().is_none() {
+            return;
+        }
+        let mut pending = std::mem::take(&mut self.audit.pending);
+        pending.extend(roots.map(|root| (root, 0)));
+        self.audit.search = self.audit.search.wrapping_add(1);
+        // Half is kept for comparing the same objects afterwards, and some for later calls.
+        let mut allowed = (self.balance(Purse::Search) / 4).min(16 * SEARCH_WIDTH);
+        while let Some((object, depth)) =
+            pending.pop_front().filter(|&(_, depth)| depth == 0 || allowed > 0)
+        {
+            let before = self.audit.work;
+            let is_namespace = object.as_class().is_some() || object.is(known.module);
+            let entry = match self.find(object) {
+                Some(index) if is_namespace && depth == 0 => {
+                    self.own_namespace(index).non_null().and_then(|dict| self.find(dict))
+                }
+                entry => entry.filter(|_| !is_namespace),
+            };
+            let is_new = entry.is_none_or(|index| self.visit(index, depth, allowed, found));
+            let is_machinery =
+                is_namespace || [known.function, known.code, known.frame].contains(&object.class());
+            if is_new && !is_machinery && depth < SEARCH_DEPTH && allowed > 0 {
+                let mut left = allowed;
+                object.referents(|referent| {
+                    if !is_scalar(referent) && referent != object.class().0 {
+                        pending.push_back((referent, depth + 1));
+                    }
+                    left -= 1;
+                    left > 0
+                });
+                self.audit.spend(allowed - left);
+            }
+            self.audit.spend(VISIT);
+            let cost = self.audit.work - before;
+            self.audit.funds[Purse::Search as usize].spent += cost;
+            allowed = allowed.saturating_sub(cost as usize);
+        }
+        pending.clear();
+        self.audit.pending = pending;
+    }
+
+    /// Says whether the search has not been here before.
+    fn visit(&mut self, index: Index, depth: u8, allowed: usize, found: &mut Vec<Handle>) -> bool {
+        let entry = &mut self.entries[index];
+        if std::mem::replace(&mut entry.search, self.audit.search) == self.audit.search {
+            return false;
+        }
+        entry.flags.exposed = true;
+        if entry.flags.frozen || found.len() >= SEARCH_WIDTH {
+            return true;
+        }
+        let (size, is_current) =
+            (entry.size(), entry.horizon >= self.log.horizon && entry.epoch == self.epoch);
+        let limit = if depth == 0 { SMALL.max(self.balance(Purse::Search) / 4) } else { allowed };
+        if size <= limit {
+            if !is_current {
+                self.check(index);
+            }
+            found.push(self.handle(index));
+        } else if depth == 0 {
+            self.entries[index].flags.suspect = true;
+        }
+        true
+    }
+
+    /// The last look at an object, before its contents go.
+    pub fn finalise(&mut self, index: Index) {
+        if self.needs_last_look(index) {
+            if self.entries[index].flags.suspect || self.differs(index) {
+                self.report_drift(index);
+            }
+            self.vouch_for(index);
+            self.drain(false);
+        }
+    }
+
+    #[inline(always)]
+    fn needs_last_look(&self, index: Index) -> bool {
+        let entry = &self.entries[index];
+        let may_differ = entry.epoch != self.epoch || entry.flags.exposed || entry.flags.suspect;
+        may_differ && !entry.flags.frozen && entry.horizon < self.log.steps
+    }
+
+    pub fn bury(&mut self, index: Index) {
+        if self.kind(index) == Kind::Class {
+            // A class empties its dict before the dict is known to be dying.
+            if let Some(namespace) =
+                self.own_namespace(index).non_null().and_then(|dict| self.find(dict))
+            {
+                self.bury(namespace);
+            }
+        } else if !self.entries[index].flags.cleared_early {
+            self.finalise(index);
+        } else if self.needs_last_look(index) {
+            self.report_drift(index);
+        }
+        self.remove(index);
+    }
+
+    /// Forgets an object whose memory may be gone.
+    pub fn forget(&mut self, index: Index) {
+        self.remove(index);
+    }
+}

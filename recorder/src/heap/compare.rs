@@ -1,0 +1,270 @@
+//! Compares objects with what the log says of them, and logs the difference.
+
+use ttd_format::object::{Kind, field};
+use ttd_format::{Part, Step, Token};
+
+use super::read::Extent;
+use super::see::{Seen, Tag};
+use super::{Heap, Index};
+
+/// What it costs the replayer to open one more chunk, in changes applied.
+const CHUNK_WEAR: u32 = 1024;
+/// An object is written whole again once replaying its changes costs this and twice its size.
+const TOLERATED_WEAR: usize = 4 * CHUNK_WEAR as usize;
+
+/// The items that may differ: all but `start` at the front and `tail` at the back.
+#[derive(Clone, Copy)]
+pub struct Window {
+    pub start: usize,
+    pub tail: usize,
+}
+
+impl Window {
+    pub const ALL: Self = Self { start: 0, tail: 0 };
+}
+
+fn same<'a>(logged: impl ExactSizeIterator<Item = &'a u64>, seen: &[Seen]) -> bool {
+    logged.len() == seen.len()
+        && logged.zip(seen).all(|(&logged, seen)| logged == seen.fingerprint())
+}
+
+/// Fields that were unset again leave zeros at the end.
+fn same_fields(logged: &[u64], seen: &[Seen]) -> bool {
+    let (head, rest) = logged.split_at(seen.len().min(logged.len()));
+    same(head.iter(), seen) && rest.iter().all(|&word| word == 0)
+}
+
+impl Heap {
+    pub(super) fn snapshot(&mut self, index: Index) {
+        self.with_scratch(|heap, values| {
+            let extent = heap.extent(index);
+            heap.read_fields(index, extent, values);
+            let count = values.len();
+            heap.read_items(index, 0..extent.items, values);
+            let (fields, items) = values.split_at(count);
+            let entry = &heap.entries[index];
+            if entry.flags.comparable
+                && (entry.flags.suspect
+                    || !same_fields(&entry.fields, fields)
+                    || !same(entry.items.iter(), items))
+            {
+                heap.report_drift(index);
+            }
+            let entry = &mut heap.entries[index];
+            heap.audit.resize(entry.size(), values.len());
+            entry.fields.clear();
+            entry.fields.extend(fields.iter().map(|seen| seen.fingerprint()));
+            entry.items.clear();
+            entry.items.extend(items.iter().map(|seen| seen.fingerprint()));
+            (entry.chunk, entry.wear, entry.flags.comparable) = (heap.log.chunk, 0, true);
+            let (object, kind) = (entry.id, entry.kind);
+            let lacks_namespace = matches!(kind, Kind::Class | Kind::Module)
+                && fields.get(field::DICT).is_none_or(|dict| dict.tag == Tag::Unbound);
+            let shallow =
+                entry.reach == 0 && !matches!(kind, Kind::Other | Kind::Scalar) || lacks_namespace;
+            heap.vouch_for(index);
+            heap.classify(index, fields);
+            heap.log.put(Token::Snapshot {
+                object,
+                kind,
+                shallow,
+                fields: count as u32,
+                items: items.len() as u32,
+            });
+            heap.write_all(values);
+        });
+    }
+
+    #[inline(always)]
+    pub(super) fn vouch_for(&mut self, index: Index) {
+        let entry = &mut self.entries[index];
+        (entry.horizon, entry.epoch, entry.flags.suspect) = (self.log.horizon, self.epoch, false);
+    }
+
+    /// Says that the object may have been otherwise since it was last vouched for.
+    pub(super) fn report_drift(&mut self, index: Index) {
+        self.report_drift_since(index, self.entries[index].horizon);
+    }
+
+    pub(super) fn report_drift_since(&mut self, index: Index, since: u64) {
+        if since < self.log.steps {
+            self.log.put(Token::Drift { object: self.entries[index].id, since: Step(since) });
+        }
+    }
+
+    /// Brings the log up to date with an object that nothing is known to have changed.
+    pub(super) fn check(&mut self, index: Index) {
+        if self.entries[index].flags.queued {
+            return;
+        }
+        if self.refresh(index, Window::ALL) || self.entries[index].flags.suspect {
+            self.report_drift(index);
+        }
+        self.vouch_for(index);
+    }
+
+    /// Whether an object differs from the log, which is left as it is.
+    pub(super) fn differs(&mut self, index: Index) -> bool {
+        let was_peeking = std::mem::replace(&mut self.peeking, true);
+        let differs = self.with_scratch(|heap, values| {
+            let extent = heap.extent(index);
+            if !heap.entries[index].flags.bare {
+                heap.read_fields(index, extent, values);
+                if !same_fields(&heap.entries[index].fields, values) {
+                    return true;
+                }
+                values.clear();
+            }
+            heap.read_items(index, 0..extent.items, values);
+            !same(heap.entries[index].items.iter(), values)
+        });
+        self.peeking = was_peeking;
+        differs
+    }
+
+    /// Logs what differs in the fields and in a window of the items, and says whether any did.
+    pub(super) fn refresh(&mut self, index: Index, window: Window) -> bool {
+        let extent = self.extent(index);
+        self.refresh_fields(index, extent) | self.refresh_items(index, window, extent.items)
+    }
+
+    #[inline]
+    pub(super) fn refresh_fields(&mut self, index: Index, extent: Extent) -> bool {
+        if self.entries[index].flags.bare && extent.cut_from.is_none() {
+            return false;
+        }
+        self.with_scratch(|heap, fields| {
+            heap.read_fields(index, extent, fields);
+            let mut changed = false;
+            for position in 0..fields.len().max(heap.entries[index].fields.len()) {
+                changed |= heap.set(
+                    index,
+                    Part::Fields,
+                    position,
+                    fields.get(position).copied().unwrap_or(Seen::UNBOUND),
+                );
+            }
+            if changed {
+                heap.classify(index, fields);
+            }
+            changed
+        })
+    }
+
+    fn refresh_items(&mut self, index: Index, window: Window, length: usize) -> bool {
+        let logged = self.entries[index].items.len();
+        let start = window.start.min(logged).min(length);
+        let tail = window.tail.min(logged.min(length) - start);
+        if logged == length && start + tail == length {
+            return false;
+        }
+        self.with_scratch(|heap, values| {
+            heap.read_items(index, start..length - tail, values);
+            let old = heap.entries[index].items.range(start..logged - tail);
+            let agrees = |pair: &(&u64, &Seen)| *pair.0 == pair.1.fingerprint();
+            let front = old.clone().zip(values.iter()).take_while(agrees).count();
+            let back = old
+                .clone()
+                .skip(front)
+                .rev()
+                .zip(values[front..].iter().rev())
+                .take_while(agrees)
+                .count();
+            let (removed, values) = (old.len() - front - back, &values[front..values.len() - back]);
+            let is_sparse = || {
+                3 * old.clone().skip(front).zip(values).filter(|pair| !agrees(pair)).count()
+                    < removed
+            };
+            if removed == values.len() && (removed <= 1 || is_sparse()) {
+                for (position, &seen) in (start + front..).zip(values) {
+                    heap.set(index, Part::Items, position, seen);
+                }
+            } else {
+                heap.splice(index, start + front, removed, values);
+            }
+            removed + values.len() > 0
+        })
+    }
+
+    /// Logs what differs in `count` items from `start`, where the length is unchanged.
+    pub(super) fn refresh_at(&mut self, index: Index, start: usize, count: usize) -> bool {
+        let length = self.entries[index].items.len();
+        self.refresh_items(
+            index,
+            Window { start, tail: length.saturating_sub(start + count) },
+            length,
+        )
+    }
+
+    /// Logs one element's value, if it is news.
+    #[inline(always)]
+    pub(super) fn set(&mut self, index: Index, part: Part, position: usize, seen: Seen) -> bool {
+        let (entry, fingerprint) = (&mut self.entries[index], seen.fingerprint());
+        if part == Part::Fields && position >= entry.fields.len() {
+            self.audit.resize(entry.fields.len(), position + 1);
+            entry.fields.resize(position + 1, 0);
+        }
+        let logged = if part == Part::Fields {
+            &mut entry.fields[position]
+        } else {
+            &mut entry.items[position]
+        };
+        if std::mem::replace(logged, fingerprint) == fingerprint {
+            return false;
+        }
+        self.log.put(Token::Set { object: entry.id, part, index: position as u32 });
+        self.write(seen);
+        self.wear(index, 1);
+        true
+    }
+
+    #[inline]
+    pub(super) fn splice(&mut self, index: Index, start: usize, removed: usize, values: &[Seen]) {
+        let entry = &mut self.entries[index];
+        let items = &mut entry.items;
+        self.audit.resize(removed, values.len());
+        let fingerprints = values.iter().map(|seen| seen.fingerprint());
+        if start + removed == items.len() {
+            items.truncate(start);
+            items.extend(fingerprints);
+        } else if removed == values.len() {
+            items
+                .range_mut(start..)
+                .zip(fingerprints)
+                .for_each(|(logged, fingerprint)| *logged = fingerprint);
+        } else {
+            // Rotating moves only the shorter side, so either end of a long queue is cheap.
+            items.drain(start..start + removed);
+            items.rotate_left(start);
+            items.extend(fingerprints);
+            items.rotate_right(start + values.len());
+        }
+        let (start, removed, count) = (start as u32, removed as u32, values.len() as u32);
+        self.log.put(Token::Splice { object: entry.id, part: Part::Items, start, removed, count });
+        self.write_all(values);
+        self.wear(index, 1 + count);
+    }
+
+    #[inline(always)]
+    fn wear(&mut self, index: Index, changes: u32) {
+        let entry = &mut self.entries[index];
+        entry.wear = entry.wear.saturating_add(changes);
+        if entry.chunk != self.log.chunk {
+            entry.chunk = self.log.chunk;
+            entry.wear = entry.wear.saturating_add(CHUNK_WEAR);
+            if entry.wear as usize > TOLERATED_WEAR + 2 * entry.size() {
+                self.worn.push(self.handle(index));
+            }
+        }
+    }
+
+    /// Queues a snapshot of each object whose changes outweigh it. This waits for a step, since a
+    /// store is logged just before it happens.
+    pub fn renew_worn(&mut self) {
+        while let Some(handle) = self.worn.pop() {
+            if let Some(index) = self.resolve(handle) {
+                self.enqueue(index);
+            }
+        }
+    }
+}

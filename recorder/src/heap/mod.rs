@@ -1,0 +1,290 @@
+//! Keeps the log's picture of the program's objects true.
+//!
+//! An object gets an id and a snapshot when first seen. The heap keeps a fingerprint of each
+//! element as logged, but no reference. Changes that recorded code makes are logged as they
+//! happen ([`touch`]); those that other code may have made are searched for within a budget
+//! ([`audit`]). A change found late makes the steps since the last comparison uncertain, so a
+//! change that escapes notice at first is marked rather than shown stale.
+
+mod addresses;
+pub mod audit;
+mod compare;
+mod describe;
+mod fingerprint;
+mod long_text;
+mod read;
+mod see;
+mod shape;
+pub mod touch;
+
+use std::collections::VecDeque;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use ttd_format::ObjectId;
+use ttd_format::object::Kind;
+
+use crate::cpython::{Obj, Owned};
+use crate::log::Log;
+use addresses::Addresses;
+pub use see::{Seen, Tag};
+
+/// How many more levels of a library's objects are captured. At 0 an object has only its type.
+pub type Reach = u8;
+/// The reach of the program's own objects, and of what its containers hold.
+pub const FULL: Reach = 4;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub items: usize,
+    pub text: usize,
+}
+
+/// A place in the table of entries, good until the program next runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Index(u32);
+
+/// An entry that may be gone by the time that it is used.
+#[derive(Clone, Copy)]
+pub struct Handle {
+    index: Index,
+    id: ObjectId,
+}
+
+struct Entry {
+    /// Null while the entry is vacant.
+    object: Obj,
+    id: ObjectId,
+    fields: Vec<u64>,
+    items: VecDeque<u64>,
+    /// The first step for which no comparison vouches.
+    horizon: u64,
+    /// The heap's epoch at the last comparison.
+    epoch: u32,
+    /// The latest search that came by.
+    search: u32,
+    /// The chunk of its latest change, and what replaying those since its snapshot costs.
+    chunk: u32,
+    wear: u32,
+    /// For a class, its place among the shapes, plus one.
+    shape: u32,
+    kind: Kind,
+    reach: Reach,
+    flags: Flags,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Flags {
+    /// A snapshot is due.
+    queued: bool,
+    /// It has had a snapshot, and will not differ from it in the next for reasons of ours.
+    comparable: bool,
+    /// It never changes, or its contents are not captured.
+    frozen: bool,
+    /// It may have changed unseen, even if it is found the same.
+    suspect: bool,
+    /// Unrecorded code has had it.
+    exposed: bool,
+    /// A tuple that an iterator may fill anew.
+    refillable: bool,
+    /// A Python class's instance, whose attributes are gone by the time that it is reported dead.
+    cleared_early: bool,
+    /// Its fields are only its class, and all of its items are captured.
+    bare: bool,
+}
+
+impl Entry {
+    fn size(&self) -> usize {
+        self.fields.len() + self.items.len()
+    }
+}
+
+struct Entries(Vec<Entry>);
+
+impl std::ops::Index<Index> for Entries {
+    type Output = Entry;
+
+    #[inline(always)]
+    fn index(&self, index: Index) -> &Entry {
+        &self.0[index.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<Index> for Entries {
+    #[inline(always)]
+    fn index_mut(&mut self, index: Index) -> &mut Entry {
+        &mut self.0[index.0 as usize]
+    }
+}
+
+pub struct Heap {
+    pub log: Log,
+    limits: Limits,
+    addresses: Addresses,
+    entries: Entries,
+    vacant: Vec<Index>,
+    next_id: ObjectId,
+    queue: VecDeque<Index>,
+    worn: Vec<Handle>,
+    shapes: shape::Shapes,
+    /// The `__name__` of each module that has recorded code; its classes are the program's own.
+    pub own_modules: FxHashSet<String>,
+    /// Texts that ttd composed, by hash: names, for good; descriptions, until they are logged.
+    labels: FxHashMap<u64, Box<[u8]>>,
+    descriptions: FxHashMap<u64, Box<[u8]>>,
+    long_texts: long_text::LongTexts,
+    /// Large tuples of scalars, held so that they cannot be refilled and need no comparing.
+    pinned: VecDeque<Owned>,
+    /// Counts the times that unrecorded code has run.
+    epoch: u32,
+    audit: audit::Audit,
+    /// While set, seeing an unknown object only yields a fingerprint that matches nothing.
+    peeking: bool,
+    tuple_nesting: u32,
+    scratch: Vec<Vec<Seen>>,
+}
+
+impl Heap {
+    pub fn new(log: Log, limits: Limits) -> Self {
+        Self {
+            log,
+            limits,
+            addresses: Addresses::default(),
+            entries: Entries(Vec::new()),
+            vacant: Vec::new(),
+            next_id: ObjectId(1),
+            queue: VecDeque::new(),
+            worn: Vec::new(),
+            shapes: shape::Shapes::default(),
+            own_modules: FxHashSet::default(),
+            labels: FxHashMap::default(),
+            descriptions: FxHashMap::default(),
+            long_texts: long_text::LongTexts::default(),
+            pinned: VecDeque::new(),
+            epoch: 0,
+            audit: audit::Audit::new(),
+            peeking: false,
+            tuple_nesting: 0,
+            scratch: Vec::new(),
+        }
+    }
+
+    /// Forgets every object, for a forked child that starts a log of its own.
+    pub fn restart(&mut self, log: Log) {
+        let mut fresh = Self::new(log, self.limits);
+        fresh.own_modules = std::mem::take(&mut self.own_modules);
+        fresh.labels = std::mem::take(&mut self.labels);
+        // Freeing the parent's tables would copy the pages that the two processes share.
+        std::mem::forget(std::mem::replace(self, fresh));
+    }
+
+    #[inline(always)]
+    pub fn find(&self, object: Obj) -> Option<Index> {
+        self.addresses.get(object.address())
+    }
+
+    #[inline(always)]
+    fn handle(&self, index: Index) -> Handle {
+        Handle { index, id: self.entries[index].id }
+    }
+
+    /// The entry, unless its object has died or is being torn down.
+    #[inline(always)]
+    fn resolve(&self, handle: Handle) -> Option<Index> {
+        let entry = &self.entries[handle.index];
+        (entry.id == handle.id && entry.object.references() != 0).then_some(handle.index)
+    }
+
+    fn add(&mut self, object: Obj, kind: Kind, reach: Reach) -> Index {
+        let index = self.vacant.pop().unwrap_or_else(|| {
+            self.entries.0.push(Entry {
+                object,
+                id: ObjectId(0),
+                fields: Vec::new(),
+                items: VecDeque::new(),
+                horizon: 0,
+                epoch: 0,
+                search: 0,
+                chunk: 0,
+                wear: 0,
+                shape: 0,
+                kind,
+                reach,
+                flags: Flags::default(),
+            });
+            Index(self.entries.0.len() as u32 - 1)
+        });
+        let id = self.new_id();
+        let entry = &mut self.entries[index];
+        (entry.object, entry.id, entry.kind, entry.reach) = (object, id, kind, reach);
+        entry.flags = Flags::default();
+        self.addresses.set(object.address(), Some(index));
+        self.enqueue(index);
+        index
+    }
+
+    fn new_id(&mut self) -> ObjectId {
+        self.next_id.0 += 1;
+        ObjectId(self.next_id.0 - 1)
+    }
+
+    fn remove(&mut self, index: Index) {
+        /// A vacant entry keeps small buffers for the next object.
+        const KEPT: usize = 32;
+        let entry = &mut self.entries[index];
+        self.addresses.set(entry.object.address(), None);
+        self.audit.resize(entry.size(), 0);
+        (entry.object, entry.id) = (Obj::NULL, ObjectId(0));
+        entry.fields.clear();
+        entry.items.clear();
+        if entry.items.capacity() > KEPT {
+            entry.items = VecDeque::new();
+        }
+        if entry.shape != 0 {
+            self.shapes.remove(std::mem::take(&mut entry.shape));
+        }
+        self.vacant.push(index);
+    }
+
+    #[inline]
+    fn enqueue(&mut self, index: Index) {
+        if !std::mem::replace(&mut self.entries[index].flags.queued, true) {
+            self.queue.push_back(index);
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_queue(&self) -> bool {
+        !self.queue.is_empty()
+    }
+
+    /// Writes the snapshots that are due, which must happen before the program runs again.
+    /// If `may_start_chunk`, the caller describes the stack again when one has started.
+    pub fn drain(&mut self, may_start_chunk: bool) {
+        while let Some(index) = self.queue.pop_front() {
+            if std::mem::take(&mut self.entries[index].flags.queued)
+                && !self.entries[index].object.is_null()
+            {
+                self.snapshot(index);
+            }
+            if may_start_chunk && self.log.is_chunk_overfull() {
+                self.log.start_chunk(false);
+            }
+        }
+    }
+
+    /// Drops caches that only grow. Nothing seen may be waiting to be written.
+    pub fn tidy(&mut self) {
+        self.descriptions.clear();
+        self.long_texts.tidy();
+    }
+
+    /// Lends an empty buffer; reading one object can need another for its parts.
+    #[inline(always)]
+    pub fn with_scratch<R>(&mut self, work: impl FnOnce(&mut Self, &mut Vec<Seen>) -> R) -> R {
+        let mut buffer = self.scratch.pop().unwrap_or_default();
+        let result = work(self, &mut buffer);
+        buffer.clear();
+        self.scratch.push(buffer);
+        result
+    }
+}

@@ -1,0 +1,287 @@
+//! From an object to a value: first seen, which fingerprints it, then written if it is news.
+
+use ttd_format::object::{BYTEARRAY_BLOCK, Kind};
+use ttd_format::{ObjectId, Value};
+
+use super::fingerprint::{hash, mix};
+use super::shape::Form;
+use super::{FULL, Heap, Index, Reach, long_text};
+use crate::cpython::{Chars, Obj, known};
+
+/// A tuple this long is worth holding on to rather than comparing at each sight.
+const PIN_FROM: usize = 32;
+const PINS: usize = 32;
+/// Iterators nest the tuples that they refill only as deeply as they are nested themselves.
+const REFILL_NESTING: u32 = 4;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Tag {
+    #[default]
+    Unbound,
+    None,
+    Bool,
+    Int,
+    Float,
+    BigInt,
+    Str,
+    Bytes,
+    Long,
+    /// A block of a `bytearray`.
+    Block,
+    Label,
+    Description,
+    Repr,
+    Foreign,
+    Object,
+    Unknown,
+}
+
+/// A value as read. It can be written until the program next runs.
+#[derive(Clone, Copy)]
+pub struct Seen {
+    pub tag: Tag,
+    pub(super) block: u32,
+    /// The value itself, an id, or a hash of the content.
+    pub word: u64,
+    pub(super) object: Obj,
+}
+
+impl Seen {
+    pub const UNBOUND: Self = Self::plain(Tag::Unbound, 0);
+    pub const NONE: Self = Self::plain(Tag::None, 0);
+
+    #[inline(always)]
+    pub const fn plain(tag: Tag, word: u64) -> Self {
+        Self::of(tag, word, Obj::NULL)
+    }
+
+    #[inline(always)]
+    pub(super) const fn of(tag: Tag, word: u64, object: Obj) -> Self {
+        Self { tag, block: 0, word, object }
+    }
+
+    pub fn int(number: usize) -> Self {
+        Self::plain(Tag::Int, number as u64)
+    }
+
+    /// Equal for equal values, and 0 for an unbound one.
+    #[inline(always)]
+    pub fn fingerprint(self) -> u64 {
+        self.word ^ (self.tag as u64).wrapping_mul(0xd6e8_feb8_6659_fd93)
+    }
+
+    pub(super) fn block(bytearray: Obj, block: usize) -> Self {
+        let seen = Self { tag: Tag::Block, block: block as u32, word: 0, object: bytearray };
+        Self { word: hash(Chars::verbatim(seen.block_bytes())), ..seen }
+    }
+
+    fn block_bytes<'a>(self) -> &'a [u8] {
+        self.object.bytearray().chunks(BYTEARRAY_BLOCK).nth(self.block as usize).unwrap_or_default()
+    }
+}
+
+impl Heap {
+    /// Reads a value. An object that is new to the log is queued for a snapshot.
+    #[inline(always)]
+    pub fn see(&mut self, object: Obj, reach: Reach) -> Seen {
+        if object.is_null() {
+            return Seen::UNBOUND;
+        }
+        let (class, known) = (object.class(), known());
+        if class == known.int {
+            if let Some(number) = object.int() {
+                return Seen::plain(Tag::Int, number as u64);
+            }
+        } else if class == known.float {
+            return Seen::plain(Tag::Float, object.float().to_bits());
+        } else if object == known.none {
+            return Seen::NONE;
+        } else if let Some(index) = self.find(object) {
+            let entry = &self.entries[index];
+            if entry.reach >= reach && !entry.flags.refillable {
+                return Seen::plain(Tag::Object, entry.id.0);
+            }
+        }
+        let (tag, word) = self.see_other(object, reach);
+        Seen::of(tag, word, object)
+    }
+
+    #[inline(never)]
+    fn see_other(&mut self, object: Obj, reach: Reach) -> (Tag, u64) {
+        let (class, known) = (object.class(), known());
+        let seen = if class == known.str {
+            self.see_text(object, Tag::Str)
+        } else if class == known.bool {
+            Seen::plain(Tag::Bool, u64::from(object == known.truth))
+        } else if class == known.bytes {
+            self.see_text(object, Tag::Bytes)
+        } else if class == known.int {
+            self.see_int(object)
+        } else {
+            self.see_object(object, reach)
+        };
+        (seen.tag, seen.word)
+    }
+
+    /// A `str`, or an instance of a subclass as one.
+    pub fn see_str(&mut self, text: Obj) -> Seen {
+        self.see_text(text, Tag::Str)
+    }
+
+    /// `tag` says whether it is a `str` or `bytes`.
+    #[inline(always)]
+    pub(super) fn see_text(&mut self, object: Obj, tag: Tag) -> Seen {
+        let text = long_text::content(object, tag);
+        if text.data.len() > long_text::SHORT.min(self.limits.text) {
+            return self.see_long_text(object, tag);
+        }
+        Seen::of(tag, hash(text), object)
+    }
+
+    pub(super) fn see_int(&mut self, object: Obj) -> Seen {
+        if let Some(number) = object.int() {
+            return Seen::plain(Tag::Int, number as u64);
+        }
+        let (sign, digits) = object.int_digits();
+        self.audit.spend(digits.len() / 32);
+        let tag = if digits.len() > self.limits.text { Tag::Foreign } else { Tag::BigInt };
+        Seen::of(tag, mix(hash(Chars::verbatim(digits)), sign as u64), object)
+    }
+
+    fn see_object(&mut self, object: Obj, reach: Reach) -> Seen {
+        if let Some(index) = self.find(object) {
+            if !self.entries[index].flags.refillable || !self.was_refilled(index) {
+                self.deepen(index, reach);
+                return Seen::plain(Tag::Object, self.entries[index].id.0);
+            }
+            self.remove(index);
+        }
+        let index = match object.as_class() {
+            Some(_) if self.peeking => return Seen::plain(Tag::Unknown, 0),
+            Some(class) => self.class_entry(class),
+            None => {
+                let shape = self.shape_of(object.class());
+                match (self.watch_instances(object.class(), shape), self.shapes[shape].own) {
+                    (Form::Value, _) => return self.see_repr(object),
+                    (Form::Foreign, _) => {
+                        return Seen::of(Tag::Foreign, object.class().0.address() as u64, object);
+                    }
+                    (Form::Followed(_), _) if self.peeking => return Seen::plain(Tag::Unknown, 0),
+                    (Form::Followed(kind), own) => {
+                        self.add(object, kind, if own { FULL } else { reach })
+                    }
+                }
+            }
+        };
+        Seen::plain(Tag::Object, self.entries[index].id.0)
+    }
+
+    /// Captures more of an object that the program has come closer to.
+    #[inline]
+    pub(super) fn deepen(&mut self, index: Index, reach: Reach) {
+        if self.entries[index].reach < reach && !self.peeking {
+            let entry = &mut self.entries[index];
+            entry.flags.comparable &= entry.reach > 0;
+            entry.reach = reach;
+            self.enqueue(index);
+        }
+    }
+
+    /// `zip`, `enumerate` and others reuse a tuple that nobody else holds: it is then a new one.
+    fn was_refilled(&mut self, index: Index) -> bool {
+        let entry = &self.entries[index];
+        if self.tuple_nesting >= REFILL_NESTING || entry.flags.queued {
+            return false;
+        }
+        self.tuple_nesting += 1;
+        let differs = self.differs(index);
+        self.tuple_nesting -= 1;
+        if !differs && self.entries[index].items.len() >= PIN_FROM {
+            self.pin(index);
+        }
+        differs
+    }
+
+    fn pin(&mut self, index: Index) {
+        let (tuple, known) = (self.entries[index].object, known());
+        let scalars =
+            [known.int, known.float, known.str, known.bytes, known.bool, known.none.class()];
+        if self.peeking || !tuple.tuple().iter().all(|item| scalars.contains(&item.class())) {
+            return;
+        }
+        self.entries[index].flags.refillable = false;
+        self.pinned.push_back(tuple.retain());
+        if self.pinned.len() > PINS
+            && let Some(oldest) = self.pinned.pop_front()
+            && let Some(index) = self.find(*oldest)
+        {
+            self.entries[index].flags.refillable = true;
+            // The heap is not told of a death that it causes itself.
+            if oldest.references() == 1 {
+                self.remove(index);
+            }
+        }
+    }
+
+    /// A name that ttd composed, kept for good.
+    pub fn label(&mut self, text: &str) -> Seen {
+        let word = hash(Chars::verbatim(text.as_bytes()));
+        self.labels.entry(word).or_insert_with(|| text.as_bytes().into());
+        Seen::plain(Tag::Label, word)
+    }
+
+    pub(super) fn description(&mut self, text: &[u8]) -> Seen {
+        let word = hash(Chars::verbatim(text));
+        self.descriptions.entry(word).or_insert_with(|| text.into());
+        Seen::plain(Tag::Description, word)
+    }
+
+    #[inline(always)]
+    pub fn write(&mut self, seen: Seen) {
+        match seen.tag {
+            Tag::Int => self.log.value(Value::Int(seen.word as i64)),
+            Tag::Float => self.log.value(Value::Float(f64::from_bits(seen.word))),
+            Tag::Object => self.log.value(Value::Object(ObjectId(seen.word))),
+            Tag::Unbound => self.log.value(Value::Unbound),
+            Tag::None => self.log.value(Value::None),
+            _ => self.write_other(seen),
+        }
+    }
+
+    #[inline(never)]
+    fn write_other(&mut self, seen: Seen) {
+        let Seen { word, object, .. } = seen;
+        let log = &mut self.log;
+        let mut class_name = || {
+            let name = super::shape::short_name(object.class()).as_bytes();
+            log.text(hash(Chars::verbatim(name)), || name)
+        };
+        let value = match seen.tag {
+            Tag::Bool => Value::Bool(word != 0),
+            Tag::Str => Value::Str(log.text(word, || object.chars().encoded())),
+            Tag::Bytes => Value::Bytes(log.text(word, || object.bytes())),
+            Tag::Block => Value::Bytes(log.text(word, || seen.block_bytes())),
+            Tag::Label => Value::Str(log.text(word, || &self.labels[&word])),
+            Tag::Description => Value::Str(log.text(word, || &self.descriptions[&word])),
+            Tag::Long => self.long_texts.value(word),
+            Tag::BigInt => match object.int_hex() {
+                Some(hex) => Value::BigInt(log.text(word, || hex.chars().data)),
+                None => Value::Foreign { class: class_name() },
+            },
+            Tag::Repr => Value::Repr {
+                class: class_name(),
+                repr: log.text(word, || &self.descriptions[&word]),
+            },
+            _ => Value::Foreign { class: class_name() },
+        };
+        self.log.value(value);
+    }
+
+    pub fn write_all(&mut self, values: &[Seen]) {
+        values.iter().for_each(|&seen| self.write(seen));
+    }
+
+    pub(super) fn kind(&self, index: Index) -> Kind {
+        self.entries[index].kind
+    }
+}

@@ -1,0 +1,371 @@
+//! The frame evaluator: calls, resumes and yields, which need no checkpoints.
+
+use std::ffi::c_int;
+
+use ttd_format::{FrameId, Token};
+
+use crate::cpython::{CodeObj, Frame, Mark, Obj, Thread, eval};
+use crate::heap::{FULL, Seen};
+use crate::recorder::{Recorder, with_recorder};
+use crate::site::Source;
+use crate::stacks::{Activation, Calling};
+use crate::unit::Unit;
+
+#[inline(always)]
+pub fn evaluate(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+    match frame.code().mark() {
+        Mark::Skipped => run_unrecorded(thread, frame, throwing),
+        _ => evaluate_candidate(thread, frame, throwing),
+    }
+}
+
+#[inline(always)]
+fn run_unrecorded(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+    let is_called_by_recorded_code = with_recorder(|recorder| {
+        (recorder.disturbed, recorder.attention) = (true, true);
+        recorder.top == thread.frame()
+    });
+    if is_called_by_recorded_code == Some(true) {
+        return leave_and_run(thread, frame, throwing);
+    }
+    eval::run(thread, frame, throwing)
+}
+
+#[inline(never)]
+extern "C" fn leave_and_run(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+    with_recorder(|recorder| recorder.leave_for(frame));
+    eval::run(thread, frame, throwing)
+}
+
+#[inline(never)]
+extern "C" fn evaluate_candidate(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+    let unit = match frame.code().mark() {
+        Mark::Copy(unit) => return run_recorded(thread, frame, throwing, unit),
+        // A generator that was made before its code was selected has no room for checkpoints.
+        _ if !frame.is_fresh() => None,
+        Mark::Original(unit) => Some(unit),
+        Mark::Undecided => {
+            with_recorder(|recorder| recorder.admit(thread.frame(), frame)).flatten()
+        }
+        Mark::Skipped => None,
+    };
+    let Some(unit) = unit else { return run_unrecorded(thread, frame, throwing) };
+    // Held for the whole call, as the frame would have held it.
+    let _original = frame.switch_code(thread, unit.copy);
+    run_recorded(thread, frame, throwing, unit)
+}
+
+#[inline(always)]
+fn run_recorded(thread: Thread, frame: Frame, throwing: c_int, unit: &'static Unit) -> Obj {
+    let is_resumable = unit.flags & CodeObj::RESUMABLE != 0;
+    if is_resumable && !frame.is_generator() {
+        return make_generator(thread, frame, unit);
+    }
+    with_recorder(|recorder| recorder.enter(thread, frame, unit));
+    let result = eval::run(thread, frame, throwing);
+    // A return has had its checkpoint.
+    if is_resumable || result.is_null() {
+        with_recorder(|recorder| recorder.exit(frame, result));
+    }
+    result
+}
+
+/// Calling a generator function is no step. The generator takes its size from the function's code.
+#[inline(never)]
+fn make_generator(thread: Thread, frame: Frame, unit: &Unit) -> Obj {
+    with_recorder(|recorder| {
+        (recorder.top == thread.frame() && recorder.top != Frame::NONE)
+            .then(|| recorder.pass_control(frame))
+    });
+    let code = frame.function().function_code().retain();
+    let extra = i32::from(*code != unit.copy.0);
+    CodeObj(*code).add_frame_slots(extra);
+    let generator = eval::run(thread, frame, 0);
+    CodeObj(*code).add_frame_slots(-extra);
+    generator
+}
+
+impl Recorder {
+    /// The top frame, or C code that it called, is about to run `frame`. Returns its position.
+    #[inline(always)]
+    fn pass_control(&mut self, frame: Frame) -> u32 {
+        let parent = self.stacks.top();
+        let position = parent.position();
+        if let Calling::Function(function, first) = parent.calling
+            && function == frame.function()
+        {
+            parent.calling = Calling::Nothing;
+            // An inlined call would have moved the arguments, so that the callee can free them.
+            if let Some(call) = parent.call_at(position) {
+                (first..call.first + call.operands)
+                    .for_each(|slot| parent.frame.release_shared(slot as usize));
+            }
+        }
+        position
+    }
+
+    /// What the caller has done since its latest checkpoint shows in the stack beneath a callee.
+    #[inline(always)]
+    fn catch_up_with_caller(&mut self, frame: Frame, position: u32) {
+        let parent = self.stacks.top();
+        let feeds_update = || {
+            frame.is_generator()
+                && parent.site.stores.iter().any(|store| store.source != Source::Any)
+        };
+        if parent.site.stores_early || feeds_update() {
+            self.sync_variables();
+        }
+        if matches!(self.stacks.top().calling, Calling::Native { .. }) {
+            self.name_native_caller(position);
+        }
+    }
+
+    #[inline(never)]
+    fn name_native_caller(&mut self, position: u32) {
+        let parent = self.stacks.top();
+        let Calling::Native { callee, logged } = parent.calling else { return };
+        let name = self.callees.get(callee).name.filter(|_| parent.call_at(position).is_some());
+        if name.is_some() != logged {
+            self.heap.log.put(Token::Native);
+            self.heap.write(name.unwrap_or(Seen::NONE));
+        }
+        parent.calling = if name.is_some() {
+            Calling::Native { callee, logged: true }
+        } else {
+            Calling::Nothing
+        };
+    }
+
+    /// The top frame calls unrecorded Python code.
+    fn leave_for(&mut self, frame: Frame) {
+        if self.top == Frame::NONE || self.is_newborn {
+            return;
+        }
+        self.pass_control(frame);
+        let code = frame.code();
+        let variables =
+            if frame.is_generator() { code.slot_names().len() } else { code.parameters() };
+        // Such as code run by `exec`, or a function that is excluded from a recorded module.
+        let namespaces = [frame.globals(), frame.namespace()].map(|namespace| {
+            if self.heap.find(namespace).is_some() { namespace } else { Obj::NULL }
+        });
+        self.go_away((0..variables).map(|slot| frame.slot(slot)).chain(namespaces));
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, thread: Thread, frame: Frame, unit: &'static Unit) {
+        let caller = thread.frame();
+        self.heap.log.begin_step();
+        let is_direct = caller == self.top && caller != Frame::NONE;
+        let serves_outside =
+            (!is_direct || self.attention) && self.enter_with_care(thread, frame, unit);
+        self.turn_chunk();
+        let mut from = 0;
+        if self.top != Frame::NONE {
+            from = if is_direct { self.pass_control(frame) } else { self.stacks.top().position() };
+            self.catch_up_with_caller(frame, from);
+        }
+        let resumed =
+            if frame.is_generator() { self.stacks.suspended.remove(&frame) } else { None };
+        let mut activation = match resumed {
+            Some(activation) if activation.is_past_entry(frame, unit) => {
+                self.resume(activation, caller, from)
+            }
+            stale => {
+                let activation = self.new_activation(stale, frame, unit);
+                self.call(activation, caller, from)
+            }
+        };
+        (activation.caller, activation.serves_outside) = (caller, serves_outside);
+        self.heap.log.end_step();
+        self.stacks.current.frames.push(activation);
+        self.top = frame;
+    }
+
+    /// Finds the strand that `frame` joins and brings the heap up to date. Says whether the frame
+    /// is called by unrecorded code.
+    #[inline(never)]
+    fn enter_with_care(&mut self, thread: Thread, frame: Frame, unit: &Unit) -> bool {
+        if self.is_newborn {
+            self.attach_newborn();
+        }
+        let (mut parent, mut delegating) = (None, Vec::new());
+        for caller in thread
+            .frame()
+            .and_callers()
+            .filter(|caller| matches!(caller.code().mark(), Mark::Copy(_)))
+        {
+            if caller == self.top || self.stacks.is_parked(caller) {
+                parent = Some(caller);
+                break;
+            }
+            delegating.push(caller);
+        }
+        if parent != Some(self.top)
+            && (parent.is_some() || !self.stacks.is_idle_on(thread.number()))
+        {
+            self.switch_strand(parent, thread.number());
+        }
+        self.describe_strand();
+        let is_away =
+            parent.is_none() || parent != Some(thread.frame()) || self.stacks.top().is_away;
+        self.catch_up_with_heap(false);
+        if is_away {
+            let variables = if frame.is_generator() { unit.slots } else { unit.parameters };
+            self.heap.search((0..variables).map(|slot| frame.slot(slot)), &mut self.handed_over);
+            self.handed_over.clear();
+        }
+        delegating.into_iter().rev().for_each(|generator| self.push_delegating(generator));
+        is_away
+    }
+
+    /// `throw` runs the innermost generator of a `yield from` chain with the others beneath it.
+    fn push_delegating(&mut self, frame: Frame) {
+        let Some(mut activation) =
+            frame.is_generator().then(|| self.stacks.suspended.remove(&frame)).flatten()
+        else {
+            return;
+        };
+        (activation.caller, activation.is_delegating) = (frame.caller(), true);
+        self.stacks.describe_outside(&mut self.heap, activation.caller, self.top);
+        activation.describe(&mut self.heap);
+        self.heap.log.put(Token::Push { frame: activation.id });
+        self.stacks.current.frames.push(activation);
+        self.top = frame;
+    }
+
+    #[inline(always)]
+    fn new_activation(
+        &mut self,
+        stale: Option<Box<Activation>>,
+        frame: Frame,
+        unit: &'static Unit,
+    ) -> Box<Activation> {
+        let mut activation =
+            stale.or_else(|| self.stacks.spare.pop()).unwrap_or_else(|| Activation::blank(unit));
+        (activation.frame, activation.unit, activation.site) = (frame, unit, &unit.start);
+        activation.calling = Calling::Nothing;
+        activation
+    }
+
+    #[inline(always)]
+    fn call(
+        &mut self,
+        mut activation: Box<Activation>,
+        caller: Frame,
+        from: u32,
+    ) -> Box<Activation> {
+        let (frame, unit) = (activation.frame, activation.unit);
+        let mut values = std::mem::take(&mut self.arguments);
+        values.clear();
+        activation.read_variables(
+            &mut self.heap,
+            if frame.is_generator() { unit.slots } else { unit.parameters },
+            &mut values,
+        );
+        if unit.free_slots > 0 && !frame.is_generator() {
+            // The frame has yet to copy its closure.
+            values.resize(2 + unit.slots - unit.free_slots, Seen::UNBOUND);
+            let cells = frame.function().function_closure().tuple();
+            for (shadow, &cell) in
+                activation.shadows[unit.slots - unit.free_slots..].iter_mut().zip(cells)
+            {
+                let seen = self.heap.see(cell, FULL);
+                *shadow = seen.into();
+                values.push(seen);
+            }
+        }
+        self.settle();
+        if caller != self.top {
+            self.stacks.describe_outside(&mut self.heap, caller, self.top);
+        }
+        let log = &mut self.heap.log;
+        (activation.id, activation.described_in) = (log.next_frame, log.chunk);
+        log.next_frame = FrameId(log.next_frame.0 + 1);
+        log.put(Token::Call { code: unit.id, from, count: values.len() as u32 });
+        self.heap.write_all(&values);
+        self.arguments = values;
+        activation
+    }
+
+    fn resume(
+        &mut self,
+        mut activation: Box<Activation>,
+        caller: Frame,
+        from: u32,
+    ) -> Box<Activation> {
+        self.settle();
+        // Code that holds the frame object may have set variables meanwhile.
+        let mut is_doubtful = activation.frame.is_exposed();
+        while std::mem::take(&mut is_doubtful) || activation.described_in != self.heap.log.chunk {
+            activation.describe(&mut self.heap);
+            self.settle();
+        }
+        self.stacks.describe_outside(&mut self.heap, caller, self.top);
+        self.heap.log.put(Token::Resume { frame: activation.id, from, at: activation.position() });
+        activation
+    }
+
+    /// The frame has stopped. Unless it yielded, it has usually left through a checkpoint.
+    fn exit(&mut self, frame: Frame, result: Obj) {
+        if frame != self.top && !self.stacks.is_parked(frame) {
+            return;
+        }
+        if result.is_null() {
+            return self.abandon(frame);
+        }
+        self.heap.log.begin_step();
+        if self.arrive(frame) {
+            let top = self.stacks.top();
+            let value = if top.unit.flags & CodeObj::ASYNC_GENERATOR != 0 {
+                result.unwrap_yielded()
+            } else {
+                result
+            };
+            let at = top.position();
+            self.depart(Token::Yield { at }, Some(value));
+        }
+    }
+
+    /// The frame failed before its first checkpoint, as at the recursion limit. It is gone by
+    /// now, so it cannot be described.
+    #[cold]
+    fn abandon(&mut self, frame: Frame) {
+        if frame != self.top {
+            self.switch_strand(Some(frame), 0);
+        }
+        if self.stacks.current.is_described(&self.heap) {
+            self.heap.log.begin_step();
+            self.heap.log.put(Token::Unwind { at: self.stacks.top().unit.entry });
+            self.heap.log.end_step();
+        }
+        self.pop(false);
+        self.attention = true;
+    }
+}
+
+impl Activation {
+    fn blank(unit: &'static Unit) -> Box<Self> {
+        Box::new(Self {
+            frame: Frame::NONE,
+            caller: Frame::NONE,
+            unit,
+            id: FrameId(0),
+            site: &unit.start,
+            shadows: Vec::new(),
+            calling: Calling::Nothing,
+            touch: None,
+            is_away: false,
+            exposed: Vec::new(),
+            serves_outside: false,
+            is_delegating: false,
+            raised_from: 0,
+            described_in: 0,
+        })
+    }
+
+    /// Whether this is the record of `frame`, and not of a dead generator at the same address.
+    fn is_past_entry(&self, frame: Frame, unit: &Unit) -> bool {
+        std::ptr::eq(self.unit, unit) && unit.origin(frame.instruction()) > unit.entry
+    }
+}

@@ -1,0 +1,170 @@
+//! Bytecode as a list that can be edited: jumps and handlers name instructions, and offsets are
+//! worked out last.
+
+use ttd_format::meta::Position;
+
+use super::handlers::{self, Entry, Handler};
+use super::{Error, locations};
+use crate::cpython::opcodes::{Jump, Op, Opcode};
+
+#[derive(Clone, Copy)]
+pub struct Instruction {
+    pub opcode: Opcode,
+    pub argument: u32,
+    pub target: Option<usize>,
+    pub handler: Option<Handler>,
+    pub position: Position,
+    /// The two-byte unit of the original that holds this opcode, or that this one was put before.
+    pub origin: u32,
+}
+
+impl Instruction {
+    pub fn op(&self) -> Op {
+        self.opcode.op
+    }
+
+    pub fn falls_through(&self) -> bool {
+        use Op::*;
+        !matches!(
+            self.op(),
+            Return
+                | ReturnConst
+                | Raise
+                | Reraise
+                | JumpForward
+                | JumpBackward
+                | JumpBackwardQuietly
+        )
+    }
+
+    /// Where it may jump. From 3.14 `END_ASYNC_FOR` names an instruction only for monitoring.
+    pub fn jump(&self) -> Option<usize> {
+        self.target.filter(|_| self.op() != Op::EndAsyncFor)
+    }
+
+    fn prefixes(argument: u32) -> usize {
+        (argument | 1).ilog2() as usize / 8
+    }
+}
+
+pub struct Program {
+    pub instructions: Vec<Instruction>,
+}
+
+pub struct Body {
+    bytecode: Vec<u8>,
+    line_table: Vec<u8>,
+    exception_table: Vec<u8>,
+    pub origins: Vec<u32>,
+}
+
+impl Body {
+    pub fn parts(&self) -> [&[u8]; 3] {
+        [&self.bytecode, &self.line_table, &self.exception_table]
+    }
+}
+
+impl Program {
+    pub fn decode(
+        bytecode: &[u8],
+        positions: &[Position],
+        entries: &[Entry],
+    ) -> Result<Self, Error> {
+        let (units, _) = bytecode.as_chunks::<2>();
+        let (mut instructions, mut starting_at) = (Vec::new(), vec![None; units.len()]);
+        let (mut unit, mut start, mut argument) = (0, 0, 0u32);
+        let mut entries = entries.iter().peekable();
+        while let Some(&[number, low]) = units.get(unit) {
+            let opcode = Opcode::numbered(number).ok_or(Error::Malformed("bytecode"))?;
+            argument = argument << 8 | u32::from(low);
+            let next = unit + 1 + usize::from(opcode.caches);
+            if opcode.op != Op::ExtendedArg {
+                while entries.next_if(|entry| entry.0.end <= unit).is_some() {}
+                starting_at[start] = Some(instructions.len());
+                instructions.push(Instruction {
+                    opcode,
+                    argument,
+                    target: match opcode.jump {
+                        Jump::None => None,
+                        Jump::Forward => Some(next + argument as usize),
+                        Jump::Back => Some(next.wrapping_sub(argument as usize)),
+                    },
+                    handler: entries
+                        .peek()
+                        .filter(|entry| entry.0.contains(&unit))
+                        .map(|entry| entry.1),
+                    position: positions.get(unit).copied().unwrap_or_default(),
+                    origin: unit as u32,
+                });
+                (start, argument) = (next, 0);
+            }
+            unit = next;
+        }
+        for instruction in &mut instructions {
+            let handler = instruction.handler.as_mut().map(|handler| &mut handler.target);
+            for target in instruction.target.as_mut().into_iter().chain(handler) {
+                *target =
+                    starting_at.get(*target).copied().flatten().ok_or(Error::Malformed("jump"))?;
+            }
+        }
+        Ok(Self { instructions })
+    }
+
+    /// Each instruction's argument, and the unit at which it starts, then the end.
+    fn lay_out(&self) -> (Vec<u32>, Vec<usize>) {
+        let plain = |instruction: &Instruction| {
+            if instruction.target.is_some() { 0 } else { instruction.argument }
+        };
+        let mut arguments: Vec<u32> = self.instructions.iter().map(plain).collect();
+        // A jump that needs another prefix lengthens others; distances only grow, so this ends.
+        loop {
+            let mut starts = vec![0];
+            for (index, instruction) in self.instructions.iter().enumerate() {
+                let length = Instruction::prefixes(arguments[index])
+                    + 1
+                    + usize::from(instruction.opcode.caches);
+                starts.push(starts[index] + length);
+            }
+            let mut settled = true;
+            for (index, instruction) in self.instructions.iter().enumerate() {
+                if let Some(target) = instruction.target {
+                    let distance = starts[target].abs_diff(starts[index + 1]) as u32;
+                    settled &=
+                        Instruction::prefixes(distance) == Instruction::prefixes(arguments[index]);
+                    arguments[index] = distance;
+                }
+            }
+            if settled {
+                return (arguments, starts);
+            }
+        }
+    }
+
+    pub fn encode(&self, first_line: i32) -> Body {
+        let (arguments, starts) = self.lay_out();
+        let prefix = Opcode::of(Op::ExtendedArg).number;
+        let (mut bytecode, mut positions, mut origins) = (Vec::new(), Vec::new(), Vec::new());
+        let mut entries: Vec<Entry> = Vec::new();
+        for (index, instruction) in self.instructions.iter().enumerate() {
+            let (argument, range) = (arguments[index], starts[index]..starts[index + 1]);
+            for byte in (1..=Instruction::prefixes(argument)).rev() {
+                bytecode.extend([prefix, (argument >> (8 * byte)) as u8]);
+            }
+            bytecode.extend([instruction.opcode.number, argument as u8]);
+            bytecode.resize(2 * range.end, 0);
+            positions.resize(range.end, instruction.position);
+            origins.resize(range.end, instruction.origin);
+            if let Some(handler) = instruction.handler {
+                let handler = Handler { target: starts[handler.target], ..handler };
+                match entries.last_mut() {
+                    Some(last) if last.0.end == range.start && last.1 == handler => {
+                        last.0.end = range.end
+                    }
+                    _ => entries.push((range, handler)),
+                }
+            }
+        }
+        let line_table = locations::encode(&positions, first_line);
+        Body { bytecode, line_table, exception_table: handlers::encode(&entries), origins }
+    }
+}

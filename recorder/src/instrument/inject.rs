@@ -1,0 +1,128 @@
+//! Builds the copy's instructions from the original's and a plan.
+
+use rustc_hash::FxHashMap;
+use ttd_format::meta::Position;
+
+use super::bytecode::{Instruction, Program};
+use super::handlers::Handler;
+use super::plan::{Catch, Place};
+use crate::cpython::CodeObj;
+use crate::cpython::opcodes::{Op, Opcode};
+use crate::site::{Action, Site};
+
+/// Each site, with the index of the copy's instruction that reaches it.
+pub type Sites = Vec<(usize, Site)>;
+
+/// The ways into an original instruction.
+#[derive(Clone, Copy, Default)]
+struct Entrances {
+    by_exception: usize,
+    with_line: usize,
+    quiet: usize,
+    itself: usize,
+}
+
+struct Builder {
+    code: Vec<Instruction>,
+    sites: Sites,
+    first_probe: usize,
+    opcodes: [Opcode; 3],
+}
+
+impl Builder {
+    fn add(&mut self, opcode: Opcode, argument: u32, like: Instruction) {
+        self.code.push(Instruction { opcode, argument, target: None, ..like });
+    }
+
+    /// Leaves the checkpoint's result on the stack.
+    fn reach(&mut self, site: Site, like: Instruction) {
+        self.add(self.opcodes[0], (self.first_probe + self.sites.len()) as u32, like);
+        self.sites.push((self.code.len(), site));
+        self.add(self.opcodes[1], 0, like);
+    }
+
+    /// A handler that reports the exception and raises it again from where it came. Having no line,
+    /// it is invisible to a trace function. The checkpoint itself puts the position beneath the
+    /// exception, since a handler that asked for it would need one more slot than a frame has.
+    fn stub(&mut self, site: Site, like: Instruction, depth: u32) -> Handler {
+        let target = self.code.len();
+        self.reach(site, like);
+        self.add(Opcode::of(Op::Reraise), 1, like);
+        Handler { target, depth, pushes_position: false }
+    }
+
+    /// Returns where the checkpoint starts, or would have.
+    fn checkpoint(&mut self, site: Option<Site>, like: Instruction) -> usize {
+        let start = self.code.len();
+        if let Some(site) = site {
+            self.reach(site, like);
+            self.add(self.opcodes[2], 0, like);
+        }
+        start
+    }
+}
+
+pub fn inject(code: CodeObj, program: &Program, mut places: Vec<Place>) -> (Program, Sites) {
+    let opcodes = [Op::LoadConst, Op::Negate, Op::PopTop].map(Opcode::of);
+    let mut builder = Builder {
+        code: Vec::new(),
+        sites: Vec::new(),
+        first_probe: code.constants().len(),
+        opcodes,
+    };
+    let (mut entrances, mut ranges) = (Vec::new(), Vec::new());
+    for (&instruction, place) in program.instructions.iter().zip(&mut places) {
+        let start = builder.code.len();
+        let hops = place.entered_quietly && place.line.is_some();
+        if hops {
+            builder.add(Opcode::of(Op::JumpForward), 0, instruction);
+        }
+        let entrance = Entrances {
+            by_exception: builder.checkpoint(place.handler.take(), instruction),
+            with_line: builder.checkpoint(place.line.take(), instruction),
+            quiet: builder.checkpoint(place.action.take(), instruction),
+            itself: builder.code.len(),
+        };
+        if hops {
+            builder.code[start].target = Some(entrance.quiet);
+        }
+        builder.code.push(instruction);
+        entrances.push(entrance);
+        ranges.push(start..builder.code.len());
+    }
+    let last = Instruction {
+        handler: None,
+        position: Position::default(),
+        ..program.instructions[program.instructions.len() - 1]
+    };
+    let way_out = builder.stub(
+        Site::new(None, last.origin, Action::Unwind { exception: code.slot_names().len() as u32 }),
+        last,
+        0,
+    );
+    let mut stubs = FxHashMap::default();
+    for (index, (original, place)) in program.instructions.iter().zip(&places).enumerate() {
+        builder.code[entrances[index].itself].target =
+            original.target.map(|target| match entrances[target] {
+                entrance if original.op() == Op::EndAsyncFor => entrance.itself,
+                entrance if place.jump_fires => entrance.with_line,
+                entrance => entrance.quiet,
+            });
+        let mut handler = original
+            .handler
+            .map(|handler| Handler { target: entrances[handler.target].by_exception, ..handler });
+        handler = handler.or(place.is_covered.then_some(way_out));
+        if let Some(catch) = place.catch {
+            let like = Instruction { handler, position: Position::default(), ..*original };
+            let Catch { slot: exception, ends_iteration, .. } = catch;
+            let action =
+                Action::Raised { exception, reraise: catch.reraise.is_some(), ends_iteration };
+            let stub = || builder.stub(Site::new(None, original.origin, action), like, catch.depth);
+            handler = Some(*stubs.entry((catch, handler)).or_insert_with(stub));
+        }
+        builder.code[ranges[index].clone()]
+            .iter_mut()
+            .for_each(|instruction| instruction.handler = handler);
+    }
+    (Program { instructions: builder.code }, builder.sites)
+}

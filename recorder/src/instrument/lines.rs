@@ -1,0 +1,69 @@
+//! Where `sys.settrace` would report a line.
+//!
+//! That depends on the instruction that ran before, so it is a property of edges. The rules are
+//! those of `maybe_call_line_trace` in 3.11's Python/ceval.c, and from 3.12 those of
+//! `initialize_lines` and `_Py_call_instrumentation_line` in Python/instrumentation.c.
+
+use super::bytecode::Program;
+use super::flow::Flow;
+use crate::cpython::layout::layout;
+use crate::cpython::opcodes::Op;
+
+pub struct Lines<'a> {
+    program: &'a Program,
+    entry: usize,
+    /// The instructions at which the interpreter looks for a change of line at all.
+    watched: Vec<bool>,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(program: &'a Program, flow: &Flow) -> Self {
+        let code = &program.instructions;
+        let mut watched = vec![!layout().monitors_lines(); code.len()];
+        let mut current = None;
+        for (index, instruction) in code.iter().enumerate() {
+            if !matches!(
+                instruction.op(),
+                Op::EndAsyncFor | Op::EndFor | Op::EndSend | Op::Resume | Op::PopIter
+            ) {
+                watched[index] |= instruction.position.line != current;
+                current = instruction.position.line;
+            }
+            let skipped = usize::from(
+                matches!(instruction.op(), Op::ForIter | Op::Send) && layout().monitors_lines(),
+            );
+            let handler = instruction
+                .handler
+                .map(|handler| handler.target)
+                .filter(|&target| code[target].op() != Op::EndAsyncFor);
+            for target in
+                instruction.jump().map(|target| target + skipped).into_iter().chain(handler)
+            {
+                if let Some(watched) = watched.get_mut(target) {
+                    *watched = true;
+                }
+            }
+        }
+        for (index, instruction) in code.iter().enumerate() {
+            watched[index] &= index > flow.entry
+                && instruction.position.line.is_some()
+                && !matches!(instruction.op(), Op::Resume | Op::EndFor | Op::PopIter);
+        }
+        Self { program, entry: flow.entry, watched }
+    }
+
+    pub fn is_watched(&self, index: usize) -> bool {
+        self.watched[index]
+    }
+
+    /// Whether going from one instruction straight to another is a line step.
+    pub fn fires(&self, from: usize, to: usize) -> bool {
+        let (source, target) = (&self.program.instructions[from], &self.program.instructions[to]);
+        let (loops, restarts) = if layout().monitors_lines() {
+            (source.op() == Op::JumpBackward, source.op() == Op::Resume)
+        } else {
+            (to < from && target.op() != Op::Send, from <= self.entry)
+        };
+        self.watched[to] && (source.position.line != target.position.line || loops || restarts)
+    }
+}

@@ -1,0 +1,61 @@
+//! Makes the copy of a code object that has checkpoints in it.
+//!
+//! The copy keeps every original instruction, with its position, and needs one more stack slot.
+
+mod bytecode;
+mod flow;
+mod handlers;
+mod inject;
+mod lines;
+mod locations;
+mod plan;
+mod stores;
+
+use ttd_format::meta::Position;
+
+use crate::cpython::{CodeObj, Owned, probe};
+use crate::site::Site;
+use bytecode::Program;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("its {0} is not what the compiler would make")]
+    Malformed(&'static str),
+    #[error("the interpreter refused the instrumented copy")]
+    Refused,
+}
+
+pub struct Instrumented {
+    pub copy: Owned,
+    pub origins: Vec<u32>,
+    /// The position of each two-byte unit of the original.
+    pub positions: Vec<Position>,
+    pub entry: u32,
+    pub start: Site,
+}
+
+fn decode(code: CodeObj, bytecode: &[u8]) -> Result<(Program, Vec<Position>), Error> {
+    let positions = locations::decode(code.line_table(), code.first_line());
+    Ok((
+        Program::decode(bytecode, &positions, &handlers::decode(code.exception_table())?)?,
+        positions,
+    ))
+}
+
+pub fn instrument(code: CodeObj, bytecode: &[u8]) -> Result<Instrumented, Error> {
+    let (program, positions) = decode(code, bytecode)?;
+    let flow = flow::analyse(&program, code.stack_size())?;
+    let plan = plan::plan(code, &program, &flow);
+    let (copy, mut sites) = inject::inject(code, &program, plan);
+    let start = stores::assign(&copy, &mut sites, &stores::sources(&program, &flow));
+    let probes = sites.into_iter().map(|(_, site)| probe::new(site)).collect::<Option<_>>();
+    let body = copy.encode(code.first_line());
+    let copy = code.with_body(body.parts(), probes.ok_or(Error::Refused)?).ok_or(Error::Refused)?;
+    let entry = program.instructions[flow.entry].origin;
+    Ok(Instrumented { copy, origins: body.origins, positions, entry, start })
+}
+
+/// The bytecode, line table and exception table after decoding and encoding alone.
+pub fn reencode(code: CodeObj, bytecode: &[u8]) -> Result<[Vec<u8>; 3], Error> {
+    Ok(decode(code, bytecode)?.0.encode(code.first_line()).parts().map(Vec::from))
+}

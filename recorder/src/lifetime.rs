@@ -1,0 +1,21 @@
+//! What happens when an object of a watched type dies.
+
+use crate::cpython::Obj;
+use crate::recorder::with_recorder;
+
+/// Its attributes are about to be cleared.
+#[inline(always)]
+pub fn finalising(object: Obj) {
+    with_recorder(|recorder| recorder.heap.find(object).map(|index| recorder.heap.finalise(index)));
+}
+
+/// Its memory is about to be cleared or freed.
+#[inline(always)]
+pub fn dying(object: Obj) {
+    with_recorder(|recorder| recorder.heap.find(object).map(|index| recorder.heap.bury(index)));
+}
+
+/// Its memory may have been freed.
+pub fn dead(object: Obj) {
+    with_recorder(|recorder| recorder.heap.find(object).map(|index| recorder.heap.forget(index)));
+}

@@ -1,0 +1,120 @@
+//! The stream of tokens: its steps, its chunks and their texts.
+
+use ttd_format::meta::Announcement;
+use ttd_format::ring::Producer;
+use ttd_format::{Encoder, FrameId, Step, TextId, Token, Value};
+
+/// Small enough to decode at once, large enough to compress well.
+const CHUNK_BYTES: u64 = 256 << 10;
+const TEXT_CACHE: usize = 1 << 13;
+
+#[derive(Clone, Copy, Default)]
+struct CachedText {
+    hash: u64,
+    chunk: u32,
+    id: TextId,
+}
+
+pub struct Log {
+    encoder: Encoder<Producer>,
+    /// How many steps have been written.
+    pub steps: u64,
+    /// The first step that a value read now says nothing about.
+    pub horizon: u64,
+    pub next_frame: FrameId,
+    /// Counts chunks from 1.
+    pub chunk: u32,
+    chunk_end: u64,
+    texts: Box<[CachedText; TEXT_CACHE]>,
+    next_text: TextId,
+}
+
+impl Log {
+    /// `chunk` and `next_frame` are where a parent process had got to.
+    pub fn new(producer: Producer, chunk: u32, next_frame: FrameId) -> Self {
+        let texts =
+            vec![CachedText::default(); TEXT_CACHE].try_into().unwrap_or_else(|_| unreachable!());
+        let encoder = Encoder::new(producer);
+        Self {
+            encoder,
+            steps: 0,
+            horizon: 0,
+            next_frame,
+            chunk,
+            chunk_end: 0,
+            texts,
+            next_text: TextId(0),
+        }
+    }
+
+    pub fn producer(&mut self) -> &mut Producer {
+        &mut self.encoder.sink
+    }
+
+    #[inline(always)]
+    pub fn put(&mut self, token: Token<'_>) {
+        self.encoder.put(token);
+    }
+
+    #[inline(always)]
+    pub fn value(&mut self, value: Value) {
+        self.encoder.value(value);
+    }
+
+    pub fn announce(&mut self, announcement: &Announcement) {
+        self.put(Token::Meta(&announcement.to_bytes()));
+    }
+
+    /// From here to [`Self::end_step`] the program does nothing, so what is read holds at that step.
+    #[inline(always)]
+    pub fn begin_step(&mut self) {
+        self.horizon = self.steps + 1;
+    }
+
+    pub fn cancel_step(&mut self) {
+        self.horizon = self.steps;
+    }
+
+    /// Follows a step's token and values.
+    #[inline(always)]
+    pub fn end_step(&mut self) {
+        self.steps += 1;
+        self.encoder.sink.publish();
+    }
+
+    #[inline(always)]
+    pub fn is_chunk_full(&self) -> bool {
+        self.encoder.sink.written() >= self.chunk_end
+    }
+
+    /// Far past full, as while a large heap is first captured.
+    pub fn is_chunk_overfull(&self) -> bool {
+        self.encoder.sink.written() >= self.chunk_end + 4 * CHUNK_BYTES
+    }
+
+    pub fn start_chunk(&mut self, fresh: bool) {
+        self.chunk += 1;
+        self.next_text = TextId(0);
+        self.chunk_end = self.encoder.sink.written() + CHUNK_BYTES;
+        self.put(Token::Chunk { first_step: Step(self.steps), next_frame: self.next_frame, fresh });
+    }
+
+    /// Lengthens the chunk by a multiple of what `describe` writes, so that describing a deep
+    /// stack again in each chunk stays a small share of the log.
+    pub fn allow_for_description(&mut self, started_at: u64) {
+        self.chunk_end +=
+            4 * (self.encoder.sink.written() - started_at).saturating_sub(CHUNK_BYTES / 16);
+    }
+
+    /// The id of the text with this hash, which is defined here unless the chunk has it already.
+    #[inline]
+    pub fn text<T: AsRef<[u8]>>(&mut self, hash: u64, content: impl FnOnce() -> T) -> TextId {
+        let cached = &mut self.texts[hash as usize % TEXT_CACHE];
+        if cached.hash != hash || cached.chunk != self.chunk {
+            *cached = CachedText { hash, chunk: self.chunk, id: self.next_text };
+            self.next_text.0 += 1;
+            self.encoder.put(Token::Text(content().as_ref()));
+        }
+        cached.id
+    }
+}

@@ -1,0 +1,105 @@
+//! The functions of `ttd._recorder`.
+
+use pyo3::prelude::*;
+
+#[pymodule(gil_used = true)]
+mod _recorder {
+    use std::ffi::OsString;
+    use std::io::ErrorKind;
+    use std::path::PathBuf;
+
+    use pyo3::exceptions::{PyImportError, PyValueError};
+    use pyo3::prelude::*;
+    use pyo3::types::PyBytes;
+    use ttd_format::meta::Process;
+    use ttd_format::ring::Settings;
+    use ttd_format::{CodeId, Ending};
+
+    use crate::cpython::{self, CodeObj, Mark, Obj, known};
+    use crate::recorder::{self, with_recorder};
+    use crate::select::Selection;
+    use crate::unit::Unit;
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        cpython::adapt(module.py())
+            .and_then(|()| Mark::reserve())
+            .map_err(|error| PyImportError::new_err(error.to_string()))
+    }
+
+    fn value_error(error: impl ToString) -> PyErr {
+        PyValueError::new_err(error.to_string())
+    }
+
+    /// Starts recording this process, unless the session is over.
+    #[pyfunction]
+    fn start(
+        python: Python<'_>,
+        session: PathBuf,
+        standard_library: PathBuf,
+        executable: OsString,
+        argv: Vec<OsString>,
+    ) -> PyResult<bool> {
+        let (version, text) =
+            (python.version_info(), |text: &OsString| text.to_string_lossy().into_owned());
+        let process = Process {
+            pid: std::process::id(),
+            parent_pid: std::os::unix::process::parent_id(),
+            forked: false,
+            python: format!("{}.{}.{}", version.major, version.minor, version.patch),
+            executable: text(&executable),
+            argv: argv.iter().map(text).collect(),
+            directory: text(&std::env::current_dir().unwrap_or_default().into()),
+        };
+        let started = Settings::load(&session).and_then(|settings| {
+            let selection =
+                Selection::new(&settings, &standard_library).map_err(std::io::Error::other)?;
+            recorder::start(session, &settings, selection, process)
+        });
+        match started {
+            Err(error) if matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::NotFound) => {
+                Ok(false)
+            }
+            started => started.map(|()| true).map_err(value_error),
+        }
+    }
+
+    /// Ends the recording, as the interpreter shuts down.
+    #[pyfunction]
+    fn finish() {
+        let uncaught =
+            Obj::from_sys(c"last_value").non_null().filter(|&exception| exception != known().none);
+        with_recorder(|recorder| recorder.finish(Ending::Finished, uncaught));
+    }
+
+    fn code_object(code: &Bound<'_, PyAny>) -> PyResult<CodeObj> {
+        Some(Obj::of(code))
+            .filter(|code| code.is(known().code))
+            .map(CodeObj)
+            .ok_or_else(|| value_error("not a code object"))
+    }
+
+    /// For tests: the bytecode, line table and exception table after decoding and encoding.
+    #[pyfunction]
+    fn reencode<'py>(
+        code: &Bound<'py, PyAny>,
+        bytecode: &[u8],
+    ) -> PyResult<[Bound<'py, PyBytes>; 3]> {
+        let parts =
+            crate::instrument::reencode(code_object(code)?, bytecode).map_err(value_error)?;
+        Ok(parts.map(|part| PyBytes::new(code.py(), &part)))
+    }
+
+    /// For tests: the instrumented copy of a code object that has none yet.
+    #[pyfunction]
+    fn instrument<'py>(code: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let (unit, _) = Unit::build(code_object(code)?, CodeId(0)).map_err(value_error)?;
+        Ok(unit.copy.0.bind(code.py()))
+    }
+
+    /// For tests: the offsets and the instruction set assumed for this interpreter.
+    #[pyfunction]
+    fn assumptions() -> (Vec<(&'static str, usize)>, &'static str) {
+        (cpython::layout::figures(), cpython::opcodes::table_text())
+    }
+}

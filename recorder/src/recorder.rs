@@ -1,0 +1,170 @@
+//! The recorder's state, and its life: start, fork, fault and end.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::{Mutex, Once};
+
+use ttd_format::meta::{Announcement, Process};
+use ttd_format::ring::{Producer, Settings};
+use ttd_format::{Ending, FrameId, Token};
+
+use crate::admit::Typed;
+use crate::callees::Callees;
+use crate::cpython::global::Exclusive;
+use crate::cpython::{Frame, Obj, bypass, eval, process};
+use crate::heap::{FULL, Handle, Heap, Limits, Seen};
+use crate::log::Log;
+use crate::select::Selection;
+use crate::stacks::Stacks;
+
+pub struct Recorder {
+    /// The innermost recorded frame of the current strand.
+    pub top: Frame,
+    /// The next checkpoint has more to do than usual.
+    pub attention: bool,
+    /// Unrecorded code has run since the heap was last told so.
+    pub disturbed: bool,
+    /// The heap can still afford to compare everything at every step.
+    pub vigilant: bool,
+    pub heap: Heap,
+    pub stacks: Stacks,
+    /// What the latest frame to return into unrecorded code could have shared with it.
+    pub handed_over: Vec<Handle>,
+    pub arguments: Vec<Seen>,
+    pub typed: Typed,
+    pub callees: Callees,
+    pub selection: Selection,
+    session: PathBuf,
+    process: Process,
+    /// A forked child, which attaches only if it runs recorded code.
+    pub is_newborn: bool,
+}
+
+static RECORDER: Exclusive<Recorder> = Exclusive::new();
+static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+
+/// Runs `work` unless nothing is being recorded. A panic stops the recording, not the program.
+#[inline(always)]
+pub fn with_recorder<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
+    RECORDER.lend(
+        #[inline(always)]
+        |recorder| match catch_unwind(AssertUnwindSafe(|| work(recorder))) {
+            Ok(result) => Some(result),
+            Err(_) => {
+                recorder.give_up_after_panic();
+                None
+            }
+        },
+    )?
+}
+
+pub fn start(
+    session: PathBuf,
+    settings: &Settings,
+    selection: Selection,
+    process: Process,
+) -> io::Result<()> {
+    static PROCESS_WIDE: Once = Once::new();
+    PROCESS_WIDE.call_once(|| {
+        std::panic::set_hook(Box::new(|panic| {
+            if let Ok(mut last) = LAST_PANIC.lock() {
+                *last = panic.to_string().replace('\n', " ");
+            }
+        }));
+        process::after_fork(after_fork);
+    });
+    let log = open_log(Producer::attach(&session)?, &process, 0, FrameId(1));
+    RECORDER.put(Recorder {
+        top: Frame::NONE,
+        attention: true,
+        disturbed: false,
+        vigilant: true,
+        heap: Heap::new(log, Limits { items: settings.max_items, text: settings.max_text }),
+        stacks: Stacks::default(),
+        handed_over: Vec::new(),
+        arguments: Vec::new(),
+        typed: Typed::default(),
+        callees: Callees::default(),
+        selection,
+        session,
+        process,
+        is_newborn: false,
+    });
+    bypass::close();
+    eval::install();
+    Ok(())
+}
+
+fn open_log(producer: Producer, process: &Process, chunk: u32, next_frame: FrameId) -> Log {
+    let mut log = Log::new(producer, chunk, next_frame);
+    log.announce(&Announcement::Process(process.clone()));
+    log.start_chunk(true);
+    log.producer().publish();
+    log
+}
+
+extern "C" fn after_fork() {
+    with_recorder(|recorder| {
+        *recorder.heap.log.producer() = Producer::detached();
+        (recorder.is_newborn, recorder.attention) = (true, true);
+    });
+}
+
+impl Recorder {
+    /// Gives a forked child a log of its own, in which everything is described anew.
+    #[cold]
+    pub fn attach_newborn(&mut self) {
+        self.is_newborn = false;
+        let Ok(producer) = Producer::attach(&self.session) else { return self.close() };
+        (self.process.parent_pid, self.process.pid, self.process.forked) =
+            (self.process.pid, std::process::id(), true);
+        self.heap.restart(open_log(
+            producer,
+            &self.process,
+            self.heap.log.chunk,
+            self.heap.log.next_frame,
+        ));
+        self.stacks.forget_heap();
+        self.handed_over.clear();
+        self.vigilant = true;
+    }
+
+    /// Compares everything a last time and ends the log.
+    pub fn finish(&mut self, ending: Ending, uncaught: Option<Obj>) {
+        if !self.is_newborn {
+            self.finish_touches();
+            self.heap.sweep();
+            if let Some(exception) = uncaught {
+                let seen = self.heap.see(exception, FULL);
+                self.heap.drain(false);
+                self.heap.log.put(Token::Uncaught);
+                self.heap.write(seen);
+            }
+            self.heap.drain(false);
+            self.heap.log.put(Token::End { ending });
+        }
+        self.close();
+    }
+
+    pub fn give_up(&mut self, reason: String) {
+        self.heap.log.announce(&Announcement::Fault(reason));
+        self.heap.log.put(Token::End { ending: Ending::GaveUp });
+        self.close();
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn give_up_after_panic(&mut self) {
+        let panic = LAST_PANIC.lock().map(|last| last.clone()).unwrap_or_default();
+        self.give_up(format!("the recorder {panic}"));
+    }
+
+    /// Lets the program run on alone. Checkpoints in frames that have started do nothing.
+    pub fn close(&mut self) {
+        self.heap.log.producer().publish();
+        *self.heap.log.producer() = Producer::detached();
+        eval::uninstall();
+        RECORDER.close();
+    }
+}

@@ -1,0 +1,124 @@
+//! What the instrumenter knows about a checkpoint, so that it has little to find out at run time.
+//!
+//! Checkpoints read operands straight from the frame: a `u32` that names one is its index among
+//! the frame's slots, which the value stack continues.
+
+use std::cell::Cell;
+
+use crate::cpython::Obj;
+
+pub struct Site {
+    /// The instruction of the original at which a line step happens here, before the action.
+    pub line: Option<u32>,
+    /// The instruction of the original that the action is about.
+    pub at: u32,
+    pub action: Action,
+    /// The variables that may be stored into between here and the next checkpoint.
+    pub stores: Box<[Store]>,
+    /// Other code may run after one of those stores and before the next checkpoint.
+    pub stores_early: bool,
+    /// What the action found out last time, for as long as `key` stays the same.
+    pub cache: Cell<Cache>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Cache {
+    pub key: usize,
+    pub value: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Store {
+    pub slot: u32,
+    pub source: Source,
+}
+
+/// How a stored value came about.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Any,
+    /// `target = target + x`: text has grown at its end.
+    Extended,
+    /// `target += x`: the same, or a container has been added to in place.
+    Added,
+    /// Another augmented assignment, which may have changed a container in place.
+    Updated,
+}
+
+/// What is about to happen. A store whose `value` is `None` is a `del`.
+#[derive(Clone, Copy)]
+pub enum Action {
+    None,
+    /// The start of a handler: a line step, if the exception came from another line.
+    Handler,
+    /// An exception is on top of the stack. `reraise` is set for a bare `raise`, which is a step
+    /// only when it fails.
+    Raised {
+        exception: u32,
+        reraise: bool,
+        ends_iteration: bool,
+    },
+    /// The exception on top of the stack is leaving the frame.
+    Unwind {
+        exception: u32,
+    },
+    /// An exception goes on its way, from the position in a slot or else from here.
+    Reraise {
+        position: Option<u32>,
+    },
+    Return {
+        value: u32,
+    },
+    ReturnConstant {
+        index: u32,
+    },
+    Call(Call),
+    /// C code that is no call may use this object: a context manager, or a namespace to fill.
+    Use {
+        object: Option<u32>,
+    },
+    Attribute {
+        owner: u32,
+        name: Obj,
+        value: Option<u32>,
+        source: Source,
+    },
+    Item {
+        owner: u32,
+        key: u32,
+        value: Option<u32>,
+        source: Source,
+    },
+    Slice {
+        owner: u32,
+        start: u32,
+    },
+    Cell {
+        cell: u32,
+        value: Option<u32>,
+        source: Source,
+    },
+    Name {
+        name: Obj,
+        global: bool,
+        value: Option<u32>,
+        source: Source,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub struct Call {
+    /// The first of `operands` slots that hold the callee, a receiver or null, and the arguments.
+    pub first: u32,
+    pub operands: u32,
+    /// The arguments are a sequence and a mapping to unpack.
+    pub unpacks: bool,
+    /// The instruction of the original that does the calling.
+    pub last: u32,
+}
+
+impl Site {
+    pub fn new(line: Option<u32>, at: u32, action: Action) -> Self {
+        Self { line, at, action, stores: Box::new([]), stores_early: false, cache: Cell::default() }
+    }
+}

@@ -1,0 +1,305 @@
+//! The recorded frames that are running or suspended, and their description in each chunk.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use ttd_format::{FrameId, StrandId, Token};
+
+use crate::cpython::{Frame, Obj, known};
+use crate::heap::touch::Touch;
+use crate::heap::{FULL, Handle, Heap, Seen, Tag};
+use crate::recorder::Recorder;
+use crate::site::{Action, Call, Site};
+use crate::unit::Unit;
+
+/// What the log last said a variable was.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Shadow {
+    pub tag: Tag,
+    pub word: u64,
+}
+
+impl From<Seen> for Shadow {
+    #[inline(always)]
+    fn from(seen: Seen) -> Self {
+        Self { tag: seen.tag, word: seen.word }
+    }
+}
+
+/// What a frame's latest checkpoint, if it was a call's, found the callee to be.
+#[derive(Clone, Copy)]
+pub enum Calling {
+    Nothing,
+    /// A Python function that has yet to start, and the first stack slot of its arguments.
+    Function(Obj, u32),
+    Native {
+        callee: usize,
+        logged: bool,
+    },
+}
+
+pub struct Activation {
+    pub frame: Frame,
+    /// The frame beneath it, recorded or not.
+    pub caller: Frame,
+    pub unit: &'static Unit,
+    pub id: FrameId,
+    /// The latest checkpoint.
+    pub site: &'static Site,
+    pub shadows: Vec<Shadow>,
+    pub calling: Calling,
+    pub touch: Option<Touch>,
+    /// It has called unrecorded code since its latest checkpoint, with these objects.
+    pub is_away: bool,
+    pub exposed: Vec<Handle>,
+    /// Unrecorded code gets control when it stops.
+    pub serves_outside: bool,
+    /// A suspended generator that is passing a `throw` on.
+    pub is_delegating: bool,
+    /// The instruction of the copy that raised the latest exception.
+    pub raised_from: usize,
+    pub described_in: u32,
+}
+
+impl Activation {
+    /// The instruction of the original that is running.
+    #[inline(always)]
+    pub fn position(&self) -> u32 {
+        self.unit.origin(self.frame.instruction())
+    }
+
+    /// The call that is running at `position`, if that is what the latest checkpoint was for.
+    #[inline(always)]
+    pub fn call_at(&self, position: u32) -> Option<Call> {
+        match self.site.action {
+            Action::Call(call) if (self.site.at..=call.last).contains(&position) => Some(call),
+            _ => None,
+        }
+    }
+
+    /// Reads what a `Call` or `Frame` token lists.
+    #[inline(always)]
+    pub fn read_variables(&mut self, heap: &mut Heap, slots: usize, values: &mut Vec<Seen>) {
+        let (frame, known) = (self.frame, known());
+        let namespace = frame.namespace();
+        let has_namespace = self.unit.flags & crate::cpython::CodeObj::OPTIMIZED == 0
+            && !namespace.is_null()
+            && namespace != frame.globals()
+            && namespace != known.none;
+        values.extend([
+            heap.see(frame.globals(), FULL),
+            if has_namespace { heap.see(namespace, FULL) } else { Seen::UNBOUND },
+        ]);
+        self.shadows.clear();
+        self.shadows.resize(self.unit.slots, Shadow::default());
+        for (slot, shadow) in self.shadows[..slots].iter_mut().enumerate() {
+            let seen = heap.see(frame.slot(slot), FULL);
+            *shadow = seen.into();
+            values.push(seen);
+        }
+    }
+
+    pub fn describe(&mut self, heap: &mut Heap) {
+        heap.with_scratch(|heap, values| {
+            self.read_variables(heap, self.unit.slots, values);
+            heap.log.put(Token::Frame {
+                frame: self.id,
+                code: self.unit.id,
+                at: self.position(),
+                count: values.len() as u32,
+            });
+            heap.write_all(values);
+        });
+        self.described_in = heap.log.chunk;
+    }
+}
+
+/// One stack: a thread's, or a greenlet's.
+#[derive(Default)]
+pub struct Strand {
+    id: StrandId,
+    thread: u32,
+    #[expect(clippy::vec_box, reason = "activations move between stacks and pools at each call")]
+    pub frames: Vec<Box<Activation>>,
+    described_in: u32,
+}
+
+impl Strand {
+    pub fn is_described(&self, heap: &Heap) -> bool {
+        self.described_in == heap.log.chunk
+    }
+}
+
+#[derive(Default)]
+pub struct Stacks {
+    pub current: Strand,
+    /// The other strands that have frames, by the innermost one.
+    parked: FxHashMap<Frame, Strand>,
+    vacant_ids: Vec<StrandId>,
+    next_id: u32,
+    /// Generators between runs. One that died meanwhile stays until its address is reused.
+    pub suspended: FxHashMap<Frame, Box<Activation>>,
+    #[expect(clippy::vec_box, reason = "as for `Strand::frames`")]
+    pub spare: Vec<Box<Activation>>,
+    /// The runs of unrecorded frames that this chunk has listed, by hash.
+    outsides: FxHashMap<u64, u32>,
+    outsides_chunk: u32,
+}
+
+impl Stacks {
+    #[inline(always)]
+    pub fn top(&mut self) -> &mut Activation {
+        self.current.frames.last_mut().expect("a checkpoint has an activation")
+    }
+
+    pub fn is_parked(&self, frame: Frame) -> bool {
+        !self.parked.is_empty() && self.parked.contains_key(&frame)
+    }
+
+    pub fn is_idle_on(&self, thread: u32) -> bool {
+        self.current.frames.is_empty() && self.current.thread == thread
+    }
+
+    /// Drops what refers to a heap that has been restarted.
+    pub fn forget_heap(&mut self) {
+        for activation in self
+            .parked
+            .values_mut()
+            .chain([&mut self.current])
+            .flat_map(|strand| &mut strand.frames)
+        {
+            activation.touch = None;
+            activation.exposed.clear();
+        }
+    }
+
+    /// Lists the unrecorded frames from `caller` down to the recorded frame `parent`.
+    pub fn describe_outside(&mut self, heap: &mut Heap, caller: Frame, parent: Frame) {
+        if caller == parent {
+            return;
+        }
+        let frames = || caller.and_callers().take_while(move |&frame| frame != parent);
+        let (mut hasher, mut count) = (FxBuildHasher.build_hasher(), 0);
+        for frame in frames() {
+            let code = frame.code();
+            (code.0, code.filename(), code.qualname(), frame.instruction()).hash(&mut hasher);
+            count += 3;
+        }
+        if count == 0 {
+            return;
+        }
+        if std::mem::replace(&mut self.outsides_chunk, heap.log.chunk) != heap.log.chunk {
+            self.outsides.clear();
+        }
+        let next = self.outsides.len() as u32;
+        let index = *self.outsides.entry(hasher.finish()).or_insert(next);
+        if index != next {
+            return heap.log.put(Token::OutsideAgain { index });
+        }
+        heap.with_scratch(|heap, values| {
+            for frame in frames() {
+                let code = frame.code();
+                let line = Seen::int(code.line_of(frame.instruction()).max(0) as usize);
+                values.extend([line, heap.see_str(code.qualname()), heap.see_str(code.filename())]);
+            }
+            values.reverse();
+            heap.log.put(Token::Outside { count });
+            heap.write_all(values);
+        });
+    }
+}
+
+impl Recorder {
+    /// Makes current the parked strand whose innermost frame is `top`, or else a new one.
+    pub fn switch_strand(&mut self, top: Option<Frame>, thread: u32) {
+        if let Some(touch) =
+            self.stacks.current.frames.last_mut().and_then(|top| top.touch.as_mut())
+        {
+            self.heap.interrupt(touch);
+        }
+        let stacks = &mut self.stacks;
+        let next = top.and_then(|top| stacks.parked.remove(&top)).unwrap_or_else(|| {
+            let id = stacks.vacant_ids.pop().unwrap_or_else(|| {
+                stacks.next_id += 1;
+                StrandId(stacks.next_id)
+            });
+            Strand { id, thread, ..Strand::default() }
+        });
+        let previous = std::mem::replace(&mut stacks.current, next);
+        if !previous.frames.is_empty() {
+            stacks.parked.insert(self.top, previous);
+        } else if previous.thread != 0 {
+            stacks.vacant_ids.push(previous.id);
+        }
+        self.top = top.unwrap_or(Frame::NONE);
+        // The strand that stops here may be in the middle of unrecorded code.
+        self.disturbed = true;
+        if self.stacks.current.is_described(&self.heap) {
+            self.heap.log.put(Token::Strand {
+                strand: self.stacks.current.id,
+                thread: self.stacks.current.thread,
+            });
+        }
+    }
+
+    /// Makes the log ready for a step: snapshots are written, and the chunk knows the stack.
+    #[inline(always)]
+    pub fn settle(&mut self) {
+        if self.heap.has_queue() {
+            self.settle_slowly();
+        }
+    }
+
+    #[inline(never)]
+    fn settle_slowly(&mut self) {
+        while self.heap.has_queue() {
+            self.heap.drain(true);
+            self.describe_strand();
+        }
+    }
+
+    /// Starts the next chunk if it is time to. Nothing seen may be waiting to be written.
+    #[inline(always)]
+    pub fn turn_chunk(&mut self) {
+        if self.heap.log.is_chunk_full() {
+            self.start_chunk();
+        }
+    }
+
+    #[cold]
+    fn start_chunk(&mut self) {
+        if self.heap.log.producer().is_closed() {
+            return self.close();
+        }
+        self.heap.drain(false);
+        self.heap.tidy();
+        self.heap.log.start_chunk(false);
+        self.heap.renew_worn();
+        self.describe_strand();
+    }
+
+    /// Describes the current strand, unless this chunk has already.
+    pub fn describe_strand(&mut self) {
+        let (heap, strand) = (&mut self.heap, &mut self.stacks.current);
+        if std::mem::replace(&mut strand.described_in, heap.log.chunk) == heap.log.chunk {
+            return;
+        }
+        let started_at = heap.log.producer().written();
+        heap.log.put(Token::Strand { strand: strand.id, thread: strand.thread });
+        let (mut frames, mut parent) = (std::mem::take(&mut strand.frames), Frame::NONE);
+        for activation in &mut frames {
+            self.stacks.describe_outside(heap, activation.caller, parent);
+            activation.describe(heap);
+            heap.log.put(Token::Push { frame: activation.id });
+            if let Calling::Native { callee, logged: true } = activation.calling
+                && activation.call_at(activation.position()).is_some()
+            {
+                heap.log.put(Token::Native);
+                heap.write(self.callees.get(callee).name.unwrap_or(Seen::NONE));
+            }
+            parent = activation.frame;
+        }
+        self.stacks.current.frames = frames;
+        heap.log.allow_for_description(started_at);
+    }
+}

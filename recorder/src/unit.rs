@@ -1,0 +1,93 @@
+//! A selected code object: its instrumented copy, and what the log says about it.
+
+use std::cell::Cell;
+
+use ttd_format::CodeId;
+use ttd_format::meta::{Code, Slot, Span};
+
+use crate::cpython::CodeObj;
+use crate::instrument::{self, Error};
+use crate::site::Site;
+
+pub struct Unit {
+    pub id: CodeId,
+    pub copy: CodeObj,
+    /// Gone if the program has dropped it while a frame still runs the copy.
+    pub original: Cell<Option<CodeObj>>,
+    /// For each two-byte unit of the copy, the matching one of the original.
+    origins: Box<[u32]>,
+    /// The line of each unit of the original.
+    lines: Box<[Option<u32>]>,
+    /// The instruction of the original at which a call starts.
+    pub entry: u32,
+    /// Stands for the checkpoint before the first one.
+    pub start: Site,
+    pub flags: u32,
+    pub parameters: usize,
+    pub slots: usize,
+    pub free_slots: usize,
+}
+
+impl Unit {
+    /// Instruments `code`. The description lacks its file and module.
+    pub fn build(code: CodeObj, id: CodeId) -> Result<(&'static Self, Code), Error> {
+        let bytecode = code.bytecode().ok_or(Error::Refused)?;
+        let built = instrument::instrument(code, bytecode.bytes())?;
+        let mut spans: Vec<Span> = (0..)
+            .zip(&built.positions)
+            .map(|(start, &position)| Span { start, position })
+            .collect();
+        spans.dedup_by_key(|span| span.position);
+        let slots = code.slot_names().iter().enumerate();
+        let description = Code {
+            id,
+            qualname: code.qualname().string(),
+            first_line: code.first_line().max(0) as u32,
+            flags: code.flags(),
+            entry: built.entry,
+            parameters: code.parameters() as u32,
+            slots: slots
+                .map(|(slot, name)| Slot { name: name.string(), cell: code.is_cell_slot(slot) })
+                .collect(),
+            spans,
+            bytecode: bytecode.bytes().to_vec(),
+            ..Code::default()
+        };
+        let unit = Self {
+            id,
+            copy: CodeObj(built.copy.leak()),
+            original: Cell::new(Some(code)),
+            origins: built.origins.into(),
+            lines: built.positions.iter().map(|position| position.line).collect(),
+            entry: built.entry,
+            start: built.start,
+            flags: code.flags(),
+            parameters: code.parameters(),
+            slots: code.slot_names().len(),
+            free_slots: code.free_slots(),
+        };
+        Ok((code.adopt(Box::new(unit)).ok_or(Error::Refused)?, description))
+    }
+
+    /// The instruction of the original that matches one of the copy.
+    #[inline(always)]
+    pub fn origin(&self, instruction: usize) -> u32 {
+        self.origins.get(instruction).copied().unwrap_or(0)
+    }
+
+    /// The last instruction of the copy that matches one of the original: the instruction itself,
+    /// after any checkpoints.
+    pub fn in_copy(&self, at: u32) -> usize {
+        let first = self.origins.iter().position(|&origin| origin == at).unwrap_or(0);
+        first
+            + self.origins[first..]
+                .iter()
+                .take_while(|&&origin| origin == at)
+                .count()
+                .saturating_sub(1)
+    }
+
+    pub fn line(&self, at: u32) -> Option<u32> {
+        self.lines.get(at as usize).copied().flatten()
+    }
+}
