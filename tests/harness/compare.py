@@ -76,7 +76,7 @@ def assert_same_steps(got, expected):
 def record_and_compare(ttd, python, *program, options=()):
     """Checks both that the run is unchanged and that its steps are those of `sys.settrace`.
 
-    `program` is a script and its arguments. `options` must leave the script as the only file selected.
+    `program` is a script and its arguments. `options` must leave no other file selected.
     """
     recording = record_unchanged(ttd, python, *program, options=options)
     rows = recording.dump()
