@@ -64,6 +64,7 @@ fn rows(process: &Process) -> Vec<(&'static str, String)> {
         rows.extend(crash.exception.as_ref().map(|raised| ("Uncaught", raised.text.clone())));
         let place = text::Paths::new(&process.directory).place(&crash.place);
         rows.push(("Crash", format!("step {}, {place}", crash.step)));
+        rows.extend(crash.native.clone().map(|function| ("Calling", function)));
     }
     rows.extend(process.damage.clone().map(|damage| ("Damage", damage)));
     rows.extend(process.fault.clone().map(|fault| ("Gave up", fault)));

@@ -54,6 +54,8 @@ pub struct Crash {
     #[serde(flatten)]
     pub place: Place,
     pub exception: Option<Shown>,
+    /// The C function that the program died in.
+    pub native: Option<String>,
 }
 
 impl Info {
@@ -107,6 +109,7 @@ impl Crash {
         let state = State::new(timeline, step)?;
         let raised = state.operand()?.filter(|_| state.event() == Event::Raise);
         let exception = raised.map(|raised| Shown::brief(&state, &raised)).transpose()?;
-        Ok(Some(Self { step, place: Place::of(&state.top()?)?, exception }))
+        let native = landmarks::unfinished_native_call(&state)?;
+        Ok(Some(Self { step, place: Place::of(&state.top()?)?, exception, native }))
     }
 }

@@ -75,6 +75,29 @@ pub fn crash(timeline: &Arc<Timeline>, progress: &Progress) -> Result<Option<Ste
     Ok(died.then(|| timeline.last_step()))
 }
 
+/// The C function that the running frame was calling when the recording ended after this step.
+pub fn unfinished_native_call(state: &State) -> Result<Option<String>> {
+    let timeline = state.timeline();
+    let mut callee = None;
+    if state.step() != timeline.last_step() || state.event().leaves() {
+        return Ok(callee);
+    }
+    for index in state.chunk.index..timeline.process().chunks.len() {
+        let (chunk, mut strand, mut latest) = (timeline.chunk(index)?, None, None);
+        chunk.visit(|token, next_step, cursor| match token {
+            Token::Strand { strand: id, .. } => strand = Some(id),
+            Token::Native if next_step > state.step() && strand == Some(state.strand()) => {
+                latest = Some(cursor);
+            }
+            _ => {}
+        })?;
+        if let Some(cursor) = latest {
+            callee = chunk.read(cursor)?.1.first().and_then(Value::as_name).map(Into::into);
+        }
+    }
+    Ok(callee)
+}
+
 /// The raise that began the exception's last propagation.
 ///
 /// A raise carries on the one before if that one's frame unwound in between. The frame may run

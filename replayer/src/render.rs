@@ -173,6 +173,8 @@ impl Renderer<'_> {
             // A name is whole, whatever is known of the attributes behind it.
             if view.kind() != Kind::Other {
                 *marks = Marks::default();
+            } else if view.value().is_bound() {
+                marks.omitted = None;
             }
             return Ok(self.description(&description));
         }

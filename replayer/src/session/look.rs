@@ -4,7 +4,7 @@ use super::Session;
 use crate::command::{Lines, closest};
 use crate::error::refuse;
 use crate::reply::{Named, Place, Shown, SourceLine, StackEntry};
-use crate::{Reply, Result, Scope, UnrecordedFrame, Variable};
+use crate::{Reply, Result, Scope, UnrecordedFrame, Variable, landmarks};
 
 /// Lines listed on each side of a line.
 const CONTEXT: u32 = 5;
@@ -28,6 +28,8 @@ impl Session {
             });
             frames.extend(frame.native_callee()?.map(|function| StackEntry::Native { function }));
         }
+        let unfinished = landmarks::unfinished_native_call(&self.state)?;
+        frames.extend(unfinished.map(|function| StackEntry::Native { function }));
         Ok(Reply::Stack { frames })
     }
 

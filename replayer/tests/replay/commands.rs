@@ -4,7 +4,7 @@ use ttd_format::object::Kind;
 use ttd_format::{Ending, Token};
 use ttd_replayer::{Command, Event, Session, Value};
 
-use crate::model::Model;
+use crate::model::{Model, text};
 
 /// Steps are numbered in the comments.
 fn program() -> Model {
@@ -93,8 +93,14 @@ fn refusals_name_the_cause() {
 }
 
 #[test]
-fn a_run_that_died_opens_at_its_last_step() {
-    assert_eq!(Session::open(&program().timeline()).unwrap().state().step().0, 14);
+fn a_run_that_died_opens_at_its_last_step_and_names_the_c_function() {
+    let mut model = program();
+    model.chunk();
+    model.put(Token::Native, &[text("abort")]);
+    let mut session = Session::open(&model.timeline()).unwrap();
+    assert_eq!(session.state().step().0, 14);
+    let stack = serde_json::to_value(session.execute(&Command::Where).unwrap()).unwrap();
+    assert_eq!(stack["frames"][1], serde_json::json!({"kind": "native", "function": "abort"}));
 }
 
 #[test]
