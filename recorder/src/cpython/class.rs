@@ -289,8 +289,8 @@ macro_rules! known {
                     truth: Obj(ffi::Py_True()),
                     // `ExceptionGroup` is made the way that a `class` statement makes a type.
                     subtype_dealloc: {
-                        let builtins = Dict(Obj(ffi::PyEval_GetBuiltins()));
-                        let group = builtins.named("ExceptionGroup").non_null();
+                        let name = c"ExceptionGroup".as_ptr();
+                        let group = Obj(ffi::PyDict_GetItemString(ffi::PyEval_GetBuiltins(), name)).non_null();
                         group.ok_or(super::Unsupported::Symbol("ExceptionGroup"))?.read(TYPE_DEALLOC)
                     },
                 }
