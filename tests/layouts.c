@@ -19,7 +19,9 @@ int main(void) {
     FRAME(function, f_func);
     FIELD(code_framesize, PyCodeObject, co_stacksize);
     FIELD(function_version, PyFunctionObject, func_version);
+    FIELD(thread_recursion, PyThreadState, recursion_remaining);
 #else
+    FIELD(thread_recursion, PyThreadState, py_recursion_remaining);
     FRAME(function, f_funcobj);
     CODE(framesize);
     SHOW(function_version, 0);

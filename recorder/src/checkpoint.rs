@@ -184,6 +184,13 @@ impl Recorder {
             ),
             Action::Call(call) => self.before_call(frame, site, call),
             Action::Handler | Action::Reraise { .. } => self.follow_exception(frame, site),
+            Action::AfterCall => {
+                if matches!(self.stacks.top().calling, Calling::StartedFunction) {
+                    self.heap.log.begin_step();
+                    self.step_to_line(site.at);
+                }
+                self.settle();
+            }
             _ => self.before_store(frame, site),
         }
     }
@@ -198,9 +205,9 @@ impl Recorder {
             );
         } else {
             let from = top.unit.origin(top.raised_from);
-            if top.unit.line(from) != top.unit.line(site.at)
-                || !layout().monitors_lines() && site.at < from
-            {
+            let restarts =
+                if layout().monitors_lines() { top.unit.is_resume(from) } else { site.at < from };
+            if top.unit.line(from) != top.unit.line(site.at) || restarts {
                 self.heap.log.begin_step();
                 self.step_to_line(site.at);
             }

@@ -94,7 +94,7 @@ impl Recorder {
         if let Calling::Function(function, first) = parent.calling
             && function == frame.function()
         {
-            parent.calling = Calling::Nothing;
+            parent.calling = Calling::StartedFunction;
             // An inlined call would have moved the arguments, so that the callee can free them.
             if let Some(call) = parent.call_at(position) {
                 (first..call.first + call.operands)

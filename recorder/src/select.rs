@@ -69,7 +69,8 @@ pub struct Selection {
     include: Vec<Pattern>,
     exclude: Vec<Pattern>,
     uses_default: bool,
-    standard_library: Option<PathBuf>,
+    /// As the interpreter names it, and its real path.
+    standard_library: Vec<PathBuf>,
     files: FxHashMap<PathBuf, File>,
     /// The names of the files whose source has been sent.
     pub announced: FxHashSet<String>,
@@ -87,7 +88,11 @@ impl Selection {
             include: compile(&[&settings.only[..], &settings.include].concat())?,
             exclude: compile(&settings.exclude)?,
             uses_default: settings.only.is_empty(),
-            standard_library: standard_library.canonicalize().ok(),
+            standard_library: standard_library
+                .canonicalize()
+                .into_iter()
+                .chain([standard_library.into()])
+                .collect(),
             files: FxHashMap::default(),
             announced: FxHashSet::default(),
         })
@@ -99,15 +104,16 @@ impl Selection {
             let is_installed = |path: &Path| {
                 path.iter().any(|part| part == "site-packages" || part == "dist-packages")
             };
-            let is_standard = |path: &Path| {
-                standard_library.as_ref().is_some_and(|library| path.starts_with(library))
-            };
+            let is_standard =
+                |path: &Path| standard_library.iter().any(|library| path.starts_with(library));
             let path = filename.canonicalize().ok().filter(|path| path.is_file());
             let shown = path.as_ref().and_then(|_| std::path::absolute(filename).ok());
             File {
                 name: shown.as_ref().unwrap_or(filename).to_string_lossy().into_owned(),
-                is_library: is_installed(filename)
-                    || path.as_ref().is_some_and(|path| is_installed(path) || is_standard(path)),
+                is_library: path
+                    .iter()
+                    .chain([filename])
+                    .any(|path| is_installed(path) || is_standard(path)),
                 path,
             }
         })

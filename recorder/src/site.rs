@@ -51,6 +51,8 @@ pub enum Action {
     None,
     /// The start of a handler: a line step, if the exception came from another line.
     Handler,
+    /// A line step, if the call that has just ended was of a Python function.
+    AfterCall,
     /// An exception is on top of the stack. `reraise` is set for a bare `raise`, which is a step
     /// only when it fails.
     Raised {

@@ -32,6 +32,7 @@ pub enum Calling {
     Nothing,
     /// A Python function that has yet to start, and the first stack slot of its arguments.
     Function(Obj, u32),
+    StartedFunction,
     Native {
         callee: usize,
         logged: bool,

@@ -18,6 +18,7 @@ pub struct Unit {
     origins: Box<[u32]>,
     /// The line of each unit of the original.
     lines: Box<[Option<u32>]>,
+    resumes: Box<[u32]>,
     /// The instruction of the original at which a call starts.
     pub entry: u32,
     /// Stands for the checkpoint before the first one.
@@ -61,6 +62,7 @@ impl Unit {
             lines: built.positions.iter().map(|position| position.line).collect(),
             entry: built.entry,
             start: built.start,
+            resumes: built.resumes,
             flags: code.flags(),
             parameters: code.parameters(),
             slots: code.slot_names().len(),
@@ -85,6 +87,10 @@ impl Unit {
                 .take_while(|&&origin| origin == at)
                 .count()
                 .saturating_sub(1)
+    }
+
+    pub fn is_resume(&self, at: u32) -> bool {
+        self.resumes.contains(&at)
     }
 
     pub fn line(&self, at: u32) -> Option<u32> {

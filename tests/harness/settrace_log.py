@@ -19,22 +19,27 @@ ENDS_ITERATION = {"FOR_ITER", "END_FOR", "SEND", "END_SEND", "GET_ANEXT"}
 
 def is_step(frame, event, argument):
     if event == "exception" and issubclass(argument[0], (StopIteration, StopAsyncIteration)):
-        return dis.opname[frame.f_code.co_code[frame.f_lasti]] not in ENDS_ITERATION
+        # 3.12 may point into the instruction's cache, whose opcodes are 0.
+        opcodes = frame.f_code.co_code[: frame.f_lasti + 1 : 2].rstrip(b"\0")
+        return dis.opname[opcodes[-1]] not in ENDS_ITERATION
     return event != "line" or bool(frame.f_lineno)
 
 
 def main():
     output, script = sys.argv[1], os.path.abspath(sys.argv[2])
     rows, serials = [], itertools.count()
-    depth = 0
+
+    def depth(frame):
+        count = 0
+        while frame:
+            count += frame.f_code.co_filename == script
+            frame = frame.f_back
+        return count
 
     def follower(serial):
         def follow(frame, event, argument):
-            nonlocal depth
-            depth += event == "call"
             if is_step(frame, event, argument):
-                rows.append((event, frame.f_code.co_qualname, frame.f_lineno, depth, serial))
-            depth -= event == "return"
+                rows.append((event, frame.f_code.co_qualname, frame.f_lineno, depth(frame), serial))
             return follow
 
         return follow

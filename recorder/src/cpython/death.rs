@@ -70,7 +70,7 @@ impl Wrappers {
         // `__class__` assignment compares a type's deallocator with its base's, so relatives
         // that share one are wrapped together.
         let shares = |class: &Class| class.slot(self.offset) == original;
-        let mut family: Vec<Class> = class.bases().take_while(shares).last().into_iter().collect();
+        let mut family: Vec<Class> = class.bases().take_while(shares).collect();
         while let Some(class) = family.pop() {
             class.0.write(self.offset, (self.wrappers)(index));
             family.extend(class.subclasses().into_iter().filter(shares));

@@ -48,6 +48,11 @@ impl Thread {
         read::<u64>(self.0 + layout().thread_id) as u32
     }
 
+    pub(super) fn credit_recursion(self, levels: i32) {
+        let address = self.0 + layout().thread_recursion;
+        write(address, read::<i32>(address) + levels);
+    }
+
     /// 3.12 and 3.13 limit recursion in C by a count, which inlined calls do not touch.
     #[inline(always)]
     pub(super) fn credit_c_recursion(self, units: i32) {

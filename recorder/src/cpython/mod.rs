@@ -29,7 +29,7 @@ pub use containers::{Dict, Keys, Lookup, Set};
 pub use frame::{Frame, Thread};
 pub use object::{Obj, Owned, quietly};
 pub use scalars::Chars;
-pub use symbols::stack_effect;
+pub use symbols::{silent_close_flag, stack_effect};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unsupported {

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use pyo3::ffi::{self, PyObject};
 
 use super::layout::*;
-use super::{Class, known};
+use super::{Class, Thread, known};
 
 const TYPE: usize = 8;
 
@@ -268,13 +268,18 @@ impl Drop for Owned {
 /// Runs C API calls unnoticed: no collection starts, an exception in flight is kept, and any
 /// that they raise is dropped.
 pub fn quietly<R>(work: impl FnOnce() -> R) -> R {
+    /// Levels of recursion, for when the program is at its limit.
+    const HEADROOM: i32 = 16;
     let [mut class, mut value, mut traceback] = [std::ptr::null_mut(); 3];
     // SAFETY: the rule; what is fetched is restored.
     let collecting = unsafe {
         ffi::PyErr_Fetch(&mut class, &mut value, &mut traceback);
         ffi::PyGC_Disable() != 0
     };
+    let thread = Thread::current();
+    thread.credit_recursion(HEADROOM);
     let result = work();
+    thread.credit_recursion(-HEADROOM);
     // SAFETY: as above.
     unsafe {
         ffi::PyErr_Restore(class, value, traceback);

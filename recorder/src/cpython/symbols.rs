@@ -25,6 +25,7 @@ pub(super) struct Symbols {
     pub stack_effect: unsafe extern "C" fn(c_int, c_int, c_int) -> c_int,
     pub type_lookup: unsafe extern "C" fn(Obj, Obj) -> Obj,
     pub current_thread: unsafe extern "C" fn() -> Thread,
+    closes_for_tracers: bool,
     /// From 3.14, which measures recursion by the stack pointer.
     pub protect_stack: Option<unsafe extern "C" fn(Thread, *mut c_void, usize) -> c_int>,
 }
@@ -68,11 +69,23 @@ pub(super) fn resolve() -> Result<(), Unsupported> {
             stack_effect: find(&[c"PyCompile_OpcodeStackEffectWithJump"])?,
             type_lookup: find(&[c"_PyType_Lookup"])?,
             current_thread: find(&[c"PyThreadState_GetUnchecked", c"_PyThreadState_UncheckedGet"])?,
+            closes_for_tracers: find::<usize>(&[c"_PyEval_NoToolsForUnwind"]).is_ok(),
             protect_stack: find(&[c"PyUnstable_ThreadState_SetStackProtection"]).ok(),
         }
     };
     SYMBOLS.set(symbols);
     Ok(())
+}
+
+/// The bit of `RESUME`'s argument that lets `close` end a generator without running it, on
+/// interpreters that ignore it for a trace function; else 0.
+pub fn silent_close_flag() -> u32 {
+    match super::layout::layout().minor {
+        _ if !symbols().closes_for_tracers => 0,
+        13 | 14 => 4,
+        15 => 8,
+        _ => 0,
+    }
 }
 
 /// How an instruction changes the depth of the value stack, by the compiler's own account.

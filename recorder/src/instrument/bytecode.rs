@@ -113,7 +113,8 @@ impl Program {
     /// Each instruction's argument, and the unit at which it starts, then the end.
     fn lay_out(&self) -> (Vec<u32>, Vec<usize>) {
         // Starting from the compiler's distances keeps a prefix that it needed only for itself.
-        let mut arguments: Vec<u32> = self.instructions.iter().map(|instruction| instruction.argument).collect();
+        let mut arguments: Vec<u32> =
+            self.instructions.iter().map(|instruction| instruction.argument).collect();
         // A jump that needs another prefix lengthens others; distances only grow, so this ends.
         loop {
             let mut starts = vec![0];

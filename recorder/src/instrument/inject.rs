@@ -6,8 +6,8 @@ use ttd_format::meta::Position;
 use super::bytecode::{Instruction, Program};
 use super::handlers::Handler;
 use super::plan::{Catch, Place};
-use crate::cpython::CodeObj;
 use crate::cpython::opcodes::{Op, Opcode};
+use crate::cpython::{CodeObj, silent_close_flag};
 use crate::site::{Action, Site};
 
 /// Each site, with the index of the copy's instruction that reaches it.
@@ -72,7 +72,8 @@ pub fn inject(code: CodeObj, program: &Program, mut places: Vec<Place>) -> (Prog
     };
     let (mut entrances, mut ranges) = (Vec::new(), Vec::new());
     for (&instruction, place) in program.instructions.iter().zip(&mut places) {
-        let start = builder.code.len();
+        let start = builder.checkpoint(place.after_call.take(), instruction);
+        let hop = builder.code.len();
         let hops = place.entered_quietly && place.line.is_some();
         if hops {
             builder.add(Opcode::of(Op::JumpForward), 0, instruction);
@@ -84,9 +85,15 @@ pub fn inject(code: CodeObj, program: &Program, mut places: Vec<Place>) -> (Prog
             itself: builder.code.len(),
         };
         if hops {
-            builder.code[start].target = Some(entrance.quiet);
+            builder.code[hop].target = Some(entrance.quiet);
         }
-        builder.code.push(instruction);
+        // Closing a generator is a step only if it runs.
+        let dropped = if instruction.op() == Op::Resume && instruction.argument & 3 != 0 {
+            silent_close_flag()
+        } else {
+            0
+        };
+        builder.code.push(Instruction { argument: instruction.argument & !dropped, ..instruction });
         entrances.push(entrance);
         ranges.push(start..builder.code.len());
     }

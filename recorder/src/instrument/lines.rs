@@ -21,7 +21,7 @@ impl<'a> Lines<'a> {
         let code = &program.instructions;
         let mut watched = vec![!layout().monitors_lines(); code.len()];
         let mut current = None;
-        for (index, instruction) in code.iter().enumerate() {
+        for (index, instruction) in code.iter().enumerate().skip(flow.entry) {
             if !matches!(
                 instruction.op(),
                 Op::EndAsyncFor | Op::EndFor | Op::EndSend | Op::Resume | Op::PopIter
@@ -54,6 +54,15 @@ impl<'a> Lines<'a> {
 
     pub fn is_watched(&self, index: usize) -> bool {
         self.watched[index]
+    }
+
+    /// 3.12 loses track of the line during an inlined call, so it reports the same line again
+    /// if it looks at the instruction after one.
+    pub fn fires_after_python_call(&self, call: usize) -> bool {
+        layout().minor == 12
+            && self.program.instructions[call].op() == Op::Call
+            && self.watched[call + 1]
+            && !self.fires(call, call + 1)
     }
 
     /// Whether going from one instruction straight to another is a line step.

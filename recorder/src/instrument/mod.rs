@@ -13,6 +13,7 @@ mod stores;
 
 use ttd_format::meta::Position;
 
+use crate::cpython::opcodes::Op;
 use crate::cpython::{CodeObj, Owned, probe};
 use crate::site::Site;
 use bytecode::Program;
@@ -31,6 +32,7 @@ pub struct Instrumented {
     /// The position of each two-byte unit of the original.
     pub positions: Vec<Position>,
     pub entry: u32,
+    pub resumes: Box<[u32]>,
     pub start: Site,
 }
 
@@ -52,7 +54,13 @@ pub fn instrument(code: CodeObj, bytecode: &[u8]) -> Result<Instrumented, Error>
     let body = copy.encode(code.first_line());
     let copy = code.with_body(body.parts(), probes.ok_or(Error::Refused)?).ok_or(Error::Refused)?;
     let entry = program.instructions[flow.entry].origin;
-    Ok(Instrumented { copy, origins: body.origins, positions, entry, start })
+    let resumes = program
+        .instructions
+        .iter()
+        .filter(|instruction| instruction.op() == Op::Resume)
+        .map(|resume| resume.origin)
+        .collect();
+    Ok(Instrumented { copy, origins: body.origins, positions, entry, resumes, start })
 }
 
 /// The bytecode, line table and exception table after decoding and encoding alone.

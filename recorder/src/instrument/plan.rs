@@ -14,6 +14,8 @@ const INTRINSIC_IMPORT_STAR: u32 = 2;
 /// The checkpoints around one instruction, in the order in which they stand before it.
 #[derive(Default)]
 pub struct Place {
+    /// Reached only from the call before.
+    pub after_call: Option<Site>,
     /// Reached only by exceptions.
     pub handler: Option<Site>,
     /// Reached only by the edges that are line steps.
@@ -98,6 +100,10 @@ fn place_lines(
         }
         if instruction.falls_through() && !skipped[index] {
             places[index + 1].entered_quietly = !edge(places, index, index + 1);
+            if lines.fires_after_python_call(index) {
+                places[index + 1].after_call =
+                    Some(Site::new(None, code[index + 1].origin, Action::AfterCall));
+            }
         }
         if let Some(handler) = instruction.handler {
             joins[handler.target] = true;
