@@ -108,12 +108,11 @@ impl Selection {
                 |path: &Path| standard_library.iter().any(|library| path.starts_with(library));
             let path = filename.canonicalize().ok().filter(|path| path.is_file());
             let shown = path.as_ref().and_then(|_| std::path::absolute(filename).ok());
+            let is_library =
+                path.iter().chain([filename]).any(|path| is_installed(path) || is_standard(path));
             File {
                 name: shown.as_ref().unwrap_or(filename).to_string_lossy().into_owned(),
-                is_library: path
-                    .iter()
-                    .chain([filename])
-                    .any(|path| is_installed(path) || is_standard(path)),
+                is_library,
                 path,
             }
         })
