@@ -21,7 +21,7 @@ int main(void) {
     FIELD(function_version, PyFunctionObject, func_version);
     FIELD(thread_recursion, PyThreadState, recursion_remaining);
 #else
-    FIELD(thread_recursion, PyThreadState, py_recursion_remaining);
+    SHOW(thread_recursion, 0);
     FRAME(function, f_funcobj);
     CODE(framesize);
     SHOW(function_version, 0);

@@ -48,9 +48,12 @@ impl Thread {
         read::<u64>(self.0 + layout().thread_id) as u32
     }
 
+    /// 3.11 counts calls of C functions towards the recursion limit.
     pub(super) fn credit_recursion(self, levels: i32) {
-        let address = self.0 + layout().thread_recursion;
-        write(address, read::<i32>(address) + levels);
+        if layout().thread_recursion != 0 {
+            let address = self.0 + layout().thread_recursion;
+            write(address, read::<i32>(address) + levels);
+        }
     }
 
     /// 3.12 and 3.13 limit recursion in C by a count, which inlined calls do not touch.

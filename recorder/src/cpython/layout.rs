@@ -42,7 +42,7 @@ offsets! {
         frame_code: [32, 0, 0, 0, 0],
         thread_frame: [56, 56, 72, 72, 72],
         cframe_frame: [8, 0, 0, 0, 0],
-        thread_recursion: [32, 28, 44, 52, 52],
+        thread_recursion: [32, 0, 0, 0, 0],
         thread_c_recursion: [0, 36, 52, 0, 0],
         frame_previous: [48, 8, 8, 8, 8],
         frame_globals: [8, 24, 24, 24, 24],
