@@ -39,7 +39,8 @@ class Cart:
 CART = {"Cart.add", "Cart.total"}
 SHOP = CART | {"rate"}
 OWN = SHOP | {"main", "assist"}
-BODIES = {"<module>", "Cart", "Item"}
+# From 3.14, annotations are a function of their own, which `dataclass` calls.
+BODIES = {"<module>", "Cart", "Item", "Item.__annotate__"}
 
 
 def functions_in(recording):
