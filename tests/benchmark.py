@@ -25,7 +25,6 @@ from harness.interpreters import Python
 CALIBRATION_SECONDS = 0.2
 MEMORY_POLL_SECONDS = 0.05
 # Large enough that no run drops steps, which would make its trace look small.
-MAX_SIZE = "100G"
 COLUMNS = {
     "plain s": ".2f",
     "recorded s": ".2f",
@@ -104,7 +103,7 @@ def write_program(name: str, python: Python, seconds: float, folder: Path) -> Pa
 
 def compare(ttd: Path, python: Python, program: Path, trace: Path, repeats: int) -> list[float]:
     """One figure for each of COLUMNS."""
-    options: list[Argument] = ["-q", "--python", python, "--max-size", MAX_SIZE, "-o", trace]
+    options: list[Argument] = ["-q", "--python", python, "-o", trace]
     plain_runs, recorded_runs = [], []
     for _ in range(repeats):
         trace.unlink(missing_ok=True)
