@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+
 from harness.driver import output_of
 
 HERE = Path(__file__).parent

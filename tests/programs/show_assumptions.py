@@ -6,4 +6,5 @@ import sysconfig
 from load_extension import recorder
 
 offsets, opcodes = recorder.assumptions()
-print(json.dumps({"offsets": offsets, "opcodes": opcodes, "include": sysconfig.get_path("include")}))
+include = sysconfig.get_path("include")
+print(json.dumps({"offsets": offsets, "opcodes": opcodes, "include": include}))

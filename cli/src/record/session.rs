@@ -40,11 +40,11 @@ impl Session {
         self.0.path()
     }
 
-    /// Makes the command's interpreter load the bootstrap, which can tell from PYTHONPATH whether
-    /// that was unset or empty before.
+    /// Makes the command's interpreter load the bootstrap. An empty entry in PYTHONPATH would
+    /// mean the working directory.
     pub fn enter(&self, command: &mut Command) {
         let mut search_path = OsString::from(self.path());
-        if let Some(old) = env::var_os("PYTHONPATH") {
+        if let Some(old) = env::var_os("PYTHONPATH").filter(|old| !old.is_empty()) {
             search_path.push(":");
             search_path.push(old);
         }

@@ -46,7 +46,7 @@ roles! {
     Precall: "PRECALL",
     Call: "CALL" | "CALL_KW",
     CallUnpacking: "CALL_FUNCTION_EX",
-    BinaryOp: "BINARY_OP",
+    Binary: "BINARY_OP",
     Negate: "UNARY_NEGATIVE",
     PopTop: "POP_TOP",
     LoadConst: "LOAD_CONST",

@@ -32,9 +32,9 @@ pub fn source(program: &Program, flow: &Flow, store: usize) -> Source {
         return Source::Any;
     };
     match (code[producer].op(), code[producer].argument) {
-        (Op::BinaryOp, IN_PLACE_ADD) => Source::Added,
-        (Op::BinaryOp, IN_PLACE_ADD..=IN_PLACE_XOR) => Source::Updated,
-        (Op::BinaryOp, ADD)
+        (Op::Binary, IN_PLACE_ADD) => Source::Added,
+        (Op::Binary, IN_PLACE_ADD..=IN_PLACE_XOR) => Source::Updated,
+        (Op::Binary, ADD)
             if producer + 1 == store
                 && left_operand(program, flow, producer) == slots(&code[store])[0] =>
         {

@@ -1,0 +1,1 @@
+"""ttd, a record-and-replay time-travel debugger."""
