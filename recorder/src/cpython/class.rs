@@ -239,6 +239,12 @@ impl Class {
         unsafe { (symbols().type_lookup)(self.0, name) }
     }
 
+    /// An attribute of a type written in C, such as a method descriptor.
+    pub fn own_attribute(self, name: &std::ffi::CStr) -> Option<Owned> {
+        // SAFETY: the rule; such a type's attributes run no Python code.
+        quietly(|| Owned::new(unsafe { ffi::PyObject_GetAttrString(self.0.0, name.as_ptr()) }))
+    }
+
     pub fn is_data_descriptor(self) -> bool {
         self.slot(TYPE_DESCR_SET) != 0
     }

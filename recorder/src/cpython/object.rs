@@ -184,7 +184,7 @@ impl Obj {
     pub fn c_attribute(self, class: Class, name: &CStr) -> Option<Owned> {
         // SAFETY: the rule; `self` is an instance of `class`, whose descriptor is written in C.
         quietly(|| unsafe {
-            let descriptor = Owned::new(ffi::PyObject_GetAttrString(class.0.0, name.as_ptr()))?;
+            let descriptor = class.own_attribute(name)?;
             let get: Option<ffi::descrgetfunc> = descriptor.class().0.read(TYPE_DESCR_GET);
             Owned::new(get?(descriptor.0.0, self.0, class.0.0))
         })

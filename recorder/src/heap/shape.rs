@@ -4,7 +4,7 @@ use ttd_format::object::Kind;
 
 use super::describe::{self, Describe};
 use super::{FULL, Heap, Index, Seen};
-use crate::cpython::{Class, Member, death, known};
+use crate::cpython::{Class, Member, death, default_dict, known};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -170,6 +170,9 @@ impl Heap {
         death::watch(known().class);
         let entry = self.add(class.0, Kind::Class, FULL);
         let (kind, base) = (kind(class), class.native_base());
+        if base.c_name() == "collections.defaultdict" {
+            default_dict::watch(base);
+        }
         let (members, built_in) = members(class, kind);
         let in_name =
             || class.c_name().rsplit_once('.').map_or("builtins", |parts| parts.0).to_owned();
