@@ -50,6 +50,7 @@ int main(void) {
     FRAME(slots, localsplus);
     FIELD(thread_datastack_top, PyThreadState, datastack_top);
     FIELD(thread_id, PyThreadState, id);
+    FIELD(thread_tracer, PyThreadState, c_tracefunc);
     CODE(stacksize);
     CODE(firstlineno);
     CODE(nlocals);

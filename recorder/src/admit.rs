@@ -58,6 +58,7 @@ impl Recorder {
         self.heap.own_modules.extend(globals.named_string("__name__"));
         (description.file, description.module) = (file.name, module);
         self.heap.log.announce(&Announcement::Code(Box::new(description)));
+        crate::cpython::monitoring::forward_local_events(unit);
         bypass::shield(frame.function());
         Some(unit)
     }

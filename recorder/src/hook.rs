@@ -50,8 +50,9 @@ extern "C" fn evaluate_candidate(thread: Thread, frame: Frame, throwing: c_int) 
         Mark::Skipped => None,
     };
     let Some(unit) = unit else { return run_unrecorded(thread, frame, throwing) };
-    // Held for the whole call, as the frame would have held it.
-    let _original = frame.switch_code(thread, unit.copy);
+    // The unit is still read once the frame has gone.
+    let _copy = unit.copy.0.retain();
+    frame.switch_code(thread, unit.copy);
     run_recorded(thread, frame, throwing, unit)
 }
 

@@ -92,6 +92,7 @@ pub fn start(
         is_newborn: false,
     });
     bypass::close();
+    crate::cpython::disguise::install();
     eval::install();
     Ok(())
 }

@@ -6,16 +6,18 @@ use ttd_format::CodeId;
 use ttd_format::meta::{Code, Slot, Span};
 
 use crate::cpython::CodeObj;
-use crate::instrument::{self, Error};
+use crate::instrument::{self, Counterpart, Error, Role};
 use crate::site::Site;
 
 pub struct Unit {
     pub id: CodeId,
     pub copy: CodeObj,
-    /// Gone if the program has dropped it while a frame still runs the copy.
-    pub original: Cell<Option<CodeObj>>,
+    pub original: CodeObj,
+    /// The program has dropped the original, which now lives for the sake of the copy's frames.
+    pub owns_original: Cell<bool>,
     /// For each two-byte unit of the copy, the matching one of the original.
     origins: Box<[u32]>,
+    counterparts: Box<[Counterpart]>,
     /// The line of each unit of the original.
     lines: Box<[Option<u32>]>,
     resumes: Box<[u32]>,
@@ -57,7 +59,9 @@ impl Unit {
         let unit = Self {
             id,
             copy: CodeObj(built.copy.leak()),
-            original: Cell::new(Some(code)),
+            original: code,
+            owns_original: Cell::new(false),
+            counterparts: built.counterparts.into(),
             origins: built.origins.into(),
             lines: built.positions.iter().map(|position| position.line).collect(),
             entry: built.entry,
@@ -87,6 +91,41 @@ impl Unit {
                 .take_while(|&&origin| origin == at)
                 .count()
                 .saturating_sub(1)
+    }
+
+    /// Why the instruction at a byte offset of the copy is there.
+    pub fn role(&self, offset: i64) -> Role {
+        self.counterpart(offset).map_or(Role::Original, |counterpart| counterpart.role)
+    }
+
+    fn counterpart(&self, offset: i64) -> Option<Counterpart> {
+        self.counterparts.get(usize::try_from(offset).ok()? / 2).copied()
+    }
+
+    /// The byte offset that the program is shown for one of the copy.
+    pub fn shown_offset(&self, offset: i64) -> i64 {
+        match self.counterpart(offset) {
+            Some(Counterpart { shift, .. }) => {
+                2 * (i64::from(self.origin(offset as usize / 2)) + i64::from(shift)) + offset % 2
+            }
+            None if offset < 0 => offset,
+            None => offset - self.copy_length(),
+        }
+    }
+
+    /// The reverse of `shown_offset`. An offset outside the original is kept outside the copy.
+    pub fn actual_offset(&self, shown: i64) -> i64 {
+        let matches = |&offset: &i64| {
+            self.role(offset) == Role::Original && self.shown_offset(offset) == shown
+        };
+        if shown < 0 {
+            return shown;
+        }
+        (0..self.copy_length()).find(matches).unwrap_or(shown + self.copy_length())
+    }
+
+    fn copy_length(&self) -> i64 {
+        2 * self.origins.len() as i64
     }
 
     pub fn is_resume(&self, at: u32) -> bool {

@@ -24,7 +24,7 @@ unsafe extern "C" fn initialise_class(
     keywords: *mut PyObject,
 ) -> c_int {
     let made = Class(Obj(class));
-    if let Some(attributes) = made.dict() {
+    if let Some(attributes) = made.dict().filter(|_| super::in_main_interpreter()) {
         // 3.13's CALL_ALLOC_AND_ENTER_INIT needs the stock allocator.
         if layout().minor == 13 && made.is_python_class() {
             made.0.write::<ffi::allocfunc>(TYPE_ALLOC, allocate);

@@ -335,6 +335,7 @@ known! {
     async_generator: c"PyAsyncGen_Type",
     code: c"PyCode_Type",
     frame: c"PyFrame_Type",
+    traceback: c"PyTraceBack_Type",
 }
 
 static KNOWN: Adapted<Known> = Adapted::new();

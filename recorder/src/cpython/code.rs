@@ -4,9 +4,9 @@ use pyo3::ffi;
 
 use super::global::GilCell;
 use super::layout::*;
-use super::object::read;
+use super::object::{read, write};
 use super::symbols::symbols;
-use super::{Obj, Owned, Unsupported, quietly};
+use super::{Obj, Owned, Unsupported, in_main_interpreter, known, quietly};
 use crate::unit::Unit;
 
 const FAST_LOCAL: u8 = 0x20;
@@ -18,13 +18,14 @@ const SKIPPED: usize = 1;
 const COPY: usize = 2;
 
 static EXTRA_INDEX: GilCell<isize> = GilCell::new(-1);
+static DEALLOCATE: GilCell<extern "C" fn(CodeObj)> = GilCell::new(deallocate);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct CodeObj(pub Obj);
 
-/// The copy owns the unit and the original owns the copy, so neither outlives its use, and the
-/// original dies when it would have unrecorded.
+/// The copy owns the unit and the original owns the copy, until only frames are left to need it.
+/// So neither outlives its use, and the original dies when it would have unrecorded.
 #[derive(Clone, Copy)]
 pub enum Mark {
     Undecided,
@@ -35,14 +36,30 @@ pub enum Mark {
 
 unsafe extern "C" fn free_mark(bits: usize) {
     match Mark::from_bits(bits) {
-        Mark::Original(unit) => {
-            unit.original.set(None);
-            drop(Owned::new(unit.copy.0.0));
+        Mark::Original(unit) => drop(Owned::new(unit.copy.0.0)),
+        Mark::Copy(unit) => {
+            if unit.owns_original.get() {
+                unit.original.mark_address().into_iter().for_each(|mark| write(mark, 0usize));
+                drop(Owned::new(unit.original.0.0));
+            }
+            // SAFETY: the box that `adopt` leaked; no frame runs the copy any more.
+            drop(unsafe { Box::from_raw((bits & !COPY) as *mut Unit) });
         }
-        // SAFETY: the box that `adopt` leaked; no frame runs the copy any more.
-        Mark::Copy(_) => drop(unsafe { Box::from_raw((bits & !COPY) as *mut Unit) }),
         Mark::Undecided | Mark::Skipped => {}
     }
+}
+
+/// A frame that runs the copy would have kept the original alive, so the two swap places.
+extern "C" fn deallocate(code: CodeObj) {
+    if in_main_interpreter()
+        && let Mark::Original(unit) = code.mark()
+        && unit.copy.0.references() > 1
+    {
+        code.0.retain().leak();
+        unit.owns_original.set(true);
+        return drop(Owned::new(unit.copy.0.0));
+    }
+    DEALLOCATE.get()(code);
 }
 
 impl Mark {
@@ -50,6 +67,8 @@ impl Mark {
         if EXTRA_INDEX.get() < 0 {
             // SAFETY: the GIL is held.
             EXTRA_INDEX.set(unsafe { (symbols().request_extra)(free_mark) });
+            DEALLOCATE.set(known().code.0.read(TYPE_DEALLOC));
+            known().code.0.write::<extern "C" fn(CodeObj)>(TYPE_DEALLOC, deallocate);
         }
         if EXTRA_INDEX.get() < 0 {
             Err(Unsupported::Symbol("a free co_extra slot"))
@@ -81,12 +100,19 @@ impl CodeObj {
 
     #[inline(always)]
     pub fn mark(self) -> Mark {
+        self.mark_address().map_or(Mark::Undecided, |mark| Mark::from_bits(read(mark)))
+    }
+
+    /// The unit that this is the copy of.
+    pub(super) fn disguise(self) -> Option<&'static Unit> {
+        if let Mark::Copy(unit) = self.mark() { Some(unit) } else { None }
+    }
+
+    #[inline(always)]
+    fn mark_address(self) -> Option<usize> {
         // `co_extra` points to a count and then that many pointers.
         let (extra, index): (usize, isize) = (self.0.read(layout().code_extra), EXTRA_INDEX.get());
-        if extra == 0 || read::<isize>(extra) <= index {
-            return Mark::Undecided;
-        }
-        Mark::from_bits(read(extra + 8 + 8 * index as usize))
+        (extra != 0 && read::<isize>(extra) > index).then(|| extra + 8 + 8 * index as usize)
     }
 
     fn set_mark(self, bits: usize) -> bool {

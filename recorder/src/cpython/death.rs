@@ -10,7 +10,7 @@ use pyo3::ffi;
 
 use super::global::{Exclusive, GilCell};
 use super::layout::*;
-use super::{Class, Obj};
+use super::{Class, Obj, in_main_interpreter};
 use crate::lifetime;
 
 type Deallocate = unsafe extern "C" fn(Obj);
@@ -126,7 +126,9 @@ extern "C" fn finalise_then_del(object: Obj) {
 }
 
 extern "C" fn clear<const HIGH: usize, const LOW: usize>(object: Obj) -> c_int {
-    lifetime::dying(object);
+    if in_main_interpreter() {
+        lifetime::dying(object);
+    }
     // SAFETY: as in `call`.
     unsafe {
         std::mem::transmute::<usize, Clear>(CLEARERS.originals[16 * HIGH + LOW].get())(object)
@@ -146,6 +148,9 @@ static WAITING: Exclusive<Vec<(Obj, usize)>> = Exclusive::new();
 
 #[inline(never)]
 extern "C" fn deallocate_with(object: Obj, original: usize) {
+    if !in_main_interpreter() {
+        return call(original, object);
+    }
     let class = object.class();
     let has_finaliser = class.slot(TYPE_FINALIZE) != 0 && !class.is_python_class();
     lifetime::dying(object);

@@ -14,6 +14,9 @@ pub fn watch(default_dict: Class) {
 }
 
 extern "C" fn missing(dict: Obj, key: Obj) -> Obj {
+    if !super::in_main_interpreter() {
+        return MISSING.original()(dict, key);
+    }
     let touch = with_recorder(|recorder| {
         let touch =
             recorder.heap.find(dict).and_then(|index| recorder.heap.begin(index, Change::Key(key)));

@@ -48,6 +48,11 @@ impl Thread {
         read::<u64>(self.0 + layout().thread_id) as u32
     }
 
+    /// Where the C function behind `sys.settrace` is kept.
+    pub(super) fn tracer_address(self) -> usize {
+        self.0 + layout().thread_tracer
+    }
+
     /// 3.11 counts calls of C functions towards the recursion limit.
     pub(super) fn credit_recursion(self, levels: i32) {
         if layout().thread_recursion != 0 {
@@ -204,10 +209,9 @@ impl Frame {
         object.read(FRAME_OBJECT_FRAME)
     }
 
-    /// Points a fresh frame at `copy`, whose stack is one slot deeper, and returns the frame's
-    /// reference to its former code.
+    /// Points a fresh frame at `copy`, whose stack is one slot deeper.
     #[inline(always)]
-    pub fn switch_code(self, thread: Thread, copy: CodeObj) -> Option<Owned> {
+    pub fn switch_code(self, thread: Thread, copy: CodeObj) {
         let layout = layout();
         let former: usize = read(self.0 + layout.frame_code);
         let shift = copy.instructions().wrapping_sub(CodeObj(untag(former)).instructions());
@@ -219,8 +223,9 @@ impl Frame {
         // A frame is pushed only where it leaves a slot spare, and popping it resets the top.
         let top = thread.0 + layout.thread_datastack_top;
         write(top, read::<usize>(top) + WORD);
-        Owned::new(untag(former).0)
-            .map(|code| if former & BORROWED == 0 { code } else { code.leak().retain() })
+        if former & BORROWED == 0 {
+            drop(Owned::new(untag(former).0));
+        }
     }
 }
 

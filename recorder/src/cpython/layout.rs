@@ -52,6 +52,7 @@ offsets! {
         frame_slots: [72, 72, 72, 80, 80],
         thread_datastack_top: [304, 240, 240, 240, 264],
         thread_id: [240, 224, 224, 224, 248],
+        thread_tracer: [72, 72, 88, 88, 112],
         code_stacksize: [68, 64, 64, 64, 64],
         code_firstlineno: [72, 68, 68, 68, 68],
         code_argcount: [56, 52, 52, 52, 52],

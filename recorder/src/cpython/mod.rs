@@ -12,11 +12,14 @@ mod code;
 mod containers;
 pub mod death;
 pub mod default_dict;
+pub mod disguise;
 pub mod eval;
 mod frame;
 pub mod global;
 mod intercept;
+mod interpreter;
 pub mod layout;
+pub mod monitoring;
 mod object;
 pub mod opcodes;
 pub mod probe;
@@ -29,6 +32,7 @@ pub use class::{Class, Member, Storage, known};
 pub use code::{CodeObj, Mark};
 pub use containers::{Dict, Keys, Lookup, Set};
 pub use frame::{Frame, Thread};
+pub use interpreter::in_main_interpreter;
 pub use object::{Obj, Owned, quietly};
 pub use scalars::Chars;
 pub use symbols::{silent_close_flag, stack_effect};
@@ -48,6 +52,7 @@ pub fn adapt(python: pyo3::Python<'_>) -> Result<(), Unsupported> {
     let minor = python.version_info().minor;
     layout::choose(minor)?;
     symbols::resolve()?;
+    interpreter::note_main();
     class::find_known()?;
     frame::check_layout()
 }

@@ -8,6 +8,7 @@ use std::ffi::c_void;
 use pyo3::ffi;
 
 use super::global::GilCell;
+use super::symbols::symbols;
 use super::{Obj, Owned, Thread, quietly};
 use crate::checkpoint;
 use crate::site::{Action, Site};
@@ -51,6 +52,15 @@ unsafe extern "C" fn deallocate(probe: *mut Probe) {
     drop(unsafe { Box::from_raw(probe) });
 }
 
+/// Takes a type out of `object.__subclasses__()`, which skips dead weak references.
+fn unlist(class: Obj) {
+    // SAFETY: the rule; a reference with no callback is the one that the base holds.
+    quietly(|| unsafe {
+        let reference = Owned::new(ffi::PyWeakref_NewRef(class.0, std::ptr::null_mut()))?;
+        symbols().clear_weak_reference.map(|clear| clear(*reference))
+    });
+}
+
 fn class(entry_point: usize) -> Option<Obj> {
     if CLASSES[entry_point].get().is_null() {
         let mut slots = [
@@ -69,6 +79,7 @@ fn class(entry_point: usize) -> Option<Obj> {
         // SAFETY: the rule; the slots have the signatures that their numbers call for.
         CLASSES[entry_point]
             .set(Obj(quietly(|| unsafe { ffi::PyType_FromSpec(&mut specification) })));
+        CLASSES[entry_point].get().non_null().into_iter().for_each(unlist);
     }
     CLASSES[entry_point].get().non_null()
 }

@@ -16,6 +16,27 @@ pub struct Instruction {
     pub position: Position,
     /// The two-byte unit of the original that holds this opcode, or that this one was put before.
     pub origin: u32,
+    pub role: Role,
+    /// How many `EXTENDED_ARG` units stand before `origin` in the original.
+    pub original_prefixes: u8,
+}
+
+/// Why an instruction is in the copy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Original,
+    /// Part of a checkpoint, or a jump over one.
+    Checkpoint,
+    /// Part of a handler that reports an exception and raises it again.
+    Handler,
+}
+
+/// What a two-byte unit of the copy stands for.
+#[derive(Clone, Copy)]
+pub struct Counterpart {
+    pub role: Role,
+    /// How far from its origin the original would be, were it at the same point of its work.
+    pub shift: i8,
 }
 
 impl Instruction {
@@ -42,6 +63,17 @@ impl Instruction {
         self.target.filter(|_| self.op() != Op::EndAsyncFor)
     }
 
+    /// For the unit that lies `shift` past this instruction's opcode.
+    fn counterpart(&self, shift: i8) -> Counterpart {
+        let start = -(self.original_prefixes as i8);
+        match self.role {
+            Role::Original if shift >= start => Counterpart { role: Role::Original, shift },
+            // A prefix that only the copy's longer jump needs.
+            Role::Original => Counterpart { role: Role::Checkpoint, shift: start },
+            role => Counterpart { role, shift: start },
+        }
+    }
+
     fn prefixes(argument: u32) -> usize {
         (argument | 1).ilog2() as usize / 8
     }
@@ -56,6 +88,7 @@ pub struct Body {
     line_table: Vec<u8>,
     exception_table: Vec<u8>,
     pub origins: Vec<u32>,
+    pub counterparts: Vec<Counterpart>,
 }
 
 impl Body {
@@ -95,6 +128,8 @@ impl Program {
                         .map(|entry| entry.1),
                     position: positions.get(unit).copied().unwrap_or_default(),
                     origin: unit as u32,
+                    role: Role::Original,
+                    original_prefixes: (unit - start).min(3) as u8,
                 });
                 (start, argument) = (next, 0);
             }
@@ -143,7 +178,7 @@ impl Program {
         let (arguments, starts) = self.lay_out();
         let prefix = Opcode::of(Op::ExtendedArg).number;
         let (mut bytecode, mut positions, mut origins) = (Vec::new(), Vec::new(), Vec::new());
-        let mut entries: Vec<Entry> = Vec::new();
+        let (mut entries, mut counterparts) = (Vec::<Entry>::new(), Vec::new());
         for (index, instruction) in self.instructions.iter().enumerate() {
             let (argument, range) = (arguments[index], starts[index]..starts[index + 1]);
             for byte in (1..=Instruction::prefixes(argument)).rev() {
@@ -153,6 +188,9 @@ impl Program {
             bytecode.resize(2 * range.end, 0);
             positions.resize(range.end, instruction.position);
             origins.resize(range.end, instruction.origin);
+            let first = -(Instruction::prefixes(argument) as i8);
+            counterparts
+                .extend((first..).take(range.len()).map(|shift| instruction.counterpart(shift)));
             if let Some(handler) = instruction.handler {
                 let handler = Handler { target: starts[handler.target], ..handler };
                 match entries.last_mut() {
@@ -164,6 +202,12 @@ impl Program {
             }
         }
         let line_table = locations::encode(&positions, first_line);
-        Body { bytecode, line_table, exception_table: handlers::encode(&entries), origins }
+        Body {
+            bytecode,
+            line_table,
+            exception_table: handlers::encode(&entries),
+            origins,
+            counterparts,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use ttd_format::meta::Position;
 
-use super::bytecode::{Instruction, Program};
+use super::bytecode::{Instruction, Program, Role};
 use super::handlers::Handler;
 use super::plan::{Catch, Place};
 use crate::cpython::opcodes::{Op, Opcode};
@@ -31,7 +31,13 @@ struct Builder {
 
 impl Builder {
     fn add(&mut self, opcode: Opcode, argument: u32, like: Instruction) {
-        self.code.push(Instruction { opcode, argument, target: None, ..like });
+        self.code.push(Instruction {
+            opcode,
+            argument,
+            target: None,
+            role: Role::Checkpoint,
+            ..like
+        });
     }
 
     /// Leaves the checkpoint's result on the stack.
@@ -48,6 +54,7 @@ impl Builder {
         let target = self.code.len();
         self.reach(site, like);
         self.add(Opcode::of(Op::Reraise), 1, like);
+        self.code[target..].iter_mut().for_each(|instruction| instruction.role = Role::Handler);
         Handler { target, depth, pushes_position: false }
     }
 

@@ -17,6 +17,7 @@ use crate::cpython::opcodes::Op;
 use crate::cpython::{CodeObj, Owned, probe};
 use crate::site::Site;
 use bytecode::Program;
+pub use bytecode::{Counterpart, Role};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -29,6 +30,7 @@ pub enum Error {
 pub struct Instrumented {
     pub copy: Owned,
     pub origins: Vec<u32>,
+    pub counterparts: Vec<Counterpart>,
     /// The position of each two-byte unit of the original.
     pub positions: Vec<Position>,
     pub entry: u32,
@@ -60,7 +62,15 @@ pub fn instrument(code: CodeObj, bytecode: &[u8]) -> Result<Instrumented, Error>
         .filter(|instruction| instruction.op() == Op::Resume)
         .map(|resume| resume.origin)
         .collect();
-    Ok(Instrumented { copy, origins: body.origins, positions, entry, resumes, start })
+    Ok(Instrumented {
+        copy,
+        origins: body.origins,
+        counterparts: body.counterparts,
+        positions,
+        entry,
+        resumes,
+        start,
+    })
 }
 
 /// The bytecode, line table and exception table after decoding and encoding alone.

@@ -1,0 +1,27 @@
+# requires: 3.13
+"""Interpreters with a GIL of their own run beside the main one."""
+import _interpreters
+import threading
+
+SOURCE = """
+class Box:
+    pass
+for number in range(50_000):
+    box = Box()
+    box.items = [{number: (number,)}]
+"""
+
+
+def work():
+    interpreter = _interpreters.create()
+    failures.append(_interpreters.run_string(interpreter, SOURCE))
+    _interpreters.destroy(interpreter)
+
+
+failures = []
+thread = threading.Thread(target=work)
+thread.start()
+for number in range(5_000):
+    items = [{number: (number,)}]
+thread.join()
+print(failures, items)

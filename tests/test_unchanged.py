@@ -1,0 +1,28 @@
+"""A recorded program gives the output and exit status of a plain run, and is followed to its end."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from harness.compare import record_unchanged
+
+PROGRAMS = sorted(Path(__file__).with_name("programs").joinpath("unchanged").glob("*.py"))
+
+
+@pytest.mark.every_patch
+@pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.stem)
+def test_program(ttd, python, program):
+    source = program.read_bytes()
+    required = re.match(rb"# requires: 3\.(\d+)", source)
+    if required and python.version < (3, int(required[1])):
+        pytest.skip(f"needs Python 3.{int(required[1])}")
+    recording = record_unchanged(ttd, python, program)
+    info = recording.info()
+    assert info["steps"] > 0
+    if recording.done.returncode >= 0 and b"os._exit" not in source:
+        assert info["complete"]
+        lines = ttd.run("dump", recording.path).stdout.split("\n")
+        rows = [json.loads(line) for line in lines if "<module>" in line]
+        assert ("return", "<module>", 1) in [(r["event"], r["function"], r["depth"]) for r in rows]
