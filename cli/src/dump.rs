@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use ttd_format::Step;
-use ttd_replayer::{Error, State, Timeline, dump};
+use ttd_replayer::{Error, State, Timeline, dump, output};
 
 use crate::open::TimelineArguments;
 
@@ -44,11 +44,19 @@ fn print(timeline: &Arc<Timeline>, steps: Range<Step>, values: bool) -> Result<(
     };
     let mut state = State::new(timeline, first.start)?;
     let (mut out, mut line) = (BufWriter::with_capacity(1 << 16, io::stdout().lock()), Vec::new());
-    for step in parts.flat_map(|(_, steps)| steps.start.0..steps.end.0) {
-        state.seek(Step(step))?;
-        line.clear();
-        dump::write_step(&state, values, &mut line)?;
-        out.write_all(&line)?;
+    for (_, steps) in parts {
+        let mut written = output::written(timeline, steps.clone())?;
+        for step in (steps.start.0..steps.end.0).map(Step) {
+            state.seek(step)?;
+            line.clear();
+            dump::write_step(
+                &state,
+                &written.remove(&step).unwrap_or_default(),
+                values,
+                &mut line,
+            )?;
+            out.write_all(&line)?;
+        }
     }
     Ok(out.flush()?)
 }

@@ -38,6 +38,14 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
+/// Rows of which only the first has the label.
+fn listed(
+    label: &'static str,
+    values: impl Iterator<Item = String>,
+) -> Vec<(&'static str, String)> {
+    [label].into_iter().chain(std::iter::repeat("")).zip(values).collect()
+}
+
 fn rows(process: &Process) -> Vec<(&'static str, String)> {
     let steps = match process.first_step.0 {
         0 => process.steps.to_string(),
@@ -45,10 +53,8 @@ fn rows(process: &Process) -> Vec<(&'static str, String)> {
     };
     let ending = match (process.status, process.signal) {
         (Some(status), _) => format!("with exit status {status}"),
-        (_, Some(signal)) => {
-            let name = signal_hook::low_level::signal_name(signal);
-            format!("by signal {}", name.map_or_else(|| signal.to_string(), Into::into))
-        }
+        (_, Some(signal)) => format!("by {}", text::signal_name(signal)),
+        _ if process.replaced => "by exec".into(),
         _ if process.outlived => "after the recording did".into(),
         _ if process.complete => "in order".into(),
         _ => "abruptly".into(),
@@ -62,10 +68,23 @@ fn rows(process: &Process) -> Vec<(&'static str, String)> {
     ];
     if let Some(crash) = &process.crash {
         rows.extend(crash.exception.as_ref().map(|raised| ("Uncaught", raised.text.clone())));
-        let place = text::Paths::new(&process.directory).place(&crash.place);
+        let paths = text::Paths::new(&process.directory);
+        let place = paths.place(&crash.place);
         rows.push(("Crash", format!("step {}, {place}", crash.step)));
         rows.extend(crash.native.clone().map(|function| ("Calling", function)));
+        if process.signal.is_some() {
+            let calls = process.fatal.iter().flat_map(|fatal| &fatal.scene.calls);
+            let unrecorded = calls.map(|call| {
+                format!("{} in {} (not recorded)", paths.line(&call.file, call.line), call.function)
+            });
+            let recorded = crash.stack.iter().rev().map(|place| paths.place(place));
+            rows.extend(listed("Stack", unrecorded.chain(recorded)));
+        }
     }
+    rows.extend(listed(
+        "Backtrace",
+        process.fatal.iter().flat_map(|fatal| fatal.backtrace.clone()),
+    ));
     rows.extend(process.damage.clone().map(|damage| ("Damage", damage)));
     rows.extend(process.fault.clone().map(|fault| ("Gave up", fault)));
     rows.extend((process.marks > 0).then(|| ("Marks", process.marks.to_string())));

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::CodeId;
+use crate::{CodeId, Step};
 
 /// A message from a recorded process to the collector.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +21,35 @@ pub enum Announcement {
     Code(Box<Code>),
     /// Why the recorder gave up.
     Fault(String),
+    /// The process is calling `exec`, or that call has failed.
+    Exec {
+        is_under_way: bool,
+    },
+}
+
+/// A signal that a process crashed with, as seen from inside.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fatal {
+    pub signal: i32,
+    /// Innermost first, as far as the interpreter's loop.
+    pub backtrace: Vec<String>,
+    pub scene: Scene,
+}
+
+/// Where the thread that crashed was.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Scene {
+    /// Its latest step.
+    pub step: Option<Step>,
+    /// The Python frames above its recorded ones, innermost first.
+    pub calls: Vec<UnrecordedCall>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UnrecordedCall {
+    pub file: String,
+    pub function: String,
+    pub line: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -45,7 +45,8 @@ pub enum Part {
     Items,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Stream {
     Stdout,
     Stderr,
@@ -188,9 +189,11 @@ pub enum Token<'a> {
     /// later, all mutable objects are uncertain from the next step on.
     Unchecked,
 
-    /// The program wrote the text or bytes that follow, during the latest step.
+    /// The program wrote the text or bytes that follow, during the step `ago` before the latest.
+    /// Those in between are other threads'.
     Output {
         stream: Stream,
+        ago: u64,
     },
     /// A mark on the latest step. Value: its name, or `None` for `breakpoint()`.
     Mark,

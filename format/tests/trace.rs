@@ -160,7 +160,7 @@ fn the_directory_and_index_say_where_things_happen() {
         Token::Frame { frame: FrameId(1), code: CodeId(8), at: 0, count: 0 },
         snapshot(1, 0), snapshot(2, 0), Token::Task, object(2), object(1),
         Token::Call { code: CodeId(5), from: 0, count: 0 }, Token::Unchecked, line,
-        opening(2), Token::Output { stream: Stream::Stdout }, none,
+        opening(2), Token::Output { stream: Stream::Stdout, ago: 0 }, none,
         Token::Swept, snapshot(1, 0), snapshot(3, 0),
         Token::Splice { object: ObjectId(2), part: Part::Items, start: 0, removed: 0, count: 0 },
         Token::Drift { object: ObjectId(2), since: Step(1) },

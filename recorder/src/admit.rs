@@ -9,6 +9,13 @@ use crate::unit::Unit;
 /// The names of code that the interpreter reads from its command line or its input.
 const COMMAND: &str = "<string>";
 const INPUT: &str = "<stdin>";
+/// Parts of the commands with which multiprocessing, its forks and execnet start their workers.
+const LIBRARY_COMMANDS: [&str; 4] = [
+    ".spawn import spawn_main",
+    ".forkserver import main",
+    ".resource_tracker import main",
+    "exec(eval(sys.stdin.readline()))",
+];
 
 impl Recorder {
     #[cold]
@@ -41,17 +48,25 @@ impl Recorder {
             self.attach_newborn();
         }
         let (unit, mut description) =
-            Unit::build(code, self.heap.log.producer().next_code_id()).ok()?;
+            match Unit::build(code, self.heap.log.producer().next_code_id()) {
+                Ok(built) => built,
+                Err(error) => {
+                    let name = code.qualname().string();
+                    self.give_up(format!("{name} in {} cannot be recorded, as {error}", file.name));
+                    return None;
+                }
+            };
         if self.selection.announced.insert(file.name.clone()) {
             let bytes = match &file.path {
                 Some(path) => std::fs::read(path).ok(),
-                None => (file.name == COMMAND).then(command).flatten(),
+                None if file.name == COMMAND => command(),
+                None => self.typed.input.take(),
             };
             if let Some(bytes) = bytes {
                 self.heap.log.announce(&Announcement::Source {
                     file: file.name.clone(),
                     bytes,
-                    decoded: is_typed,
+                    decoded: file.name == COMMAND,
                 });
             }
         }
@@ -89,20 +104,30 @@ fn command() -> Option<Vec<u8>> {
     Some(text.strip_prefix("-c").unwrap_or(&text).into())
 }
 
+fn is_library_command() -> bool {
+    let command = command().unwrap_or_default();
+    LIBRARY_COMMANDS.iter().any(|part| String::from_utf8_lossy(&command).contains(part))
+}
+
 /// The code of `-c` and standard input. Generated code has the same file names, so this is told
 /// apart by descent from code that the interpreter itself ran.
-#[derive(Default)]
 pub struct Typed {
+    input: Option<Vec<u8>>,
     /// Held, so that their addresses are not reused.
     nested: Vec<crate::cpython::Owned>,
 }
 
 impl Typed {
+    pub fn new(input: Option<Vec<u8>>) -> Self {
+        Self { input, nested: Vec::new() }
+    }
+
     fn admits(&mut self, code: CodeObj, name: &str, caller: Frame) -> bool {
         let is_outermost =
             || caller.and_callers().next().is_none() && code.flags() & CodeObj::OPTIMIZED == 0;
         let is_typed = (name == COMMAND || name.starts_with(INPUT.trim_end_matches('>')))
-            && (self.nested.iter().any(|nested| **nested == code.0) || is_outermost());
+            && (self.nested.iter().any(|nested| **nested == code.0)
+                || is_outermost() && !is_library_command());
         if is_typed {
             self.nested.extend(
                 code.constants()

@@ -9,7 +9,7 @@
 //!
 //! ```python
 //! from ttd import _recorder
-//! _recorder.start(session, standard_library, executable, argv)
+//! _recorder.start(session, standard_library, executable, argv, atexit, reads_input)
 //! ```
 
 #![deny(unsafe_code)]
@@ -18,6 +18,7 @@ mod admit;
 mod callees;
 mod changes;
 mod checkpoint;
+mod children;
 #[allow(unsafe_code)]
 mod cpython;
 mod heap;
@@ -26,6 +27,7 @@ mod instrument;
 mod lifetime;
 mod log;
 mod module;
+mod output;
 mod recorder;
 mod select;
 mod site;

@@ -106,6 +106,13 @@ impl Log {
             4 * (self.encoder.sink.written() - started_at).saturating_sub(CHUNK_BYTES / 16);
     }
 
+    /// Defines a text that is unlikely to come again.
+    pub fn passing_text(&mut self, content: &[u8]) -> TextId {
+        self.put(Token::Text(content));
+        self.next_text.0 += 1;
+        TextId(self.next_text.0 - 1)
+    }
+
     /// The id of the text with this hash, which is defined here unless the chunk has it already.
     #[inline]
     pub fn text<T: AsRef<[u8]>>(&mut self, hash: u64, content: impl FnOnce() -> T) -> TextId {

@@ -5,18 +5,17 @@ use pyo3::prelude::*;
 #[pymodule(gil_used = true)]
 mod _recorder {
     use std::ffi::OsString;
-    use std::io::ErrorKind;
     use std::path::PathBuf;
 
     use pyo3::exceptions::{PyImportError, PyValueError};
     use pyo3::prelude::*;
-    use pyo3::types::PyBytes;
+    use pyo3::types::{PyBytes, PyTraceback};
     use ttd_format::meta::Process;
-    use ttd_format::ring::Settings;
-    use ttd_format::{CodeId, Ending};
+    use ttd_format::ring::{Reporter, Settings};
+    use ttd_format::{CodeId, Ending, Token};
 
     use crate::cpython::{self, CodeObj, Mark, Obj, known};
-    use crate::recorder::{self, with_recorder};
+    use crate::recorder::{self, Session, with_recorder};
     use crate::select::Selection;
     use crate::unit::Unit;
 
@@ -32,16 +31,18 @@ mod _recorder {
     }
 
     /// Starts recording this process, unless the session is over.
-    #[pyfunction]
+    #[pyfunction(pass_module)]
     fn start(
-        python: Python<'_>,
+        module: &Bound<'_, PyModule>,
         session: PathBuf,
         standard_library: PathBuf,
         executable: OsString,
         argv: Vec<OsString>,
-    ) -> PyResult<bool> {
+        atexit: &Bound<'_, PyAny>,
+        reads_input: bool,
+    ) -> PyResult<()> {
         let (version, text) =
-            (python.version_info(), |text: &OsString| text.to_string_lossy().into_owned());
+            (module.py().version_info(), |text: &OsString| text.to_string_lossy().into_owned());
         let process = Process {
             pid: std::process::id(),
             parent_pid: std::os::unix::process::parent_id(),
@@ -51,25 +52,54 @@ mod _recorder {
             argv: argv.iter().map(text).collect(),
             directory: text(&std::env::current_dir().unwrap_or_default().into()),
         };
-        let started = Settings::load(&session).and_then(|settings| {
-            let selection =
-                Selection::new(&settings, &standard_library).map_err(std::io::Error::other)?;
-            recorder::start(session, &settings, selection, process)
-        });
-        match started {
-            Err(error) if matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::NotFound) => {
-                Ok(false)
-            }
-            started => started.map(|()| true).map_err(value_error),
+        let (Ok(settings), Ok(reporter)) = (Settings::load(&session), Reporter::open(&session))
+        else {
+            return Ok(());
+        };
+        if reporter.is_session_open() && recorder::session().is_none() {
+            let selection = Selection::new(&settings, &standard_library).map_err(value_error)?;
+            cpython::process::watch(atexit, &module.getattr("finish")?)?;
+            let input = reads_input.then(cpython::process::peek_at_input);
+            recorder::start(
+                Session { path: session, reporter },
+                &settings,
+                selection,
+                process,
+                input,
+            );
         }
+        Ok(())
     }
 
     /// Ends the recording, as the interpreter shuts down.
     #[pyfunction]
-    fn finish() {
-        let uncaught =
-            Obj::from_sys(c"last_value").non_null().filter(|&exception| exception != known().none);
-        with_recorder(|recorder| recorder.finish(Ending::Finished, uncaught));
+    fn finish(python: Python<'_>) {
+        if !cpython::process::is_exiting_early() {
+            let uncaught = uncaught(python);
+            with_recorder(|recorder| recorder.finish(Ending::Finished, uncaught));
+        }
+    }
+
+    /// Test runners and consoles set `sys.last_value` too, but for an exception that they caught
+    /// before it reached the outermost frame.
+    fn uncaught(python: Python<'_>) -> Option<Obj> {
+        let traceback = Obj::from_sys(c"last_traceback").non_null()?.bind(python);
+        let frame = traceback.cast::<PyTraceback>().ok()?.getattr("tb_frame").ok()?;
+        let code = frame.getattr("f_code").ok()?;
+        let is_outermost = frame.getattr("f_back").ok()?.is_none()
+            && code_object(&code).ok()?.flags() & CodeObj::RESUMABLE == 0;
+        Obj::from_sys(c"last_value")
+            .non_null()
+            .filter(|&value| is_outermost && value != known().none)
+    }
+
+    /// For tests: a fault between a token and its values.
+    #[pyfunction]
+    fn fail() {
+        with_recorder(|recorder| {
+            recorder.heap.log.put(Token::Mark);
+            panic!("asked to fail")
+        });
     }
 
     fn code_object(code: &Bound<'_, PyAny>) -> PyResult<CodeObj> {

@@ -1,12 +1,11 @@
 //! The recorder's state, and its life: start, fork, fault and end.
 
-use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::{Mutex, Once};
+use std::sync::{Mutex, OnceLock};
 
 use ttd_format::meta::{Announcement, Process};
-use ttd_format::ring::{Producer, Settings};
+use ttd_format::ring::{Producer, Report, Reporter, Settings};
 use ttd_format::{Ending, FrameId, Token};
 
 use crate::admit::Typed;
@@ -15,6 +14,7 @@ use crate::cpython::global::Exclusive;
 use crate::cpython::{Frame, Obj, bypass, eval, process};
 use crate::heap::{FULL, Handle, Heap, Limits, Seen};
 use crate::log::Log;
+use crate::output::LatestSteps;
 use crate::select::Selection;
 use crate::stacks::Stacks;
 
@@ -35,12 +35,23 @@ pub struct Recorder {
     pub typed: Typed,
     pub callees: Callees,
     pub selection: Selection,
-    session: PathBuf,
+    pub latest_steps: LatestSteps,
     process: Process,
-    /// A forked child, which attaches only if it runs recorded code.
+    /// A child process, which attaches only if it runs recorded code.
     pub is_newborn: bool,
 }
 
+/// What any thread may use, with or without the GIL, even once this process has stopped recording.
+pub struct Session {
+    pub path: PathBuf,
+    pub reporter: Reporter,
+}
+
+pub fn session() -> Option<&'static Session> {
+    SESSION.get()
+}
+
+static SESSION: OnceLock<Session> = OnceLock::new();
 static RECORDER: Exclusive<Recorder> = Exclusive::new();
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
@@ -59,22 +70,25 @@ pub fn with_recorder<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
     )?
 }
 
+/// `input` is the program's text, if that comes from standard input.
 pub fn start(
-    session: PathBuf,
+    session: Session,
     settings: &Settings,
     selection: Selection,
     process: Process,
-) -> io::Result<()> {
-    static PROCESS_WIDE: Once = Once::new();
-    PROCESS_WIDE.call_once(|| {
-        std::panic::set_hook(Box::new(|panic| {
-            if let Ok(mut last) = LAST_PANIC.lock() {
-                *last = panic.to_string().replace('\n', " ");
-            }
-        }));
-        process::after_fork(after_fork);
-    });
-    let log = open_log(Producer::attach(&session)?, &process, 0, FrameId(1));
+    input: Option<Vec<u8>>,
+) {
+    if SESSION.set(session).is_err() {
+        return;
+    }
+    std::panic::set_hook(Box::new(|panic| {
+        if let Ok(mut last) = LAST_PANIC.lock() {
+            *last = panic.to_string().replace('\n', " ");
+        }
+    }));
+    process::after_fork(after_fork);
+    let is_program = process.parent_pid == settings.collector_pid;
+    let log = Log::new(Producer::detached(), 0, FrameId(1));
     RECORDER.put(Recorder {
         top: Frame::NONE,
         attention: true,
@@ -84,17 +98,19 @@ pub fn start(
         stacks: Stacks::default(),
         handed_over: Vec::new(),
         arguments: Vec::new(),
-        typed: Typed::default(),
+        typed: Typed::new(input),
         callees: Callees::default(),
         selection,
-        session,
+        latest_steps: LatestSteps::default(),
         process,
-        is_newborn: false,
+        is_newborn: true,
     });
     bypass::close();
     crate::cpython::disguise::install();
     eval::install();
-    Ok(())
+    if is_program {
+        with_recorder(Recorder::attach_newborn);
+    }
 }
 
 fn open_log(producer: Producer, process: &Process, chunk: u32, next_frame: FrameId) -> Log {
@@ -109,17 +125,26 @@ extern "C" fn after_fork() {
     with_recorder(|recorder| {
         *recorder.heap.log.producer() = Producer::detached();
         (recorder.is_newborn, recorder.attention) = (true, true);
+        let process = &mut recorder.process;
+        (process.parent_pid, process.pid, process.forked) = (process.pid, std::process::id(), true);
     });
 }
 
 impl Recorder {
-    /// Gives a forked child a log of its own, in which everything is described anew.
+    /// Gives this process a log of its own, in which everything is described anew.
     #[cold]
     pub fn attach_newborn(&mut self) {
         self.is_newborn = false;
-        let Ok(producer) = Producer::attach(&self.session) else { return self.close() };
-        (self.process.parent_pid, self.process.pid, self.process.forked) =
-            (self.process.pid, std::process::id(), true);
+        let Some(session) = session() else { return };
+        let producer = match Producer::attach(&session.path) {
+            Ok(producer) => producer,
+            Err(error) => {
+                let error = error.raw_os_error().unwrap_or(libc::EIO) as u16;
+                session.reporter.send(Report::Unrecorded { pid: self.process.pid, error });
+                return self.close();
+            }
+        };
+        self.latest_steps = LatestSteps::default();
         self.heap.restart(open_log(
             producer,
             &self.process,
@@ -131,11 +156,18 @@ impl Recorder {
         self.vigilant = true;
     }
 
+    /// Brings the log up to date with every object, as the process may be about to end.
+    pub fn sweep(&mut self) {
+        self.heap.log.cancel_step();
+        self.finish_touches();
+        self.heap.sweep();
+        self.heap.drain(false);
+    }
+
     /// Compares everything a last time and ends the log.
     pub fn finish(&mut self, ending: Ending, uncaught: Option<Obj>) {
         if !self.is_newborn {
-            self.finish_touches();
-            self.heap.sweep();
+            self.sweep();
             if let Some(exception) = uncaught {
                 let seen = self.heap.see(exception, FULL);
                 self.heap.drain(false);

@@ -119,7 +119,7 @@ impl Activation {
 #[derive(Default)]
 pub struct Strand {
     id: StrandId,
-    thread: u32,
+    pub thread: u32,
     #[expect(clippy::vec_box, reason = "activations move between stacks and pools at each call")]
     pub frames: Vec<Box<Activation>>,
     described_in: u32,
@@ -218,6 +218,7 @@ impl Recorder {
         {
             self.heap.interrupt(touch);
         }
+        self.latest_steps.count(self.stacks.current.thread, self.heap.log.steps);
         let stacks = &mut self.stacks;
         let next = top.and_then(|top| stacks.parked.remove(&top)).unwrap_or_else(|| {
             let id = stacks.vacant_ids.pop().unwrap_or_else(|| {

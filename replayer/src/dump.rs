@@ -5,11 +5,17 @@ use serde::Serialize;
 use ttd_format::ObjectId;
 use ttd_format::object::Kind;
 
+use crate::output::Written;
 use crate::render::{describe, plain};
 use crate::{Event, Marks, ObjectView, Result, Scope, State, Value, View, json, repr};
 
 /// Appends the state's step to `out` as a line, with all its variables if `values`.
-pub fn write_step(state: &State, values: bool, out: &mut Vec<u8>) -> Result<()> {
+pub fn write_step(
+    state: &State,
+    output: &[Written],
+    values: bool,
+    out: &mut Vec<u8>,
+) -> Result<()> {
     let frame = state.top()?;
     let mut writer = Writer { state, out, written: FxHashSet::default(), pending: Vec::new() };
     writer.text("{\"step\":");
@@ -21,6 +27,9 @@ pub fn write_step(state: &State, values: bool, out: &mut Vec<u8>) -> Result<()> 
     writer.field("file", &frame.code.file);
     writer.field("line", &frame.line());
     writer.field("function", &frame.code.qualname);
+    if !output.is_empty() {
+        writer.field("output", output);
+    }
     if values {
         writer.scope("locals", frame.locals()?)?;
         writer.scope("globals", frame.globals()?)?;

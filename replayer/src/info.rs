@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use serde::Serialize;
+use ttd_format::meta::Fatal;
 use ttd_format::trace::{Exit, ProcessInfo, Summary, Trace};
 use ttd_format::{Ending, Step};
 
 use crate::reply::{Place, Shown};
 use crate::search::Progress;
 use crate::{Event, Result, State, Timeline, landmarks};
+
+const STACK_SHOWN: usize = 20;
 
 /// `steps` and `first_step` are those of the process that opens by default.
 #[derive(Clone, Debug, Serialize)]
@@ -38,6 +41,9 @@ pub struct Process {
     pub signal: Option<i32>,
     /// It was still running when the recording ended.
     pub outlived: bool,
+    /// It became another program, by `exec`.
+    pub replaced: bool,
+    pub fatal: Option<Fatal>,
     /// Why the recorder gave up.
     pub fault: Option<String>,
     pub crash: Option<Crash>,
@@ -56,6 +62,8 @@ pub struct Crash {
     pub exception: Option<Shown>,
     /// The C function that the program died in.
     pub native: Option<String>,
+    /// The innermost recorded frames, outermost first.
+    pub stack: Vec<Place>,
 }
 
 impl Info {
@@ -94,6 +102,8 @@ impl Process {
             status: if let Some(Exit::Status(status)) = info.exit { Some(status) } else { None },
             signal: if let Some(Exit::Signal(signal)) = info.exit { Some(signal) } else { None },
             outlived: info.exit == Some(Exit::Outlived),
+            replaced: info.exit == Some(Exit::Replaced),
+            fatal: info.fatal.clone(),
             fault: info.fault.clone(),
             damage: crash.as_ref().err().map(ToString::to_string),
             crash: crash.unwrap_or_default(),
@@ -110,6 +120,8 @@ impl Crash {
         let raised = state.operand()?.filter(|_| state.event() == Event::Raise);
         let exception = raised.map(|raised| Shown::brief(&state, &raised)).transpose()?;
         let native = landmarks::unfinished_native_call(&state)?;
-        Ok(Some(Self { step, place: Place::of(&state.top()?)?, exception, native }))
+        let innermost = state.frames().skip(state.depth().saturating_sub(STACK_SHOWN));
+        let stack = innermost.map(|frame| Place::of(&frame?)).collect::<Result<_>>()?;
+        Ok(Some(Self { step, place: Place::of(&state.top()?)?, exception, native, stack }))
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use serde::Serialize;
+use ttd_format::meta::Fatal;
 use ttd_format::trace::Exit;
 use ttd_format::{Ending, ObjectId, Step, Token};
 
@@ -62,24 +63,39 @@ pub fn marked_steps(timeline: &Timeline) -> impl DoubleEndedIterator<Item = Resu
 /// that died.
 pub fn crash(timeline: &Arc<Timeline>, progress: &Progress) -> Result<Option<Step>> {
     let process = timeline.process();
-    if timeline.steps().is_empty() || process.ending == Some(Ending::GaveUp) {
+    if timeline.steps().is_empty()
+        || process.ending == Some(Ending::GaveUp)
+        || process.fault.is_some()
+    {
         return Ok(None);
     }
-    if let Some(exception) = process.uncaught {
+    if let Some(exception) = process.uncaught.filter(|_| process.exit != Some(Exit::Status(0))) {
         return Ok(origin(timeline, exception, progress)?.or(Some(timeline.last_step())));
     }
     let died = match process.exit {
         Some(exit) => matches!(exit, Exit::Signal(_)),
         None => process.ending.is_none(),
     };
-    Ok(died.then(|| timeline.last_step()))
+    Ok(died.then(|| fatal_step(timeline)))
+}
+
+/// The last step of the thread that crashed, where that is known, or else of any.
+fn fatal_step(timeline: &Timeline) -> Step {
+    let step = timeline.process().fatal.as_ref().and_then(|fatal| fatal.scene.step);
+    step.filter(|step| timeline.steps().contains(step)).unwrap_or(timeline.last_step())
+}
+
+/// The signal that the running thread crashed with after this step.
+pub fn fatal_signal(state: &State) -> Option<&Fatal> {
+    let timeline = state.timeline();
+    timeline.process().fatal.as_ref().filter(|_| state.step() == fatal_step(timeline))
 }
 
 /// The C function that the running frame was calling when the recording ended after this step.
 pub fn unfinished_native_call(state: &State) -> Result<Option<String>> {
     let timeline = state.timeline();
     let mut callee = None;
-    if state.step() != timeline.last_step() || state.event().leaves() {
+    if state.step() != fatal_step(timeline) || state.event().leaves() {
         return Ok(callee);
     }
     for index in state.chunk.index..timeline.process().chunks.len() {

@@ -39,6 +39,7 @@ pub mod landmarks;
 mod machine;
 mod navigate;
 mod object;
+pub mod output;
 pub mod render;
 pub mod reply;
 pub mod repr;

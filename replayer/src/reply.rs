@@ -149,6 +149,10 @@ pub enum StackEntry {
     Native {
         function: String,
     },
+    /// The signal that killed the process here.
+    Signal {
+        signal: i32,
+    },
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use ttd_format::meta::{Announcement, Process};
-use ttd_format::ring::{Consumer, Hub};
+use ttd_format::ring::{Consumer, Hub, Report};
 use ttd_format::trace::{Chunk, ChunkBuilder, Exit, Item, ProcessId, SourceHash, Writer};
 
 use super::output::{Output, Saved, unwritable};
@@ -40,6 +40,8 @@ struct Feed {
     sources: Sources,
     has_unsaved: bool,
     has_ending: bool,
+    has_fault: bool,
+    is_replaced: bool,
     /// Nothing more will come from it.
     is_over: bool,
 }
@@ -55,6 +57,7 @@ pub struct Collector<'a> {
     pids: HashMap<u32, ProcessId>,
     processes: usize,
     steps: u64,
+    has_warned: bool,
 }
 
 /// However the collector stops, no producer may be left waiting for it.
@@ -81,6 +84,7 @@ impl<'a> Collector<'a> {
             pids: HashMap::new(),
             processes: 0,
             steps: 0,
+            has_warned: false,
         })
     }
 
@@ -88,7 +92,7 @@ impl<'a> Collector<'a> {
     pub fn run(mut self, program: &OnceLock<(u32, ExitStatus)>) -> Outcome {
         let _closing = Closing(self.hub);
         let collected = self.collect(program);
-        let Self { mut output, writer, processes, steps, .. } = self;
+        let Self { mut output, writer, processes, steps, has_warned, .. } = self;
         let result = collected.and_then(|()| {
             writer.finish()?;
             output.restore()
@@ -100,7 +104,7 @@ impl<'a> Collector<'a> {
                 output.name().display()
             ));
         }
-        Outcome { saved: output.close(), processes, steps, failed: result.is_err() }
+        Outcome { saved: output.close(), processes, steps, failed: has_warned || result.is_err() }
     }
 
     fn collect(&mut self, program: &OnceLock<(u32, ExitStatus)>) -> Result<()> {
@@ -109,7 +113,16 @@ impl<'a> Collector<'a> {
         loop {
             self.hub.wait(TICK);
             let (now, is_last_round) = (Instant::now(), self.hub.is_closed());
+            // Taken first, so that all the processes that they speak of have arrived.
+            let reports = self.hub.reports();
             self.admit(&mut feeds)?;
+            for report in &reports {
+                if let &Report::Reaped { pid, .. } = report {
+                    feeds
+                        .iter_mut()
+                        .for_each(|feed| feed.is_over |= feed.consumer.pid() == Some(pid));
+                }
+            }
             if now >= next_check || is_last_round {
                 next_check = now + TICK;
                 feeds.iter_mut().for_each(|feed| feed.is_over |= feed.consumer.has_ended());
@@ -122,6 +135,7 @@ impl<'a> Collector<'a> {
             for feed in feeds.extract_if(.., |feed| feed.is_over || is_last_round) {
                 self.retire(feed)?;
             }
+            reports.into_iter().try_for_each(|report| self.note(report))?;
             if is_last_round {
                 break;
             }
@@ -136,6 +150,31 @@ impl<'a> Collector<'a> {
             self.writer.exit(id, os::exit_of(*status))?;
         }
         Ok(())
+    }
+
+    fn note(&mut self, report: Report) -> Result<()> {
+        match report {
+            Report::Reaped { pid, status } => {
+                if let Some(id) = self.pids.remove(&pid) {
+                    self.writer.exit(id, os::exit_of_raw(status))?;
+                }
+                Ok(())
+            }
+            Report::Unrecorded { pid, error } => {
+                let id = self.writer.process(Process { pid, ..Process::default() })?;
+                let error = std::io::Error::from_raw_os_error(error.into());
+                self.fault(id, format!("cannot make its shared buffer: {error}"))
+            }
+        }
+    }
+
+    /// Workers tend to fail alike, so only the first fault is spoken of. `ttd info` has them all.
+    fn fault(&mut self, id: ProcessId, reason: String) -> Result<()> {
+        if !std::mem::replace(&mut self.has_warned, true) {
+            let reason = ttd_replayer::render::inert(&reason);
+            say(format_args!("stopped recording process {}: {reason}; it runs on", id.0));
+        }
+        Ok(self.writer.fault(id, reason)?)
     }
 
     fn admit(&mut self, feeds: &mut Vec<Feed>) -> Result<()> {
@@ -153,6 +192,8 @@ impl<'a> Collector<'a> {
                 sources: Sources::new(),
                 has_unsaved: false,
                 has_ending: false,
+                has_fault: false,
+                is_replaced: false,
                 is_over: false,
             });
         }
@@ -173,11 +214,13 @@ impl<'a> Collector<'a> {
                 Item::Chunk(chunk) => self.store(feed, &chunk)?,
             }
         }
+        // A recorder that gives up may have been in the middle of a token's values.
         if let Err(error) = fed {
-            say(format_args!("stopped recording a process: {error}; it runs on"));
             feed.is_over = true;
-            let id = self.id(feed)?;
-            self.writer.fault(id, error.to_string())?;
+            if !feed.has_fault {
+                let id = self.id(feed)?;
+                self.fault(id, error.to_string())?;
+            }
         }
         Ok(())
     }
@@ -210,8 +253,10 @@ impl<'a> Collector<'a> {
             }
             Announcement::Fault(reason) => {
                 let id = self.id(feed)?;
-                self.writer.fault(id, reason)?;
+                (feed.has_fault, feed.is_over) = (true, true);
+                self.fault(id, reason)?;
             }
+            Announcement::Exec { is_under_way } => feed.is_replaced = is_under_way,
         }
         Ok(())
     }
@@ -238,7 +283,14 @@ impl<'a> Collector<'a> {
         if let Some(chunk) = feed.builder.unfinished() {
             self.store(&mut feed, &chunk)?;
         }
-        if let Some(id) = feed.id.filter(|_| !feed.is_over && !feed.has_ending) {
+        let Some(id) = feed.id else { return Ok(()) };
+        if feed.is_replaced {
+            self.pids.retain(|_, other| *other != id);
+            self.writer.exit(id, Exit::Replaced)?;
+        } else if let Some(fatal) = feed.consumer.pid().and_then(|pid| self.hub.last_words(pid)) {
+            self.writer.exit(id, Exit::Signal(fatal.signal))?;
+            self.writer.fatal(id, fatal)?;
+        } else if !feed.is_over && !feed.has_ending {
             self.writer.exit(id, Exit::Outlived)?;
         }
         Ok(())

@@ -31,12 +31,12 @@ pub fn run(options: &Options) -> Result<std::convert::Infallible> {
 }
 
 fn record(options: &Options) -> Result<ExitStatus> {
-    let mut command = launch::command(options)?;
+    let command = launch::command(options)?;
     // From here on no signal can end ttd before it has cleaned up.
     let signals = os::Signals::hold();
     let output = Output::prepare(options.output.as_deref())?;
     let session = Session::create(&options.settings()?)?;
-    session.enter(&mut command);
+    session.enter();
     let hub = Hub::create(session.path()).context("cannot make the shared buffer")?;
     let _presence = hub.attend().context("cannot open the shared buffer")?;
     let collector = Collector::new(&hub, output)?;

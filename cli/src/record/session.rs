@@ -1,13 +1,13 @@
 //! The private directory through which an interpreter finds the recorder and the collector.
 
 use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow};
 use tempfile::TempDir;
-use ttd_format::ring::{SESSION_VARIABLE, Settings};
+use ttd_format::ring::{RECORDER_LINK, Settings, search_path};
 
 use super::os;
 
@@ -30,7 +30,9 @@ impl Session {
         let create = || {
             let directory = os::private_directory()?;
             fs::write(directory.path().join("sitecustomize.py"), BOOTSTRAP)?;
-            os::symlink(&extension, directory.path().join("_recorder.so"))?;
+            os::symlink(&extension, directory.path().join(RECORDER_LINK))?;
+            // By removing this, the bootstrap learns that it is in the program itself.
+            fs::create_dir(directory.path().join(format!("child-of-{}", std::process::id())))?;
             settings.store(directory.path()).map(|()| Self(directory))
         };
         create().context("cannot make a working directory; point TMPDIR at one with free space")
@@ -40,16 +42,11 @@ impl Session {
         self.0.path()
     }
 
-    /// Makes the command's interpreter load the bootstrap. An empty entry in PYTHONPATH would
-    /// mean the working directory.
-    pub fn enter(&self, command: &mut Command) {
-        let mut search_path = OsString::from(self.path());
-        if let Some(old) = env::var_os("PYTHONPATH").filter(|old| !old.is_empty()) {
-            search_path.push(":");
-            search_path.push(old);
-        }
-        command.env("PYTHONPATH", search_path).env(SESSION_VARIABLE, self.path());
-        command.env("TTD_COLLECTOR", std::process::id().to_string());
+    /// Makes the next interpreter load the bootstrap. Call it before starting any thread.
+    pub fn enter(&self) {
+        let own = env::var_os("PYTHONPATH");
+        let value = search_path(self.path(), own.as_deref().map(OsStrExt::as_bytes));
+        os::set_variable("PYTHONPATH", &OsString::from_vec(value));
     }
 
     /// Whether the bootstrap turned the interpreter down, which it has then said itself.

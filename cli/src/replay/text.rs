@@ -56,7 +56,7 @@ impl Paths {
         format!("{} in {}", self.line(&place.file, place.line), place.function)
     }
 
-    fn line(&self, file: &str, line: Option<u32>) -> String {
+    pub fn line(&self, file: &str, line: Option<u32>) -> String {
         let file = Path::new(file).strip_prefix(&self.directory).unwrap_or(Path::new(file));
         match line {
             Some(line @ 1..) => format!("{}:{line}", file.display()),
@@ -123,6 +123,7 @@ impl Paths {
                 vec![format!("  {} in {function} (not recorded)", self.line(file, *line))]
             }
             StackEntry::Native { function } => vec![format!("  {function} (C, not recorded)")],
+            StackEntry::Signal { signal } => vec![format!("  Killed by {}", signal_name(*signal))],
         }
     }
 
@@ -137,6 +138,11 @@ impl Paths {
         let name = mark.name.as_deref().unwrap_or("breakpoint()");
         format!("{name}: step {}, {}", mark.step, self.place(place))
     }
+}
+
+pub fn signal_name(signal: i32) -> String {
+    let name = signal_hook::low_level::signal_name(signal);
+    format!("signal {}", name.map_or_else(|| signal.to_string(), Into::into))
 }
 
 fn current(place: &Place) -> Option<String> {

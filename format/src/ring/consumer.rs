@@ -6,6 +6,8 @@ use std::time::Duration;
 use std::{fs, io, slice};
 
 use super::shared::{BLOCK, CAPACITY, ControlPage, READY, Ring};
+use super::{LastWords, Report};
+use crate::meta::Fatal;
 use crate::os;
 
 /// Where the processes of a session arrive.
@@ -52,6 +54,20 @@ impl Hub {
             Ok(Consumer { pid: is_local.then(|| header.pid.load(SeqCst)), ring })
         });
         consumers.collect()
+    }
+
+    /// Those sent since the last call, in no order.
+    pub fn reports(&self) -> Vec<Report> {
+        if !self.control.has_reports.swap(false, SeqCst) {
+            return Vec::new();
+        }
+        let words = self.control.reports.iter().map(|slot| slot.swap(0, SeqCst));
+        words.filter(|&word| word != 0).map(Report::unpack).collect()
+    }
+
+    /// What a process that has ended said of the signal that killed it.
+    pub fn last_words(&self, pid: u32) -> Option<Fatal> {
+        LastWords::take(&self.session, pid)
     }
 
     /// Sleeps until a process attaches or fills a block, or [`Self::close`] is called.

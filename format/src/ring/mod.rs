@@ -23,13 +23,16 @@
 //! ```
 
 mod consumer;
+mod last_words;
 mod producer;
+mod report;
+mod search_path;
 mod settings;
 mod shared;
 
 pub use consumer::{Consumer, Hub, Presence};
+pub use last_words::LastWords;
 pub use producer::Producer;
+pub use report::{Report, Reporter};
+pub use search_path::{RECORDER_LINK, search_path};
 pub use settings::Settings;
-
-/// The environment variable that holds the session's directory.
-pub const SESSION_VARIABLE: &str = "TTD_SESSION";

@@ -17,6 +17,9 @@ pub const CAPACITY: usize = 16 * BLOCK;
 /// The extension of a ring's file once it is ready; its stem is its number.
 pub const READY: &str = "ring";
 
+/// How many reports can wait for the collector.
+pub const REPORTS: usize = 1024;
+
 const CONTROL_FILE: &str = "control";
 /// A multiple of every page size in use.
 const PAGE: usize = 64 << 10;
@@ -58,6 +61,10 @@ pub struct Control {
     pub has_arrivals: AtomicBool,
     pub next_ring: AtomicU32,
     pub next_code: AtomicU32,
+    pub has_reports: AtomicBool,
+    pub next_report: AtomicU32,
+    /// Zero where empty.
+    pub reports: [AtomicU64; REPORTS],
 }
 
 impl Control {

@@ -78,9 +78,9 @@ impl Draft {
             Token::Unchecked => {
                 summary.unchecked_from = summary.unchecked_from.or(Some(summary.end_step()));
             }
-            Token::Output { .. } => {
+            Token::Output { ago, .. } => {
                 summary.outputs += 1;
-                self.outputs.insert(latest(summary).0);
+                self.outputs.insert(latest(summary).0.saturating_sub(ago));
             }
             Token::Mark => directory.marks.push(latest(summary)),
             Token::Uncaught => (summary.uncaught, directory.uncaught) = (value, value),
@@ -107,6 +107,7 @@ impl Draft {
         summary.new_objects.end = summary.new_objects.start.max(ObjectId(objects_end));
         summary.drift_since = directory.drifts.iter().map(|drift| drift.since).min();
         summary.raises = directory.raises.len() as u32;
+        summary.output_since = directory.outputs.runs().first().map(|run| Step(run.start));
         summary.marks = directory.marks.len() as u32;
         let stride = directory.clock.len().div_ceil(SAMPLES_IN_INDEX).max(1);
         summary.clock = directory.clock.iter().copied().step_by(stride).collect();
@@ -272,7 +273,7 @@ impl ChunkBuilder {
                 OutsideAgain { index }, Native {}, Task {}, Local { slot },
                 LocalAdd { slot, delta }, Snapshot { object, kind, shallow, fields, items },
                 Set { object, part, index }, Splice { object, part, start, removed, count },
-                Drift { object, since }, Swept {}, Unchecked {}, Output { stream }, Mark {},
+                Drift { object, since }, Swept {}, Unchecked {}, Output { stream, ago }, Mark {},
                 Uncaught {}, End { ending }
             }
         }

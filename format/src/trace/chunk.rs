@@ -34,6 +34,8 @@ pub struct Summary {
     pub raises: u32,
     pub marks: u32,
     pub outputs: u32,
+    /// The earliest step that one of its outputs belongs to.
+    pub output_since: Option<Step>,
     /// A few of [`Directory::clock`].
     pub clock: Vec<Sample>,
     /// The chunk has a [`Token::Swept`].

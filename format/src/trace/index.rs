@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::record::Block;
 use super::{IdSet, Summary};
-use crate::meta::Process;
+use crate::meta::{Fatal, Process};
 use crate::{Ending, ObjectId, Step};
 
 /// The blake3 hash of a source's text.
@@ -25,6 +25,8 @@ pub enum Exit {
     Signal(i32),
     /// It was still running when the recording ended.
     Outlived,
+    /// It became another program, by `exec`.
+    Replaced,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +46,7 @@ pub(super) enum Entry {
     Chunk(ChunkInfo),
     Fault(ProcessId, String),
     Exit(ProcessId, Exit),
+    Fatal(ProcessId, Fatal),
 }
 
 /// All that the index says of one process.
@@ -60,8 +63,9 @@ pub struct ProcessInfo {
     pub uncaught: Option<ObjectId>,
     /// Why its recording stopped early.
     pub fault: Option<String>,
-    /// A status or signal is known only for the process that `ttd record` started.
+    /// A status or signal is known if `ttd record` or a recorded process waited for it.
     pub exit: Option<Exit>,
+    pub fatal: Option<Fatal>,
 }
 
 impl ProcessInfo {

@@ -91,6 +91,7 @@ impl Trace {
                 Entry::Chunk(chunk) => processes.entry(chunk.process).or_default().add(chunk),
                 Entry::Fault(id, fault) => processes.entry(id).or_default().fault = Some(fault),
                 Entry::Exit(id, exit) => processes.entry(id).or_default().exit = Some(exit),
+                Entry::Fatal(id, fatal) => processes.entry(id).or_default().fatal = Some(fatal),
                 Entry::Source(hash, block) => drop(self.sources.insert(hash, Lazy::new(block))),
                 Entry::Codes(ids, block) => {
                     let batch = self.batches.len();

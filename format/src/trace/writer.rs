@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::index::Entry;
 use super::record::{self, Block, Kind};
 use super::{Chunk, ChunkInfo, Exit, ProcessId, SourceHash, VERSION};
-use crate::meta::{Code, Process};
+use crate::meta::{Code, Fatal, Process};
 
 const ZSTD_LEVEL: i32 = 1;
 /// Reading one code costs its batch, while larger batches compress better.
@@ -139,6 +139,10 @@ impl<W: Write + Seek> Writer<W> {
 
     pub fn exit(&mut self, process: ProcessId, exit: Exit) -> io::Result<()> {
         self.enter(Entry::Exit(process, exit))
+    }
+
+    pub fn fatal(&mut self, process: ProcessId, fatal: Fatal) -> io::Result<()> {
+        self.enter(Entry::Fatal(process, fatal))
     }
 
     pub fn finish(mut self) -> io::Result<W> {

@@ -6,6 +6,7 @@
 //! of the program's code, so nothing dies while it works; handles kept for longer are withdrawn
 //! by [`death`].
 
+mod builtin;
 pub mod bypass;
 mod class;
 mod code;
@@ -14,8 +15,10 @@ pub mod death;
 pub mod default_dict;
 pub mod disguise;
 pub mod eval;
+mod fatal;
 mod frame;
 pub mod global;
+mod imports;
 mod intercept;
 mod interpreter;
 pub mod layout;
@@ -25,7 +28,9 @@ pub mod opcodes;
 pub mod probe;
 pub mod process;
 mod scalars;
+mod spawn;
 mod stack;
+mod streams;
 mod symbols;
 
 pub use class::{Class, Member, Storage, known};

@@ -1,7 +1,167 @@
-//! The life of the process around the interpreter.
+//! The life of the process around the interpreter: its input, forks, `breakpoint()` and ends.
+
+use std::cell::Cell;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
+
+use pyo3::ffi;
+use pyo3::prelude::*;
+use ttd_format::Ending;
+use ttd_format::meta::Announcement;
+
+use super::builtin::{Call, divert, if_attached};
+use super::global::GilCell;
+use super::{Obj, Owned, fatal, known, quietly, spawn, streams};
+use crate::recorder::{Recorder, with_recorder};
+
+/// `atexit.register`, and the callback that ends the recording.
+static AT_EXIT: GilCell<[Obj; 2]> = GilCell::new([Obj::NULL; 2]);
+/// The program, not the interpreter's shutdown, is running the exit functions.
+static IS_EXITING_EARLY: GilCell<bool> = GilCell::new(false);
+
+thread_local! {
+    static IS_IN_BREAKPOINT: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Has `handler` run in each child that `fork` makes, before the interpreter does anything there.
 pub fn after_fork(handler: unsafe extern "C" fn()) {
     // SAFETY: the extension is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(handler)) };
+}
+
+/// Call it once. `finish` is to run when the interpreter shuts down.
+pub fn watch(atexit: &Bound<'_, PyAny>, finish: &Bound<'_, PyAny>) -> PyResult<()> {
+    let python = atexit.py();
+    AT_EXIT.set([&atexit.getattr("register")?, finish].map(|held| Obj::of(held).retain().leak()));
+    register_finish();
+    divert!(atexit, "_clear", clear_exit_functions);
+    divert!(atexit, "_run_exitfuncs", run_exit_functions);
+    divert!(atexit, "_ncallbacks", count_exit_functions);
+    let posix = python.import("posix")?;
+    divert!(posix, "_exit", exit);
+    divert!(posix, "execv", exec);
+    divert!(posix, "execve", exec);
+    divert!(python.import("builtins")?, "breakpoint", breakpoint);
+    divert!(python.import("sys")?, "__breakpointhook__", default_breakpoint_hook);
+    divert!(python.import("_imp")?, "create_dynamic", load_extension);
+    spawn::watch(known().int.c_name().as_ptr() as usize);
+    if let Ok(loaded) = python.import("sys")?.getattr("modules")?.get_item("_posixsubprocess") {
+        watch_if_spawner(Obj::of(&loaded));
+    }
+    fatal::watch();
+    streams::watch(python)
+}
+
+/// As the first callback, it runs last.
+fn register_finish() {
+    let [register, finish] = AT_EXIT.get();
+    // SAFETY: the rule; both are held for good.
+    quietly(|| {
+        Owned::new(unsafe { ffi::PyObject_CallFunctionObjArgs(register.0, finish.0, Obj::NULL.0) })
+    });
+}
+
+pub fn is_exiting_early() -> bool {
+    IS_EXITING_EARLY.get()
+}
+
+fn clear_exit_functions(call: &Call) -> Obj {
+    let result = call.proceed();
+    if !result.is_null() {
+        register_finish();
+    }
+    result
+}
+
+fn run_exit_functions(call: &Call) -> Obj {
+    IS_EXITING_EARLY.set(true);
+    let result = clear_exit_functions(call);
+    IS_EXITING_EARLY.set(false);
+    result
+}
+
+fn count_exit_functions(call: &Call) -> Obj {
+    let Some(count) = Owned::new(call.proceed().0) else { return Obj::NULL };
+    // SAFETY: the rule.
+    Obj(unsafe { ffi::PyLong_FromLongLong((count.int().unwrap_or(0) - 1).max(0)) })
+}
+
+fn exit(call: &Call) -> Obj {
+    // With any other argument, the call may raise.
+    if let [status] = call.arguments()
+        && status.class().inherits(known().int)
+        && status.int().is_some_and(|status| i32::try_from(status).is_ok())
+    {
+        with_recorder(|recorder| recorder.finish(Ending::Exited, None));
+    }
+    call.proceed()
+}
+
+fn exec(call: &Call) -> Obj {
+    let announce = |recorder: &mut Recorder, is_under_way| {
+        recorder.heap.log.announce(&Announcement::Exec { is_under_way });
+        recorder.heap.log.producer().publish();
+    };
+    if_attached(|recorder| {
+        recorder.sweep();
+        announce(recorder, true);
+    });
+    let failure = call.proceed();
+    if_attached(|recorder| announce(recorder, false));
+    failure
+}
+
+fn breakpoint(call: &Call) -> Obj {
+    if std::env::var_os("PYTHONBREAKPOINT").is_some_and(|hook| !hook.is_empty()) {
+        return call.proceed();
+    }
+    if_attached(Recorder::mark);
+    let outer = IS_IN_BREAKPOINT.replace(true);
+    let result = call.proceed();
+    IS_IN_BREAKPOINT.set(outer);
+    result
+}
+
+fn default_breakpoint_hook(call: &Call) -> Obj {
+    if IS_IN_BREAKPOINT.get() { known().none.retain().leak() } else { call.proceed() }
+}
+
+fn load_extension(call: &Call) -> Obj {
+    let module = call.proceed();
+    watch_if_spawner(module);
+    module
+}
+
+/// `subprocess` calls `exec` from an extension module of its own.
+fn watch_if_spawner(module: Obj) {
+    if !module.is_null() && module.is(known().module) {
+        // SAFETY: the rule; a module's definition is static.
+        let definition = unsafe { ffi::PyModule_GetDef(module.0).as_ref() };
+        let name = definition.map(|definition| definition.m_name as usize);
+        if let Some(name) =
+            name.filter(|&name| name != 0 && super::object::c_text(name) == "_posixsubprocess")
+        {
+            spawn::watch(name);
+        }
+    }
+}
+
+/// The program that the interpreter is about to read, to its end, from standard input.
+pub fn peek_at_input() -> Vec<u8> {
+    unsafe extern "C" {
+        static stdin: *mut libc::FILE;
+    }
+    // SAFETY: the descriptor is borrowed, and never closed.
+    let mut input = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDIN_FILENO) });
+    let (start, mut source) = (input.stream_position(), Vec::new());
+    let _ = input.read_to_end(&mut source);
+    if start.and_then(|start| input.seek(SeekFrom::Start(start))).is_err() {
+        for &byte in source.iter().rev() {
+            // SAFETY: the stream is open. glibc takes back any number of bytes.
+            unsafe { libc::ungetc(byte.into(), stdin) };
+        }
+    }
+    source
 }

@@ -1,5 +1,7 @@
 //! The commands that look at the current step.
 
+use ttd_format::trace::Exit;
+
 use super::Session;
 use crate::command::{Lines, closest};
 use crate::error::refuse;
@@ -30,6 +32,21 @@ impl Session {
         }
         let unfinished = landmarks::unfinished_native_call(&self.state)?;
         frames.extend(unfinished.map(|function| StackEntry::Native { function }));
+        if let Some(fatal) = landmarks::fatal_signal(&self.state) {
+            frames.extend(fatal.scene.calls.iter().rev().cloned().map(|call| {
+                StackEntry::Unrecorded { function: call.function, file: call.file, line: call.line }
+            }));
+            let native = fatal.backtrace.iter().rev().cloned();
+            frames.extend(native.map(|function| StackEntry::Native { function }));
+            frames.push(StackEntry::Signal { signal: fatal.signal });
+        } else if let Some(Exit::Signal(signal)) = self.state.timeline().process().exit
+            && self.state.step() == self.state.timeline().last_step()
+            && self.state.timeline().process().fatal.is_none()
+            && self.state.timeline().process().fault.is_none()
+            && self.state.timeline().process().ending.is_none()
+        {
+            frames.push(StackEntry::Signal { signal });
+        }
         Ok(Reply::Stack { frames })
     }
 

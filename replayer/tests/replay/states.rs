@@ -134,7 +134,7 @@ proptest! {
         let _ = Info::of(timeline.trace());
         for step in 0..timeline.steps().end.0 {
             if let Ok(state) = State::new(&timeline, Step(step)) {
-                let _ = dump::write_step(&state, true, &mut Vec::new());
+                let _ = dump::write_step(&state, &[], true, &mut Vec::new());
             }
         }
         if let Ok(mut session) = Session::open(&timeline) {

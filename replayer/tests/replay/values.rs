@@ -21,7 +21,7 @@ fn holding(mut model: Model, value: &Value) -> State {
 
 fn dumped(state: &State) -> String {
     let mut line = Vec::new();
-    dump::write_step(state, true, &mut line).unwrap();
+    dump::write_step(state, &[], true, &mut line).unwrap();
     String::from_utf8(line).unwrap()
 }
 

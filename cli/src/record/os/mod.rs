@@ -41,6 +41,17 @@ pub fn create_private(path: &Path) -> io::Result<File> {
     File::options().read(true).write(true).create_new(true).mode(0o600).open(path)
 }
 
+/// `Command::env` would sort the program's environment. Call it before starting any thread.
+pub fn set_variable(name: &str, value: &std::ffi::OsStr) {
+    // SAFETY: there is no other thread.
+    unsafe { std::env::set_var(name, value) };
+}
+
+/// From the status that `wait` gives.
+pub fn exit_of_raw(status: u16) -> Exit {
+    exit_of(ExitStatus::from_raw(status.into()))
+}
+
 pub fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
 }

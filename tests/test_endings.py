@@ -1,0 +1,151 @@
+"""However a run ends, its trace opens and reaches the line that was running."""
+
+import resource
+import signal
+import subprocess
+
+import pytest
+
+from harness.compare import record_unchanged
+from harness.driver import Recording
+
+# Large enough that only a last comparison of everything makes it certain again.
+SETUP = """\
+import ctypes, faulthandler, os, resource, signal
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); print(signal.getsignal(signal.SIGSEGV))
+ballast = [list(range(50_000)) for _ in range(40)]; small = [1]
+for _ in range(300): os.path.basename("x")
+def end():
+    """
+
+
+def last_values(recording):
+    return recording.values_at(recording.info()["steps"] - 1)
+
+
+@pytest.mark.parametrize(
+    ("ending", "fatal"),
+    [
+        ("os._exit(3)", None),
+        ("os.execlp('true', 'true')", None),
+        ("os.abort()", signal.SIGABRT),
+        ("ctypes.string_at(1)", signal.SIGSEGV),
+        ("ctypes.CDLL(None).strlen(1)", signal.SIGSEGV),
+    ],
+)
+def test_sudden_end_is_exact(ttd, python, ending, fatal):
+    program = f"{SETUP}{ending}\nend()"
+    recording = record_unchanged(ttd, python, "-c", program)
+    last, (process,) = last_values(recording), recording.info()["processes"]
+    assert (last["function"], last["line"]) == ("end", 6)
+    assert "uncertain" not in last["globals"]["small"]
+    assert process["signal"] == fatal
+    assert (process["crash"] is None) == (fatal is None)
+
+
+def test_fatal_signal_is_shown_with_its_stacks(ttd, python):
+    program = """\
+import ctypes, faulthandler, resource, threading, time
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); faulthandler.enable()
+def crash():
+    ctypes.string_at(1)
+threading.Thread(target=crash).start()
+time.sleep(300)
+"""
+    recording = ttd.record(python, "-c", program)
+    assert recording.done.returncode == -signal.SIGSEGV
+    assert "line 4 in crash" in recording.done.stderr
+    for shown in [recording.transcript("where"), ttd.run("info", recording.path).stdout]:
+        for part in ["SIGSEGV", ":4 in crash", "in string_at (not recorded)", "_ctypes"]:
+            assert part in shown
+
+
+def test_failed_exec_records_on(ttd, python):
+    program = "import os\ntry: os.execv('absent', ['x'])\nexcept OSError: pass\nprint('on')"
+    recording = record_unchanged(ttd, python, "-c", program)
+    (process,) = recording.info()["processes"]
+    assert (process["complete"], process["replaced"], last_values(recording)["line"]) == (1, 0, 4)
+
+
+def test_exit_functions_are_the_programs_own(ttd, python):
+    program = """\
+import atexit, threading
+def bye(word):
+    print(word, atexit._ncallbacks())
+def spin():
+    while True: threading.Event().wait(0.001)
+threading.Thread(target=spin, daemon=True).start()
+bye("start")
+atexit.register(bye, "cleared"); atexit._clear()
+atexit.register(bye, "early"); atexit._run_exitfuncs()
+atexit.register(bye, "last")
+"""
+    recording = record_unchanged(ttd, python, "-c", program)
+    assert recording.info()["complete"]
+    words = [row["output"][0]["text"].split()[0] for row in recording.dump() if "output" in row]
+    assert words == ["start", "early", "last"]
+
+
+def test_only_the_exception_that_ended_the_program_is_uncaught(ttd, python):
+    caught = "import code; code.InteractiveInterpreter().runsource('1 / 0'); raise SystemExit(1)"
+    assert ttd.record(python, "-c", caught).info()["processes"][0]["crash"] is None
+    ttd.write("app.py", "1 / 0")
+    crash = ttd.record(python, "-m", "app").info()["processes"][0]["crash"]
+    assert "ZeroDivisionError" in crash["exception"]["text"]
+
+
+def assert_stopped_with_one_warning(recording, cause):
+    assert (recording.done.returncode, recording.done.stdout) == (0, "ran on\n")
+    (warning,) = recording.done.stderr.splitlines()
+    assert cause in warning
+    assert not recording.info()["complete"]
+
+
+def test_fault_in_the_recorder_keeps_the_earlier_steps(ttd, python):
+    program = """\
+import gc
+(fail,) = [o for o in gc.get_objects() if type(o) is type(len) and o.__name__ == "fail"]
+fail()
+print("ran on")
+"""
+    recording = ttd.record(python, "--exclude", "__main__:<listcomp>", "-c", program)
+    assert_stopped_with_one_warning(recording, "asked to fail")
+    assert last_values(recording)["line"] == 3
+    assert recording.info()["processes"][0]["crash"] is None
+
+
+def test_code_that_cannot_be_instrumented_is_reported(ttd, python):
+    program = """\
+def odd(): return "ran on"
+odd.__code__ = odd.__code__.replace(co_exceptiontable=bytes([0x80 | 60, 1, 61, 0]))
+print(odd())
+"""
+    assert_stopped_with_one_warning(ttd.record(python, ttd.write("app.py", program)), "odd in")
+
+
+def test_children_with_no_room_for_a_buffer(ttd, one_python):
+    program = """\
+import os, resource
+resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+for _ in range(3):
+    if not os.fork():
+        os._exit(0)
+    assert os.wait()[1] == 0
+print("ran on")
+"""
+    assert_stopped_with_one_warning(ttd.record(one_python, "-c", program), "File too large")
+
+
+def test_no_room_for_the_trace(ttd, one_python):
+    program = "import os\nfor _ in range(60_000): noise = os.urandom(200)\nprint('ran on')"
+    trace, limit = ttd.folder / "full.ttd", 3 << 20
+    done = subprocess.run(
+        [ttd.binary, "record", "-q", "--python", one_python, "-o", trace, "-c", program],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    recording = Recording(ttd.binary, trace, done)
+    assert_stopped_with_one_warning(recording, "File too large")
+    assert last_values(recording)["line"] == 2
