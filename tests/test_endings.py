@@ -117,7 +117,7 @@ print("ran on")
 def test_code_that_cannot_be_instrumented_is_reported(ttd, python):
     program = """\
 def odd(): return "ran on"
-odd.__code__ = odd.__code__.replace(co_exceptiontable=bytes([0x80 | 60, 1, 61, 0]))
+odd.__code__ = odd.__code__.replace(co_exceptiontable=bytes([0x80, 1, 1]))
 print(odd())
 """
     assert_stopped_with_one_warning(ttd.record(python, ttd.write("app.py", program)), "odd in")
