@@ -153,7 +153,9 @@ impl<S: Sink> Encoder<S> {
                     [self.reference(object), start.into(), removed.into(), count.into()],
                 );
             }
-            Token::Drift { object, since } => self.emit(DRIFT, [self.reference(object), since.0]),
+            Token::Drift { object, since, start, end } => {
+                self.emit(DRIFT, [self.reference(object), since.0, start.into(), end.into()]);
+            }
             Token::Swept => self.emit(SWEPT, []),
             Token::Unchecked => self.emit(UNCHECKED, []),
             Token::Output { stream: Stream::Stdout, ago } => self.emit(STDOUT, [ago]),
@@ -329,7 +331,12 @@ impl<'a> Decoder<'a> {
                 removed: self.small()?,
                 count: self.small()?,
             },
-            DRIFT => Token::Drift { object: self.reference()?, since: Step(self.number()?) },
+            DRIFT => Token::Drift {
+                object: self.reference()?,
+                since: Step(self.number()?),
+                start: self.small()?,
+                end: self.small()?,
+            },
             SWEPT => Token::Swept,
             UNCHECKED => Token::Unchecked,
             STDOUT => Token::Output { stream: Stream::Stdout, ago: self.number()? },

@@ -178,10 +178,14 @@ pub enum Token<'a> {
         removed: u32,
         count: u32,
     },
-    /// The object is uncertain from step `since` up to, but not including, the next step.
+    /// The object is uncertain from step `since` up to, but not including, the next step. The
+    /// doubt is about the items from `start` up to `end`: where a dict is a namespace, its other
+    /// variables are certain.
     Drift {
         object: ObjectId,
         since: Step,
+        start: u32,
+        end: u32,
     },
     /// Every object has been compared with the log: no later drift reaches back past here.
     Swept,

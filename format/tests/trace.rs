@@ -163,7 +163,7 @@ fn the_directory_and_index_say_where_things_happen() {
         opening(2), Token::Output { stream: Stream::Stdout, ago: 0 }, none,
         Token::Swept, snapshot(1, 0), snapshot(3, 0),
         Token::Splice { object: ObjectId(2), part: Part::Items, start: 0, removed: 0, count: 0 },
-        Token::Drift { object: ObjectId(2), since: Step(1) },
+        Token::Drift { object: ObjectId(2), since: Step(1), start: 2, end: 4 },
         Token::Raise { at: 0 }, object(3), Token::Mark, none, Token::Unchecked, line,
         opening(4), Token::Unchecked, Token::Uncaught, object(3),
         Token::End { ending: Ending::Finished },
@@ -181,7 +181,13 @@ fn the_directory_and_index_say_where_things_happen() {
     let second = Directory {
         snapshotted: set(&[1, 3]),
         changed: set(&[2]),
-        drifts: vec![Drift { object: ObjectId(2), since: Step(1), until: Step(2) }],
+        drifts: vec![Drift {
+            object: ObjectId(2),
+            since: Step(1),
+            until: Step(2),
+            start: 2,
+            end: 4,
+        }],
         raises: vec![Raise { step: Step(2), exception: Some(ObjectId(3)) }],
         marks: vec![Step(2)],
         outputs: set(&[1]),

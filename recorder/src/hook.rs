@@ -23,6 +23,7 @@ pub fn evaluate(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
 fn run_unrecorded(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
     let is_called_by_recorded_code = with_recorder(|recorder| {
         (recorder.disturbed, recorder.attention) = (true, true);
+        recorder.heap.count_library_call();
         recorder.top == thread.frame()
     });
     if is_called_by_recorded_code == Some(true) {
@@ -215,6 +216,7 @@ impl Recorder {
             let variables = if frame.is_generator() { unit.slots } else { unit.parameters };
             self.heap.search((0..variables).map(|slot| frame.slot(slot)), &mut self.handed_over);
             self.handed_over.clear();
+            self.heap.notice(frame.globals());
         }
         delegating.into_iter().rev().for_each(|generator| self.push_delegating(generator));
         is_away

@@ -6,10 +6,17 @@ use crate::recorder::with_recorder;
 /// Its attributes are about to be cleared.
 #[inline(always)]
 pub fn finalising(object: Obj) {
-    with_recorder(|recorder| recorder.heap.find(object).map(|index| recorder.heap.finalise(index)));
+    with_recorder(|recorder| {
+        recorder.heap.find(object).map(|index| recorder.heap.finalise_instance(index))
+    });
 }
 
-/// Its memory is about to be cleared or freed.
+/// The collector is about to empty it.
+pub fn clearing(object: Obj) {
+    with_recorder(|recorder| recorder.heap.find(object).map(|index| recorder.heap.condemn(index)));
+}
+
+/// Its memory is about to be freed.
 #[inline(always)]
 pub fn dying(object: Obj) {
     with_recorder(|recorder| recorder.heap.find(object).map(|index| recorder.heap.bury(index)));

@@ -107,6 +107,7 @@ pub fn start(
     });
     bypass::close();
     crate::cpython::disguise::install();
+    crate::cpython::unseen_stores::watch_reflection();
     eval::install();
     if is_program {
         with_recorder(Recorder::attach_newborn);

@@ -96,6 +96,9 @@ impl Activation {
         for (slot, shadow) in self.shadows[..slots].iter_mut().enumerate() {
             let seen = heap.see(frame.slot(slot), FULL);
             *shadow = seen.into();
+            if seen.tag == Tag::Object {
+                heap.notice(frame.slot(slot));
+            }
             values.push(seen);
         }
     }

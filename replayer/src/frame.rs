@@ -5,7 +5,6 @@ use ttd_format::object::{Kind, field};
 use ttd_format::{FrameId, Value as Raw};
 
 use crate::machine::{Activation, GLOBALS, NAMESPACE, SLOTS};
-use crate::view::named_entries;
 use crate::{Marks, Result, State, Timeline, Value};
 
 /// `CO_OPTIMIZED`: the code is a function's, not a module's or a class body's.
@@ -189,10 +188,10 @@ impl<'a> Frame<'a> {
         if dict.kind != Kind::Dict {
             marks.omitted = Some(crate::Omitted::Unknown);
         }
-        let variables = named_entries(&dict).map(|(name, value)| Variable {
-            name: name.into_owned(),
-            value: value.clone(),
-            uncertain: marks.uncertain,
+        let doubts = self.state.doubts(id, true)?;
+        let variables = dict.numbered_entries().filter_map(|(item, key, value)| {
+            let uncertain = doubts.iter().any(|doubt| doubt.start < item + 2 && item < doubt.end);
+            Some(Variable { name: key.as_name()?.into_owned(), value: value.clone(), uncertain })
         });
         Ok(Scope { variables: variables.collect(), marks })
     }

@@ -34,10 +34,15 @@ impl Object {
 
     /// The keys and values of a dict, in order.
     pub fn entries(&self) -> impl Iterator<Item = (&Value, &Value)> {
+        self.numbered_entries().map(|(_, key, value)| (key, value))
+    }
+
+    /// Each entry with the index of its key among the items.
+    pub fn numbered_entries(&self) -> impl Iterator<Item = (u32, &Value, &Value)> {
         let pairs = if self.kind == Kind::Dict { self.items.len() / 2 } else { 0 };
         (0..pairs)
-            .map(|pair| (self.item(2 * pair), self.item(2 * pair + 1)))
-            .filter(|(_, value)| value.is_bound())
+            .map(|pair| (2 * pair as u32, self.item(2 * pair), self.item(2 * pair + 1)))
+            .filter(|(_, _, value)| value.is_bound())
     }
 
     /// Costs no more than the values and the distance to the nearer end.

@@ -155,11 +155,20 @@ impl State {
     }
 
     pub(crate) fn is_uncertain(&self, id: ObjectId, mutable: bool) -> Result<bool> {
+        Ok(!self.doubts(id, mutable)?.is_empty())
+    }
+
+    /// The ranges of an object's items that unrecorded code may have changed by now.
+    pub(crate) fn doubts(&self, id: ObjectId, mutable: bool) -> Result<Vec<std::ops::Range<u32>>> {
         if self.drifts.get().is_none() {
             let drifts = self.timeline.drifts(self.chunk.index)?;
             self.drifts.get_or_init(|| drifts);
         }
-        Ok(self.drifts.get().is_some_and(|drifts| drifts.cover(id, mutable, self.step())))
+        Ok(self
+            .drifts
+            .get()
+            .map(|drifts| drifts.doubts(id, mutable, self.step()))
+            .unwrap_or_default())
     }
 
     fn running(&self) -> &Activation {

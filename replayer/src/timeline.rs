@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use ttd_format::meta::Code;
-use ttd_format::trace::{Directory, ProcessInfo, Summary, Trace};
+use ttd_format::trace::{Directory, Drift, ProcessInfo, Summary, Trace};
 use ttd_format::{CodeId, ObjectId, Step};
 
 use crate::cache::Cache;
@@ -28,15 +28,20 @@ pub struct Timeline {
 
 /// When objects are uncertain, as far as it concerns one chunk.
 pub(crate) struct Drifts {
-    intervals: FxHashMap<ObjectId, Vec<Range<Step>>>,
+    intervals: FxHashMap<ObjectId, Vec<Drift>>,
     unchecked_from: Option<Step>,
 }
 
 impl Drifts {
-    pub fn cover(&self, object: ObjectId, mutable: bool, step: Step) -> bool {
-        let intervals = self.intervals.get(&object).map_or(&[][..], Vec::as_slice);
-        (mutable && self.unchecked_from.is_some_and(|from| from <= step))
-            || intervals.iter().any(|interval| interval.contains(&step))
+    /// The ranges of an object's items that are in doubt at a step.
+    pub fn doubts(&self, object: ObjectId, mutable: bool, step: Step) -> Vec<Range<u32>> {
+        let is_unchecked = mutable && self.unchecked_from.is_some_and(|from| from <= step);
+        let drifts = self.intervals.get(&object).into_iter().flatten();
+        let current = drifts.filter(|drift| (drift.since..drift.until).contains(&step));
+        current
+            .map(|drift| drift.start..drift.end)
+            .chain(is_unchecked.then_some(0..u32::MAX))
+            .collect()
     }
 }
 
@@ -165,7 +170,7 @@ impl Timeline {
             if self.summary(later).drift_since.is_some_and(|since| since < end) {
                 for drift in self.directory(later)?.drifts.iter().filter(|drift| drift.since < end)
                 {
-                    intervals.entry(drift.object).or_default().push(drift.since..drift.until);
+                    intervals.entry(drift.object).or_default().push(*drift);
                 }
             }
         }

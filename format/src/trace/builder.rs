@@ -71,8 +71,14 @@ impl Draft {
             Token::Set { object, .. } | Token::Splice { object, .. } => {
                 self.changed.insert(object.0);
             }
-            Token::Drift { object, since } => {
-                directory.drifts.push(Drift { object, since, until: summary.end_step() });
+            Token::Drift { object, since, start, end } => {
+                directory.drifts.push(Drift {
+                    object,
+                    since,
+                    until: summary.end_step(),
+                    start,
+                    end,
+                });
             }
             Token::Swept => (summary.swept, summary.unchecked_from) = (true, None),
             Token::Unchecked => {
@@ -273,7 +279,8 @@ impl ChunkBuilder {
                 OutsideAgain { index }, Native {}, Task {}, Local { slot },
                 LocalAdd { slot, delta }, Snapshot { object, kind, shallow, fields, items },
                 Set { object, part, index }, Splice { object, part, start, removed, count },
-                Drift { object, since }, Swept {}, Unchecked {}, Output { stream, ago }, Mark {},
+                Drift { object, since, start, end }, Swept {}, Unchecked {},
+                Output { stream, ago }, Mark {},
                 Uncaught {}, End { ending }
             }
         }

@@ -84,6 +84,9 @@ pub struct Drift {
     pub object: ObjectId,
     pub since: Step,
     pub until: Step,
+    /// The items in doubt, as for [`crate::Token::Drift`].
+    pub start: u32,
+    pub end: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -215,6 +215,15 @@ impl Dict {
         self.split_values().is_none() && !self.is_ordered()
     }
 
+    /// Every word of a plain dict's entries, to compare but not to follow.
+    pub fn table<'a>(self) -> Option<&'a [Obj]> {
+        let keys = self.keys();
+        let (first, end) = (keys.key_address(0), keys.key_address(keys.count()));
+        self.is_plain().then(|| {
+            slice(first, ((end - first) / WORD).saturating_sub(keys.stores_hashes().into()))
+        })
+    }
+
     /// How many slots there are, holes included.
     #[inline(always)]
     pub fn slots(self) -> usize {

@@ -127,7 +127,7 @@ extern "C" fn finalise_then_del(object: Obj) {
 
 extern "C" fn clear<const HIGH: usize, const LOW: usize>(object: Obj) -> c_int {
     if in_main_interpreter() {
-        lifetime::dying(object);
+        lifetime::clearing(object);
     }
     // SAFETY: as in `call`.
     unsafe {

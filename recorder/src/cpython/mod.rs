@@ -12,7 +12,6 @@ mod class;
 mod code;
 mod containers;
 pub mod death;
-pub mod default_dict;
 pub mod disguise;
 pub mod eval;
 mod fatal;
@@ -32,6 +31,7 @@ mod spawn;
 mod stack;
 mod streams;
 mod symbols;
+pub mod unseen_stores;
 
 pub use class::{Class, Member, Storage, known};
 pub use code::{CodeObj, Mark};

@@ -8,13 +8,18 @@ use std::collections::VecDeque;
 use ttd_format::Token;
 use ttd_format::object::Kind;
 
+use super::fingerprint::mix;
 use super::{Handle, Heap, Index};
-use crate::cpython::{Obj, known};
+use crate::cpython::{Dict, Obj, Storage, known};
 
 /// An object this small is compared whatever is left of the budget.
 pub const SMALL: usize = 32;
 /// What finding an object costs, beyond its elements.
 const VISIT: usize = 4;
+/// How many addresses are hashed in the time that one element is compared.
+const GLANCE_SPEED: usize = 12;
+/// What is kept for the objects that unrecorded code is given directly.
+const RESERVE: usize = 1 << 16;
 /// How far a search follows references, and how many objects it may list.
 const SEARCH_DEPTH: u8 = 5;
 const SEARCH_WIDTH: usize = 512;
@@ -25,6 +30,8 @@ struct Fund {
     /// In sixteenths.
     per_step: u64,
     per_crossing: u64,
+    /// For each call of unrecorded Python code, which stands for the time spent there.
+    per_library_call: u64,
     spent: u64,
 }
 
@@ -42,6 +49,7 @@ pub struct Audit {
     funds: [Fund; 3],
     work: u64,
     crossings: u64,
+    library_calls: u64,
     /// The elements of all entries.
     elements: usize,
     search: u32,
@@ -56,16 +64,18 @@ impl Audit {
         // Tests lower the allowances, to reach in a short program what a long one would.
         let percent =
             std::env::var("TTD_ALLOWANCE_PERCENT").ok().and_then(|percent| percent.parse().ok());
-        let fund = |allowance: u64, per_step, per_crossing| Fund {
+        let fund = |allowance: u64, per_step, per_crossing, per_library_call| Fund {
+            per_library_call,
             allowance: allowance * percent.unwrap_or(100) / 100,
             per_step,
             per_crossing,
             spent: 0,
         };
         Self {
-            funds: [fund(1 << 20, 0, 0), fund(6 << 20, 4, 8), fund(2 << 20, 8, 16)],
+            funds: [fund(1 << 20, 0, 0, 0), fund(6 << 20, 4, 8, 1), fund(2 << 20, 8, 16, 2)],
             work: 0,
             crossings: 0,
+            library_calls: 0,
             elements: 0,
             search: 0,
             pending: VecDeque::new(),
@@ -86,12 +96,18 @@ impl Audit {
 }
 
 impl Heap {
+    #[inline(always)]
+    pub fn count_library_call(&mut self) {
+        self.audit.library_calls += 1;
+    }
+
     #[inline]
     fn balance(&self, purse: Purse) -> usize {
         let fund = self.audit.funds[purse as usize];
         let income = fund.allowance
             + self.log.steps * fund.per_step / 16
-            + self.audit.crossings * fund.per_crossing;
+            + self.audit.crossings * fund.per_crossing
+            + self.audit.library_calls * fund.per_library_call;
         income.saturating_sub(fund.spent) as usize
     }
 
@@ -191,6 +207,11 @@ impl Heap {
             if rank >= VISIT && self.balance(Purse::Search) == 0 {
                 return;
             }
+            if handle.glance != 0
+                && self.charged(Purse::Search, |heap| heap.glance(index)) == Some(handle.glance)
+            {
+                continue;
+            }
             if self.entries[index].size() <= SMALL {
                 self.charged(Purse::Search, |heap| heap.check(index));
             } else if !self.check_within_budget(index) {
@@ -214,7 +235,7 @@ impl Heap {
         let entry = &self.entries[index];
         if entry.flags.frozen {
             self.entries[index].epoch = self.epoch;
-        } else if (entry.size() + VISIT) * 64 <= self.balance(Purse::Search) {
+        } else if RESERVE + (entry.size() + VISIT) * 64 <= self.balance(Purse::Search) {
             self.charged(Purse::Search, |heap| heap.check(index));
         }
     }
@@ -233,8 +254,9 @@ impl Heap {
         let mut pending = std::mem::take(&mut self.audit.pending);
         pending.extend(roots.map(|root| (root, 0)));
         self.audit.search = self.audit.search.wrapping_add(1);
-        // Half is kept for comparing the same objects afterwards, and some for later calls.
-        let mut allowed = (self.balance(Purse::Search) / 4).min(16 * SEARCH_WIDTH);
+        // Spending a small share each time spreads the budget over the calls to come.
+        let mut allowed =
+            (self.balance(Purse::Search).saturating_sub(RESERVE) / 64).min(4 * SEARCH_WIDTH);
         while let Some((object, depth)) =
             pending.pop_front().filter(|&(_, depth)| depth == 0 || allowed > 0)
         {
@@ -247,6 +269,15 @@ impl Heap {
                 entry => entry.filter(|_| !is_namespace),
             };
             let is_new = entry.is_none_or(|index| self.visit(index, depth, allowed, found));
+            // An instance's attributes are as near as it is.
+            if let Storage::Dict(dict) = object.storage()
+                && is_new
+                && entry.is_some()
+                && !is_namespace
+                && dict.0 != object
+            {
+                pending.push_front((dict.0, depth));
+            }
             let is_machinery =
                 is_namespace || [known.function, known.code, known.frame].contains(&object.class());
             if is_new && !is_machinery && depth < SEARCH_DEPTH && allowed > 0 {
@@ -281,20 +312,45 @@ impl Heap {
         }
         let (size, is_current) =
             (entry.size(), entry.horizon >= self.log.horizon && entry.epoch == self.epoch);
-        let limit = if depth == 0 { SMALL.max(self.balance(Purse::Search) / 4) } else { allowed };
+        let spare = self.balance(Purse::Search).saturating_sub(RESERVE / 2);
+        let limit = if depth == 0 { SMALL.max(spare / 4) } else { allowed };
         if size <= limit {
             if !is_current {
                 self.check(index);
             }
             found.push(self.handle(index));
         } else if depth == 0 {
-            self.entries[index].flags.suspect = true;
+            match self.glance(index) {
+                Some(glance) => found.push(Handle { glance, ..self.handle(index) }),
+                None => self.entries[index].flags.suspect = true,
+            }
         }
         true
     }
 
+    /// A hash of the addresses in a list or dict, if the budget allows. Addresses are reused, so
+    /// it vouches for nothing; but it spares suspicion of a container that a call only read.
+    fn glance(&mut self, index: Index) -> Option<u32> {
+        let (object, cost) =
+            (self.entries[index].object, self.entries[index].size() / GLANCE_SPEED);
+        let words = match self.kind(index) {
+            _ if cost > SMALL.max(self.balance(Purse::Search) / 4) => return None,
+            Kind::List if object.size() == self.entries[index].items.len() => object.list(),
+            Kind::Dict if 2 * Dict(object).slots() == self.entries[index].items.len() => {
+                Dict(object).table()?
+            }
+            _ => return None,
+        };
+        self.audit.spend(cost);
+        let sums = words.iter().fold([words.len(); 2], |[sum, running], word| {
+            [sum.wrapping_add(word.address()), running.wrapping_add(sum)]
+        });
+        Some(mix(sums[0] as u64, sums[1] as u64) as u32 | 1)
+    }
+
     /// The last look at an object, before its contents go.
-    pub fn finalise(&mut self, index: Index) {
+    #[inline(always)]
+    fn finalise(&mut self, index: Index) {
         if self.needs_last_look(index) {
             if self.entries[index].flags.suspect || self.differs(index) {
                 self.report_drift(index);
@@ -304,6 +360,35 @@ impl Heap {
         }
     }
 
+    /// The last look at an instance of a Python class, whose dict may be emptied before it dies.
+    #[inline(always)]
+    pub fn finalise_instance(&mut self, index: Index) {
+        self.finalise(index);
+        if let Storage::Dict(dict) = self.entries[index].object.storage()
+            && let Some(dict) = self.find(dict.0)
+        {
+            self.finalise(dict);
+        }
+    }
+
+    /// The collector is about to empty an unreachable object. It keeps its id, by which others
+    /// that are unreachable still know it.
+    pub fn condemn(&mut self, index: Index) {
+        if self.kind(index) == Kind::Class {
+            // A class empties its dict before the dict is known to be dying.
+            let namespace = self.own_namespace(index).non_null();
+            namespace
+                .and_then(|dict| self.find(dict))
+                .into_iter()
+                .for_each(|dict| self.condemn(dict));
+        } else if !self.entries[index].flags.cleared_early {
+            self.finalise(index);
+        } else if self.needs_last_look(index) {
+            self.report_drift(index);
+        }
+        self.entries[index].flags.frozen = true;
+    }
+
     #[inline(always)]
     fn needs_last_look(&self, index: Index) -> bool {
         let entry = &self.entries[index];
@@ -311,18 +396,10 @@ impl Heap {
         may_differ && !entry.flags.frozen && entry.horizon < self.log.steps
     }
 
+    #[inline(always)]
     pub fn bury(&mut self, index: Index) {
-        if self.kind(index) == Kind::Class {
-            // A class empties its dict before the dict is known to be dying.
-            if let Some(namespace) =
-                self.own_namespace(index).non_null().and_then(|dict| self.find(dict))
-            {
-                self.bury(namespace);
-            }
-        } else if !self.entries[index].flags.cleared_early {
-            self.finalise(index);
-        } else if self.needs_last_look(index) {
-            self.report_drift(index);
+        if self.needs_last_look(index) || self.kind(index) == Kind::Class {
+            self.condemn(index);
         }
         self.remove(index);
     }

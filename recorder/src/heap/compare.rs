@@ -1,5 +1,7 @@
 //! Compares objects with what the log says of them, and logs the difference.
 
+use std::ops::Range;
+
 use ttd_format::object::{Kind, field};
 use ttd_format::{Part, Step, Token};
 
@@ -87,8 +89,19 @@ impl Heap {
     }
 
     pub(super) fn report_drift_since(&mut self, index: Index, since: u64) {
+        self.report_drift_of(index, since, 0..usize::MAX);
+    }
+
+    fn report_drift_of(&mut self, index: Index, since: u64, items: Range<usize>) {
         if since < self.log.steps {
-            self.log.put(Token::Drift { object: self.entries[index].id, since: Step(since) });
+            let [start, end] =
+                [items.start, items.end].map(|item| item.try_into().unwrap_or(u32::MAX));
+            self.log.put(Token::Drift {
+                object: self.entries[index].id,
+                since: Step(since),
+                start,
+                end,
+            });
         }
     }
 
@@ -97,8 +110,17 @@ impl Heap {
         if self.entries[index].flags.queued {
             return;
         }
-        if self.refresh(index, Window::ALL) || self.entries[index].flags.suspect {
-            self.report_drift(index);
+        let extent = self.extent(index);
+        self.differences.clear();
+        let is_broad = self.refresh_fields(index, extent) | self.entries[index].flags.suspect;
+        if self.refresh_items(index, Window::ALL, extent.items) || is_broad {
+            if is_broad || self.kind(index) != Kind::Dict {
+                self.report_drift(index);
+            } else {
+                while let Some(items) = self.differences.pop() {
+                    self.report_drift_of(index, self.entries[index].horizon, items);
+                }
+            }
         }
         self.vouch_for(index);
     }
@@ -177,13 +199,28 @@ impl Heap {
             };
             if removed == values.len() && (removed <= 1 || is_sparse()) {
                 for (position, &seen) in (start + front..).zip(values) {
-                    heap.set(index, Part::Items, position, seen);
+                    if heap.set(index, Part::Items, position, seen) {
+                        heap.note_difference(position..position + 1);
+                    }
                 }
             } else {
+                let end =
+                    if removed == values.len() { start + front + removed } else { usize::MAX };
+                heap.note_difference(start + front..end);
                 heap.splice(index, start + front, removed, values);
             }
             removed + values.len() > 0
         })
+    }
+
+    fn note_difference(&mut self, items: Range<usize>) {
+        /// Past this many, the last one widens.
+        const SEPARATE: usize = 8;
+        let is_full = self.differences.len() >= SEPARATE;
+        match self.differences.last_mut() {
+            Some(last) if is_full || last.end == items.start => last.end = items.end,
+            _ => self.differences.push(items),
+        }
     }
 
     /// Logs what differs in `count` items from `start`, where the length is unchanged.

@@ -48,6 +48,8 @@ pub struct Index(u32);
 pub struct Handle {
     index: Index,
     id: ObjectId,
+    /// For a container too large to compare, a glance at it before unrecorded code had it; or 0.
+    glance: u32,
 }
 
 struct Entry {
@@ -125,6 +127,8 @@ pub struct Heap {
     next_id: ObjectId,
     queue: VecDeque<Index>,
     worn: Vec<Handle>,
+    /// The items that the latest comparison found changed.
+    differences: Vec<std::ops::Range<usize>>,
     shapes: shape::Shapes,
     /// The `__name__` of each module that has recorded code; its classes are the program's own.
     pub own_modules: FxHashSet<String>,
@@ -154,6 +158,7 @@ impl Heap {
             next_id: ObjectId(1),
             queue: VecDeque::new(),
             worn: Vec::new(),
+            differences: Vec::new(),
             shapes: shape::Shapes::default(),
             own_modules: FxHashSet::default(),
             labels: FxHashMap::default(),
@@ -184,7 +189,7 @@ impl Heap {
 
     #[inline(always)]
     fn handle(&self, index: Index) -> Handle {
-        Handle { index, id: self.entries[index].id }
+        Handle { index, id: self.entries[index].id, glance: 0 }
     }
 
     /// The entry, unless its object has died or is being torn down.

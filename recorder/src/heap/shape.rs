@@ -4,7 +4,7 @@ use ttd_format::object::Kind;
 
 use super::describe::{self, Describe};
 use super::{FULL, Heap, Index, Seen};
-use crate::cpython::{Class, Member, death, default_dict, known};
+use crate::cpython::{Class, Member, death, known, unseen_stores};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -171,7 +171,7 @@ impl Heap {
         let entry = self.add(class.0, Kind::Class, FULL);
         let (kind, base) = (kind(class), class.native_base());
         if base.c_name() == "collections.defaultdict" {
-            default_dict::watch(base);
+            unseen_stores::watch_default_dict(base);
         }
         let (members, built_in) = members(class, kind);
         let in_name =

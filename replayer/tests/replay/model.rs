@@ -206,7 +206,15 @@ impl Model {
     }
 
     pub fn drift(&mut self, list: usize, since: usize) {
-        self.put(Token::Drift { object: ObjectId(list as u64), since: Step(since as u64) }, &[]);
+        self.put(
+            Token::Drift {
+                object: ObjectId(list as u64),
+                since: Step(since as u64),
+                start: 0,
+                end: u32::MAX,
+            },
+            &[],
+        );
         let lists = self.moments[since..].iter_mut().filter_map(|then| then.lists.get_mut(list));
         lists.for_each(|(_, uncertain)| *uncertain = true);
     }
