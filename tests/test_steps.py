@@ -35,8 +35,8 @@ def test_pyperformance(ttd, python, name):
     source = workloads.definitions(name)
     if name == "richards":
         # Its length is a literal: the count of the idle task.
-        assert "I_IDLE, 1, 10000," in source
-        source = source.replace("I_IDLE, 1, 10000,", "I_IDLE, 1, 500,")
+        assert "self.count = 10000" in source
+        source = source.replace("self.count = 10000", "self.count = 500")
     script = ttd.write(f"bm_{name}.py", f"{source}\n{HOT_CALLS[name]}\n")
     recording = record_and_compare(ttd, python, script)
     assert recording.done.returncode == 0
