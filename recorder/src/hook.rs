@@ -100,7 +100,7 @@ impl Recorder {
             // An inlined call would have moved the arguments, so that the callee can free them.
             if let Some(call) = parent.call_at(position) {
                 (first..call.first + call.operands)
-                    .for_each(|slot| parent.frame.release_shared(slot as usize));
+                    .for_each(|slot| parent.frame.pass_argument(slot as usize, frame));
             }
         }
         position

@@ -264,6 +264,15 @@ impl CodeObj {
         if CodeObj(*copy).slot_names() != self.slot_names() {
             return None;
         }
+        for tuple in [copy.read(CODE_CONSTS), CodeObj(*copy).label(0)].map(|tuple: Obj| tuple.0) {
+            // SAFETY: the rule. The collector never looks into code, so it has no use for these,
+            // and `gc.get_objects` would list them.
+            unsafe {
+                if ffi::PyObject_GC_IsTracked(tuple) != 0 {
+                    ffi::PyObject_GC_UnTrack(tuple.cast())
+                }
+            };
+        }
         // The constructor guesses which slots are arguments or hidden; the original knows.
         let guessed = CodeObj(*copy).label(CODE_LOCALSPLUSKINDS);
         copy.write(

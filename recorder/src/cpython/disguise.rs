@@ -11,6 +11,7 @@ use super::global::GilCell;
 use super::intercept::Intercept;
 use super::layout::*;
 use super::object::{read, write};
+use super::symbols::symbols;
 use super::{
     Class, CodeObj, Frame, Obj, Owned, Thread, in_main_interpreter, known, monitoring, quietly,
 };
@@ -46,6 +47,15 @@ pub fn install() {
         SETTRACE.install(function, settrace);
     }
     monitoring::install();
+}
+
+/// Takes a type out of its base's `__subclasses__()`, which skips dead weak references.
+pub(super) fn unlist(class: Obj) {
+    // SAFETY: the rule; a reference with no callback is the one that the base holds.
+    quietly(|| unsafe {
+        let reference = Owned::new(ffi::PyWeakref_NewRef(class.0, std::ptr::null_mut()))?;
+        symbols().clear_weak_reference.map(|clear| clear(*reference))
+    });
 }
 
 /// Points a read-only attribute's descriptor at `get`, whose closure is a twin of the descriptor

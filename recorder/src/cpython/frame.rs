@@ -148,17 +148,35 @@ impl Frame {
         untag(read(self.slot_address(index)))
     }
 
-    /// Drops the reference in a stack slot whose object is also held elsewhere.
+    /// Leaves an argument in a stack slot as an inlined call would: moved to `callee`, or lent to
+    /// it if the slot only borrows it.
     #[inline(always)]
-    pub fn release_shared(self, index: usize) {
+    pub fn pass_argument(self, index: usize, callee: Frame) {
         let bits: usize = read(self.slot_address(index));
-        if bits != 0 && bits & TAG_BITS == 0 && (2..1 << 30).contains(&untag(bits).references()) {
+        if bits & TAG_BITS == BORROWED {
+            callee.borrow_parameter(untag(bits));
+        } else if bits != 0
+            && bits & TAG_BITS == 0
+            && (2..1 << 30).contains(&untag(bits).references())
+        {
             let none = known().none.retain().leak().address();
             write(
                 self.slot_address(index),
                 none | if layout().tags_references() { BORROWED } else { 0 },
             );
             drop(Owned::new(untag(bits).0));
+        }
+    }
+
+    #[inline(always)]
+    fn borrow_parameter(self, object: Obj) {
+        if object.is_null() || !(2..1 << 30).contains(&object.references()) {
+            return;
+        }
+        let mut slots = (0..self.code().parameters()).map(|index| self.slot_address(index));
+        if let Some(slot) = slots.find(|&slot| read::<Obj>(slot) == object) {
+            write(slot, object.address() | BORROWED);
+            drop(Owned::new(object.0));
         }
     }
 

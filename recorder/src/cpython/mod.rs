@@ -59,5 +59,6 @@ pub fn adapt(python: pyo3::Python<'_>) -> Result<(), Unsupported> {
     symbols::resolve()?;
     interpreter::note_main();
     class::find_known()?;
+    disguise::unlist(Obj::of(&python.get_type::<pyo3::panic::PanicException>()));
     frame::check_layout()
 }

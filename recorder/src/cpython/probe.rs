@@ -7,8 +7,8 @@ use std::ffi::c_void;
 
 use pyo3::ffi;
 
+use super::disguise::unlist;
 use super::global::GilCell;
-use super::symbols::symbols;
 use super::{Obj, Owned, Thread, quietly};
 use crate::checkpoint;
 use crate::site::{Action, Site};
@@ -50,15 +50,6 @@ extern "C" fn raised(probe: &'static Probe) -> Obj {
 unsafe extern "C" fn deallocate(probe: *mut Probe) {
     // SAFETY: the box that `new` leaked, now unreferenced.
     drop(unsafe { Box::from_raw(probe) });
-}
-
-/// Takes a type out of `object.__subclasses__()`, which skips dead weak references.
-fn unlist(class: Obj) {
-    // SAFETY: the rule; a reference with no callback is the one that the base holds.
-    quietly(|| unsafe {
-        let reference = Owned::new(ffi::PyWeakref_NewRef(class.0, std::ptr::null_mut()))?;
-        symbols().clear_weak_reference.map(|clear| clear(*reference))
-    });
 }
 
 fn class(entry_point: usize) -> Option<Obj> {

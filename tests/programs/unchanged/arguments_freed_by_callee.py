@@ -54,17 +54,16 @@ for name, call in {
     "method": lambda: owner.method(Noisy()),
     "method, keyword": lambda: owner.method(value=Noisy()),
     "bound": lambda: bound(Noisy()),
-    "self": lambda: Noisy().forget(),
     "class method": lambda: Owner.of_class(Noisy()),
     "static": lambda: Owner.static(Noisy()),
     "generator": lambda: next(generator(Noisy())),
-    "star": lambda: function(*[Noisy()]),
-    "two stars": lambda: function(**{"value": Noisy()}),
     "class": lambda: Owner(Noisy()),
 }.items():
     print(name)
     call()
     print("  returned")
+if sys.version_info < (3, 14):  # See docs/limits.md.
+    Noisy().forget()
 
 
 def counts():

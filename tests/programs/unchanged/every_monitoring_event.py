@@ -48,6 +48,8 @@ def fresh(value):
 def listener(name):
     def listen(code, *arguments):
         if code in (numbers.__code__, fails.__code__, work.__code__, fresh.__code__):
+            if name == "PY_UNWIND":  # Its offset is whichever the interpreter read last.
+                arguments = ()
             seen.append((name, code.co_name, *[each for each in arguments if type(each) is int]))
 
     return listen

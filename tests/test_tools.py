@@ -1,0 +1,32 @@
+"""Tools that look at code and frames give the same answers about recorded code."""
+
+import importlib.util
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness.compare import record_unchanged
+
+TOOLS = Path(__file__).with_name("programs") / "tools.py"
+# Being pure Python, these run on every interpreter from pytest's own environment.
+PACKAGES = ["coverage", "cloudpickle", "icecream", "executing", "asttokens", "colorama", "pygments"]
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tools") / "site-packages"
+    for name in PACKAGES:
+        shutil.copytree(Path(importlib.util.find_spec(name).origin).parent, folder / name)
+    return {"PYTHONPATH": str(folder)}
+
+
+@pytest.mark.parametrize(
+    "tool", ["cprofile", "pdb", "cloudpickle", "icecream", "coverage pytrace", "coverage sysmon"]
+)
+def test_tool(ttd, python, environment, tool):
+    if tool.endswith("sysmon") and python.version < (3, 12):
+        pytest.skip("sys.monitoring is new in 3.12")
+    recording = record_unchanged(ttd, python, TOOLS, *tool.split(), env=environment)
+    assert recording.done.returncode == 0, recording.done.stderr
+    assert "work" in {row["function"] for row in recording.dump()}
