@@ -17,7 +17,7 @@ MODULES = """
 grammar generators coroutines asyncgen exceptions except_star patma with scope class descr dict
 list set deque weakref gc threading traceback sys_settrace sys_setprofile monitoring frame code
 pdb bdb cprofile finalization yield_from raise contextlib funcattrs super
-""".split()
+"""
 RUNNER = """
 import json, sys, unittest, faulthandler
 from importlib.util import find_spec
@@ -81,7 +81,7 @@ def compare(options, module):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("modules", nargs="*", default=[f"test_{name}" for name in MODULES])
+    parser.add_argument("modules", nargs="*", default=[f"test_{name}" for name in MODULES.split()])
     parser.add_argument("--ttd", type=Path, required=True)
     parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--timeout", type=float, default=300, help="seconds for each run")

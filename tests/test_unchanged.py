@@ -1,4 +1,4 @@
-"""A recorded program gives the output and exit status of a plain run, and is followed to its end."""
+"""A recorded program gives a plain run's output and exit status, and is followed to its end."""
 
 import json
 import re

@@ -116,6 +116,18 @@ impl CodeObj {
     }
 
     fn set_mark(self, bits: usize) -> bool {
+        // The interpreter would make room for later tools too, and then call their destructors
+        // for code that they never saw.
+        if self.0.read::<usize>(layout().code_extra) == 0 {
+            let count = EXTRA_INDEX.get() as usize + 1;
+            // SAFETY: the GIL is held. The code object frees the block with `PyMem_Free`.
+            let extra = unsafe { ffi::PyMem_Calloc(1 + count, 8) } as usize;
+            if extra == 0 {
+                return false;
+            }
+            write(extra, count);
+            self.0.write(layout().code_extra, extra);
+        }
         // SAFETY: the rule; the index was reserved.
         quietly(|| unsafe { (symbols().set_extra)(self.0, EXTRA_INDEX.get(), bits) == 0 })
     }

@@ -8,25 +8,18 @@ use std::ptr::null_mut;
 use pyo3::ffi::{self, PyObject};
 
 use super::global::GilCell;
-use super::intercept::Intercept;
 use super::layout::*;
-use super::object::{read, write};
 use super::symbols::symbols;
 use super::{
-    Class, CodeObj, Frame, Obj, Owned, Thread, in_main_interpreter, known, monitoring, quietly,
+    Class, CodeObj, Frame, Obj, Owned, in_main_interpreter, known, monitoring, quietly, tracing,
 };
-use crate::instrument::Role;
 use crate::unit::Unit;
 
 const OBJECT_TYPE: usize = 8;
-const TRACE_OPCODE: c_int = 7;
 
 type Construct = extern "C" fn(Obj, Obj, Obj) -> Obj;
-type Tracer = extern "C" fn(Obj, Obj, c_int, Obj) -> c_int;
 
 static NEW_TRACEBACK: GilCell<Construct> = GilCell::new(new_traceback);
-static SETTRACE: Intercept<extern "C" fn(Obj, Obj) -> Obj> = Intercept::new();
-static TRAMPOLINE: GilCell<Option<Tracer>> = GilCell::new(None);
 
 pub fn install() {
     static IS_INSTALLED: GilCell<bool> = GilCell::new(false);
@@ -43,9 +36,7 @@ pub fn install() {
     filter_attribute(known.traceback, c"tb_lasti", get_offset);
     NEW_TRACEBACK.set(known.traceback.0.read(TYPE_NEW));
     known.traceback.0.write::<Construct>(TYPE_NEW, new_traceback);
-    if let Some(function) = Obj::from_sys(c"settrace").non_null().filter(|f| f.is(known.builtin)) {
-        SETTRACE.install(function, settrace);
-    }
+    tracing::install();
     monitoring::install();
 }
 
@@ -117,7 +108,7 @@ pub(super) fn unit_behind(object: Obj) -> Option<&'static Unit> {
     (object.is(known().code) && in_main_interpreter()).then(|| CodeObj(object).disguise())?
 }
 
-fn unit_of(frame_or_traceback: Obj) -> Option<&'static Unit> {
+pub(super) fn unit_of(frame_or_traceback: Obj) -> Option<&'static Unit> {
     let mut frame = frame_or_traceback;
     if frame.is(known().traceback) {
         // The collector clears it in a traceback that is garbage.
@@ -148,30 +139,4 @@ extern "C" fn new_traceback(class: Obj, arguments: Obj, keywords: Obj) -> Obj {
         traceback.write(TRACEBACK_LASTI, actual as i32);
     }
     traceback
-}
-
-extern "C" fn settrace(module: Obj, function: Obj) -> Obj {
-    let result = SETTRACE.original()(module, function);
-    if !result.is_null() && in_main_interpreter() {
-        let address = Thread::current().tracer_address();
-        if let Some(trampoline) = read::<Option<Tracer>>(address) {
-            // The interpreter has one trampoline; any other was set meanwhile, by a finaliser.
-            let first = TRAMPOLINE.get().unwrap_or(trampoline);
-            TRAMPOLINE.set(Some(first));
-            if first as usize == trampoline as usize {
-                write::<Tracer>(address, trace);
-            }
-        }
-    }
-    result
-}
-
-/// Passes on all but the opcode events of instructions that only the copy has.
-extern "C" fn trace(function: Obj, frame: Obj, event: c_int, argument: Obj) -> c_int {
-    let is_injected =
-        |unit: &Unit| unit.role(2 * Frame::of_object(frame).instruction() as i64) != Role::Original;
-    if event == TRACE_OPCODE && unit_of(frame).is_some_and(is_injected) {
-        return 0;
-    }
-    TRAMPOLINE.get().map_or(0, |trampoline| trampoline(function, frame, event, argument))
 }

@@ -31,6 +31,7 @@ mod spawn;
 mod stack;
 mod streams;
 mod symbols;
+mod tracing;
 pub mod unseen_stores;
 
 pub use class::{Class, Member, Storage, known};
