@@ -52,12 +52,20 @@ pub enum Kind {
     Scalar,
     /// The value field is the content.
     Cell,
-    /// Items are as in [`class`].
+    /// Items are as in [`class`]. Once it has an instance, the value field says whose `__repr__`
+    /// it has: a class, as in `enum.Flag`; or `dataclass`, `namedtuple` or `struct:NAME` and then
+    /// the fields shown, with spaces between.
     Class,
     /// The value field is the name.
     Module,
     Exception,
     /// A type implemented in C. The value field is its `repr`, where that is safe to take.
+    ///
+    /// An array has its elements as items in row-major order, and the value field of a container.
+    /// Its `dtype` member says how to read them: times are counts, a `uint64` wraps, and bytes
+    /// (as Latin-1) and the two parts of a complex number are text. A pandas table is a grid of
+    /// such elements with the index as its first column: a row of labels (the first cell is the
+    /// grid's width), a row of dtypes, then the first rows. Its `dtype` is that of the labels.
     Other,
     /// Not a Python object: items are the pieces of a long `str`, and are only ever added to.
     StrBuffer,

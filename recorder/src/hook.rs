@@ -143,6 +143,10 @@ impl Recorder {
         if self.top == Frame::NONE || self.is_newborn {
             return;
         }
+        // A greenlet's frames are freed with its thread, and unrecorded ones may take their place.
+        if self.top.code().0 != self.stacks.top().unit.copy.0 {
+            return;
+        }
         self.pass_control(frame);
         let code = frame.code();
         let variables =
@@ -167,14 +171,17 @@ impl Recorder {
             from = if is_direct { self.pass_control(frame) } else { self.stacks.top().position() };
             self.catch_up_with_caller(frame, from);
         }
+        let task = if serves_outside { self.task_entered() } else { Obj::NULL };
         let resumed =
             if frame.is_generator() { self.stacks.suspended.remove(&frame) } else { None };
         let mut activation = match resumed {
-            Some(activation) if activation.is_past_entry(frame, unit) => {
+            Some(mut activation) if activation.is_past_entry(frame, unit) => {
+                activation.task = task;
                 self.resume(activation, caller, from)
             }
             stale => {
-                let activation = self.new_activation(stale, frame, unit);
+                let mut activation = self.new_activation(stale, frame, unit);
+                activation.task = task;
                 self.call(activation, caller, from)
             }
         };
@@ -232,6 +239,8 @@ impl Recorder {
         (activation.caller, activation.is_delegating) = (frame.caller(), true);
         self.stacks.describe_outside(&mut self.heap, activation.caller, self.top);
         activation.describe(&mut self.heap);
+        activation.task = self.task_entered();
+        activation.describe_task(&mut self.heap);
         self.heap.log.put(Token::Push { frame: activation.id });
         self.stacks.current.frames.push(activation);
         self.top = frame;
@@ -282,6 +291,7 @@ impl Recorder {
         if caller != self.top {
             self.stacks.describe_outside(&mut self.heap, caller, self.top);
         }
+        activation.describe_task(&mut self.heap);
         let log = &mut self.heap.log;
         (activation.id, activation.described_in) = (log.next_frame, log.chunk);
         log.next_frame = FrameId(log.next_frame.0 + 1);
@@ -305,6 +315,7 @@ impl Recorder {
             self.settle();
         }
         self.stacks.describe_outside(&mut self.heap, caller, self.top);
+        activation.describe_task(&mut self.heap);
         self.heap.log.put(Token::Resume { frame: activation.id, from, at: activation.position() });
         activation
     }
@@ -364,6 +375,7 @@ impl Activation {
             is_delegating: false,
             raised_from: 0,
             described_in: 0,
+            task: Obj::NULL,
         })
     }
 

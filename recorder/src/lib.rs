@@ -32,4 +32,5 @@ mod recorder;
 mod select;
 mod site;
 mod stacks;
+mod tasks;
 mod unit;

@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use ttd_format::{FrameId, StrandId, Token};
 
+use crate::cpython::context::Asyncio;
 use crate::cpython::{Frame, Obj, known};
 use crate::heap::touch::Touch;
 use crate::heap::{FULL, Handle, Heap, Seen, Tag};
@@ -60,6 +61,8 @@ pub struct Activation {
     /// The instruction of the copy that raised the latest exception.
     pub raised_from: usize,
     pub described_in: u32,
+    /// The asyncio task of which it is the outermost recorded frame, or null.
+    pub task: Obj,
 }
 
 impl Activation {
@@ -148,6 +151,7 @@ pub struct Stacks {
     /// The runs of unrecorded frames that this chunk has listed, by hash.
     outsides: FxHashMap<u64, u32>,
     outsides_chunk: u32,
+    pub asyncio: Asyncio,
 }
 
 impl Stacks {
@@ -295,6 +299,7 @@ impl Recorder {
         for activation in &mut frames {
             self.stacks.describe_outside(heap, activation.caller, parent);
             activation.describe(heap);
+            activation.describe_task(heap);
             heap.log.put(Token::Push { frame: activation.id });
             if let Calling::Native { callee, logged: true } = activation.calling
                 && activation.call_at(activation.position()).is_some()

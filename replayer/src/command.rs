@@ -11,12 +11,19 @@ use crate::search::Direction::{self, Backward, Forward};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Command {
-    Move { motion: Motion, direction: Direction, count: u32 },
+    Move {
+        motion: Motion,
+        direction: Direction,
+        count: u32,
+    },
     Goto(Target),
     Undo,
     Mark(String),
     Marks,
-    Break { location: Location, temporary: bool },
+    Break {
+        location: Location,
+        temporary: bool,
+    },
     Breakpoints,
     Clear(Clearing),
     Where,
@@ -25,7 +32,17 @@ pub enum Command {
     List(Lines),
     Args,
     Locals,
-    Print { expression: String, pretty: bool },
+    Print {
+        expression: String,
+        pretty: bool,
+    },
+    Threads,
+    Thread(u32),
+    Tasks,
+    /// By number or by name.
+    Task(String),
+    Processes,
+    Process(u32),
     Help(Option<String>),
     Quit,
 }
@@ -164,6 +181,20 @@ pub static COMMANDS: &[Spec] = commands! {
             => |text| printing(text, false);
         ["pp"] "NAME" "Show a value in full, over several lines."
             => |text| printing(text, true);
+    }
+    "Switch" {
+        ["threads"] "" "List the threads that are in recorded code."
+            => |text| bare(text, Command::Threads);
+        ["thread"] "NUMBER" "Look at a thread's stack at this step, and move on from there."
+            => |text| text.parse().ok().map(Command::Thread);
+        ["tasks"] "" "List the asyncio tasks that are in recorded code."
+            => |text| bare(text, Command::Tasks);
+        ["task"] "NUMBER|NAME" "Look at a task's stack at this step, and move on from there."
+            => |text| (!text.is_empty()).then(|| Command::Task(text.into()));
+        ["processes"] "" "List the recorded processes."
+            => |text| bare(text, Command::Processes);
+        ["process"] "NUMBER" "Open another process."
+            => |text| text.parse().ok().map(Command::Process);
     }
     "Other" {
         ["help", "h", "?"] "[COMMAND]" "List the commands, or explain one."

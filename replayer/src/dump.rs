@@ -5,9 +5,13 @@ use serde::Serialize;
 use ttd_format::ObjectId;
 use ttd_format::object::Kind;
 
+use crate::element::{self, Table};
 use crate::output::Written;
-use crate::render::{describe, plain};
+use crate::render::{describe, has_style, is_table, plain};
 use crate::{Event, Marks, ObjectView, Result, Scope, State, Value, View, json, repr};
+
+/// The characters of a `repr` that sums up contents which the line holds too.
+const SUMMARY: usize = 1_000;
 
 /// Appends the state's step to `out` as a line, with all its variables if `values`.
 pub fn write_step(
@@ -22,6 +26,10 @@ pub fn write_step(
     writer.json(&state.step());
     writer.field("event", state.event().name());
     writer.field("thread", &state.thread());
+    if let Some((id, name)) = state.task()? {
+        writer.field("task", &name);
+        writer.field("task_id", &id);
+    }
     writer.field("frame", &frame.id);
     writer.field("depth", &state.depth());
     writer.field("file", &frame.code.file);
@@ -117,6 +125,8 @@ impl Writer<'_> {
         if view.kind() == Kind::ByteArray {
             let content = repr::bytearray_content(&view.bytes().collect::<Vec<_>>());
             self.field("repr", &format!("{}({content})", view.type_name()));
+        } else if has_style(view) {
+            self.field("repr", &self.state.render(&Value::Object(view.id), SUMMARY)?);
         } else if let Some(description) = describe(self.state, view)? {
             self.field("repr", &description);
         }
@@ -126,7 +136,32 @@ impl Writer<'_> {
         let named = |(name, named): (std::borrow::Cow<'_, str>, &Value)| {
             [Piece::Name(name.into_owned()), value(named)]
         };
-        if view.has_items() {
+        let dtype = element::text(view, "dtype").filter(|_| view.kind() == Kind::Other);
+        let decoded = |logged, dtype: &str| [Piece::Value(element::decode(logged, dtype))];
+        if let Some(table) = Table::of(view).filter(|_| is_table(view)) {
+            let dtype = dtype.unwrap_or_default();
+            self.list(
+                ",\"columns\":[",
+                (1..table.width).map(|at| decoded(table.label(at), &dtype)),
+                "]",
+            );
+            let dtypes = Vec::from_iter((0..table.width).map(|at| table.dtype(at)));
+            self.pending.push(Piece::Text(",\"rows\":["));
+            for row in 0..table.rows() {
+                let cells = dtypes
+                    .iter()
+                    .enumerate()
+                    .map(|(at, dtype)| decoded(table.cell(row, at), dtype));
+                self.list(if row > 0 { ",[" } else { "[" }, cells, "]");
+            }
+            self.pending.push(Piece::Text("]"));
+        } else if let Some(dtype) = dtype {
+            self.list(
+                ",\"items\":[",
+                view.object.items.iter().map(|item| decoded(item, &dtype)),
+                "]",
+            );
+        } else if view.has_items() {
             self.list(",\"items\":[", view.items().map(|item| [value(item)]), "]");
         } else if view.kind() == Kind::Dict {
             let [open, comma, close] = ["[", ",", "]"].map(|text| move || Piece::Text(text));

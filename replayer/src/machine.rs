@@ -123,6 +123,38 @@ impl Machine {
         Ok(())
     }
 
+    /// Applies what the running strand does after its step and before another takes over.
+    pub fn leave_strand(&mut self, chunk: &Chunk) -> Result<()> {
+        let (mut decoder, before) = (chunk.decoder(self.cursor), self.strand.clone());
+        self.finish_step();
+        while !decoder.is_at_end() && !self.strand.stack.is_empty() {
+            match decoder.token()? {
+                Token::Strand { .. } => break,
+                token if token.is_step() => break,
+                token => self.apply_change(token, &mut decoder)?,
+            }
+        }
+        if self.strand.stack.is_empty() {
+            self.strand = before;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn apply_change(&mut self, token: Token<'_>, decoder: &mut Decoder<'_>) -> Result<()> {
+        match token {
+            Token::Local { slot } => *self.slot(slot)? = decoder.value()?,
+            Token::LocalAdd { slot, delta } => {
+                let Raw::Int(number) = self.slot(slot)? else {
+                    return Err(Error::Malformed("a variable that is no integer is added to"));
+                };
+                *number = number.wrapping_add(delta);
+            }
+            token => self.apply(token, decoder)?,
+        }
+        Ok(())
+    }
+
     #[inline]
     fn finish_step(&mut self) {
         match self.event {
@@ -155,19 +187,8 @@ impl Machine {
                     self.push_described(frame)?;
                     (Event::Resume, at, Raw::Unbound)
                 }
-                Token::Local { slot } => {
-                    *self.slot(slot)? = decoder.value()?;
-                    continue;
-                }
-                Token::LocalAdd { slot, delta } => {
-                    let Raw::Int(number) = self.slot(slot)? else {
-                        return Err(Error::Malformed("a variable that is no integer is added to"));
-                    };
-                    *number = number.wrapping_add(delta);
-                    continue;
-                }
                 token => {
-                    self.apply(token, decoder)?;
+                    self.apply_change(token, decoder)?;
                     continue;
                 }
             };

@@ -45,6 +45,15 @@ pub enum Reply {
     Marks {
         marks: Vec<PlacedMark>,
     },
+    Threads {
+        threads: Vec<StackRow>,
+    },
+    Tasks {
+        tasks: Vec<StackRow>,
+    },
+    Processes {
+        processes: Vec<ProcessRow>,
+    },
     Help {
         commands: Vec<&'static Spec>,
     },
@@ -59,6 +68,8 @@ pub struct Stop {
     pub step: Step,
     pub event: Event,
     pub thread: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
     pub depth: usize,
     #[serde(flatten)]
     pub place: Place,
@@ -73,6 +84,7 @@ impl Stop {
             step: state.step(),
             event: state.event(),
             thread: state.thread(),
+            task: state.task()?.map(|(_, name)| name),
             depth: state.depth(),
             place: Place::of(&state.top()?)?,
             value: state.operand()?.map(|value| Shown::brief(state, &value)).transpose()?,
@@ -153,6 +165,29 @@ pub enum StackEntry {
     Signal {
         signal: i32,
     },
+}
+
+/// A thread, a greenlet or a task, with its innermost recorded frame.
+#[derive(Clone, Debug, Serialize)]
+pub struct StackRow {
+    pub number: usize,
+    pub name: Option<String>,
+    pub thread: u32,
+    /// When it was last there.
+    pub step: Step,
+    pub current: bool,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ProcessRow {
+    pub process: u32,
+    pub pid: u32,
+    pub parent_pid: u32,
+    pub argv: Vec<String>,
+    pub steps: u64,
+    pub current: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -24,6 +24,8 @@ pub struct State {
     /// The machine at an earlier step of its chunk, or at the same one.
     checkpoint: Arc<Machine>,
     heap: RefCell<Heap>,
+    /// Where objects are looked up, if this is a stack that stopped before then.
+    pub(crate) present: Option<Box<State>>,
     /// Those that reach into the chunk.
     drifts: OnceCell<Drifts>,
 }
@@ -36,7 +38,7 @@ impl State {
         let checkpoint = Arc::new(machine.clone());
         machine.run_to(&chunk, step)?;
         let (timeline, heap, drifts) = (Arc::clone(timeline), RefCell::default(), OnceCell::new());
-        Ok(Self { timeline, chunk, machine, checkpoint, heap, drifts })
+        Ok(Self { timeline, chunk, machine, checkpoint, heap, present: None, drifts })
     }
 
     /// Another position at the same step.
@@ -56,6 +58,7 @@ impl State {
             machine: machine.clone(),
             checkpoint: Arc::clone(&self.checkpoint),
             heap: RefCell::default(),
+            present: None,
             drifts: OnceCell::new(),
         }
     }
@@ -151,6 +154,9 @@ impl State {
 
     /// An object in its raw layout; [`State::view`] interprets it.
     pub fn object(&self, id: ObjectId) -> Result<Arc<Object>> {
+        if let Some(present) = &self.present {
+            return present.object(id);
+        }
         self.heap.borrow_mut().object(&self.timeline, id, self.step())
     }
 
@@ -160,6 +166,9 @@ impl State {
 
     /// The ranges of an object's items that unrecorded code may have changed by now.
     pub(crate) fn doubts(&self, id: ObjectId, mutable: bool) -> Result<Vec<std::ops::Range<u32>>> {
+        if let Some(present) = &self.present {
+            return present.doubts(id, mutable);
+        }
         if self.drifts.get().is_none() {
             let drifts = self.timeline.drifts(self.chunk.index)?;
             self.drifts.get_or_init(|| drifts);

@@ -206,13 +206,14 @@ fn captured(object: &Object) -> Option<u64> {
         Kind::Set | Kind::FrozenSet => object.items.iter().filter(|item| item.is_bound()).count(),
         Kind::Dict => object.entries().count(),
         Kind::ByteArray => pieces(object).map(<[u8]>::len).sum(),
+        Kind::Other if object.field(field::VALUE).as_count().is_some() => object.items.len(),
         _ => return None,
     } as u64)
 }
 
 /// The true length of a container whose items were cut.
 fn cut_length(object: &Object) -> Option<u64> {
-    let is_container = !matches!(object.kind, Kind::Scalar | Kind::Cell | Kind::Other);
+    let is_container = !matches!(object.kind, Kind::Scalar | Kind::Cell);
     object.field(field::VALUE).as_count().filter(|_| is_container)
 }
 

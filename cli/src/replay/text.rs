@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use ttd_replayer::command::Spec;
 use ttd_replayer::render::annotation;
-use ttd_replayer::reply::{Breakpoint, Place, PlacedMark, Reason, SourceLine, StackEntry, Stop};
+use ttd_replayer::reply::{
+    Breakpoint, Place, PlacedMark, Reason, SourceLine, StackEntry, StackRow, Stop,
+};
 use ttd_replayer::{Event, Reply};
 
 /// How many identical frames in a row a stack shows, as in a traceback.
@@ -47,6 +49,22 @@ impl Paths {
             Reply::Marks { marks } => {
                 or_none(marks.iter().map(|mark| self.mark(mark)), "No marks.")
             }
+            Reply::Threads { threads } => {
+                threads.iter().map(|row| self.row("thread", row)).collect()
+            }
+            Reply::Tasks { tasks } => {
+                or_none(tasks.iter().map(|row| self.row("task", row)), "No tasks.")
+            }
+            Reply::Processes { processes } => Vec::from_iter(processes.iter().map(|row| {
+                let pointer = if row.current { '>' } else { ' ' };
+                format!(
+                    "{pointer} process {} (pid {}, {} steps): {}",
+                    row.process,
+                    row.pid,
+                    row.steps,
+                    row.argv.join(" ")
+                )
+            })),
             Reply::Help { commands } => help(commands),
             Reply::Quit => Vec::new(),
         }
@@ -54,6 +72,17 @@ impl Paths {
 
     pub fn place(&self, place: &Place) -> String {
         format!("{} in {}", self.line(&place.file, place.line), place.function)
+    }
+
+    fn row(&self, kind: &str, row: &StackRow) -> String {
+        let pointer = if row.current { '>' } else { ' ' };
+        let name = row.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+        format!(
+            "{pointer} {kind} {}{name}: {} (step {})",
+            row.number,
+            self.place(&row.place),
+            row.step
+        )
     }
 
     pub fn line(&self, file: &str, line: Option<u32>) -> String {
@@ -90,7 +119,8 @@ impl Paths {
             Event::Raise => Some(format!("raises {value}")),
         };
         let thread = if stop.thread > 1 { format!(", thread {}", stop.thread) } else { "".into() };
-        let heading = format!("> {} (step {}{thread})", self.place(&stop.place), stop.step);
+        let task = stop.task.as_ref().map(|name| format!(", task {name}")).unwrap_or_default();
+        let heading = format!("> {} (step {}{thread}{task})", self.place(&stop.place), stop.step);
         let event = event.map(|event| format!("         {event}"));
         [reason, Some(heading), current(&stop.place), event].into_iter().flatten().collect()
     }

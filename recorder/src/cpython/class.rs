@@ -37,6 +37,16 @@ impl Member {
         Self { name: "__context__", offset: EXCEPTION_CONTEXT },
     ];
 
+    /// One that has no place in the instance, and is worked out whenever that is read.
+    pub const fn computed(name: &'static str) -> Self {
+        Self { name, offset: 0 }
+    }
+
+    #[inline(always)]
+    pub fn is_computed(self) -> bool {
+        self.offset == 0
+    }
+
     #[inline(always)]
     pub fn of(self, instance: Obj) -> Obj {
         instance.read(self.offset)

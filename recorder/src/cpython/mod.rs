@@ -6,11 +6,13 @@
 //! of the program's code, so nothing dies while it works; handles kept for longer are withdrawn
 //! by [`death`].
 
+pub mod array;
 mod builtin;
 pub mod bypass;
 mod class;
 mod code;
 mod containers;
+pub mod context;
 pub mod death;
 pub mod disguise;
 pub mod eval;

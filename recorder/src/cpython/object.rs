@@ -99,6 +99,17 @@ impl Obj {
         self.read(FUNCTION_CODE)
     }
 
+    pub fn function_globals(self) -> Obj {
+        // It is the first field.
+        self.read(SIZE)
+    }
+
+    /// What a weak reference points to, unless that has died.
+    pub fn weak_target(self) -> Option<Obj> {
+        let target = self.read::<Obj>(SIZE).non_null()?;
+        (target != known().none && target.references() != 0).then_some(target)
+    }
+
     pub fn function_qualname(self) -> Obj {
         self.read(FUNCTION_QUALNAME)
     }
@@ -188,6 +199,12 @@ impl Obj {
             let get: Option<ffi::descrgetfunc> = descriptor.class().0.read(TYPE_DESCR_GET);
             Owned::new(get?(descriptor.0.0, self.0, class.0.0))
         })
+    }
+
+    /// An attribute as the nearest base written in C defines it. The getter must take no reference
+    /// to the object, which may be dying.
+    pub fn native_attribute(self, name: &CStr) -> Option<Owned> {
+        self.c_attribute(self.class().native_base(), name)
     }
 
     /// Shows `visit` each object that this one refers to, until it returns false.

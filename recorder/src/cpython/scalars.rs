@@ -120,6 +120,11 @@ impl Obj {
         String::from_utf8_lossy(&self.chars().encoded()).into_owned()
     }
 
+    /// The same for what may be null or of any type.
+    pub fn exact_string(self) -> Option<String> {
+        self.non_null().filter(|text| text.is(super::known().str)).map(Self::string)
+    }
+
     /// A `str` as the file system knows it.
     pub fn path(self) -> Option<std::path::PathBuf> {
         use std::os::unix::ffi::OsStrExt;

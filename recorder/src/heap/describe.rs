@@ -1,8 +1,11 @@
 //! Text for objects implemented in C, made without running the program's code.
 
 use super::Heap;
+use super::Reach;
 use super::see::{Seen, Tag};
-use crate::cpython::{Class, Obj, known};
+use super::table::{self, Table};
+use crate::cpython::array::Array;
+use crate::cpython::{Class, Obj, context, known};
 
 /// What taking a `repr` costs, in elements compared.
 const REPR_COST: usize = 64;
@@ -17,25 +20,84 @@ pub enum Describe {
     Builtin,
     /// A generator, a coroutine or an async generator.
     Resumable,
+    /// Its `repr`, if the text in this attribute has a built-in one.
+    ReprOfText(&'static std::ffi::CStr),
+    File,
+    Memory,
+    WeakReference,
+    /// These two have no description, but items.
+    Array,
+    Table,
+}
+
+impl Describe {
+    pub fn can_change(self) -> bool {
+        matches!(self, Self::File | Self::Memory | Self::WeakReference | Self::Array | Self::Table)
+    }
+}
+
+fn is_mapping_view(base: Class) -> bool {
+    let name = base.c_name();
+    let part = name.strip_prefix("dict_").or(name.strip_prefix("odict_"));
+    name == "mappingproxy" || matches!(part, Some("keys" | "values" | "items"))
+}
+
+/// Whether a type that is no container stands in for one.
+pub fn holds_data(class: Class) -> bool {
+    let base = class.native_base();
+    is_mapping_view(base) || matches!(base.c_name(), "types.SimpleNamespace" | "functools.partial")
+}
+
+/// What an instance needs besides its members and items in order to be shown.
+pub fn computed_members(class: Class) -> &'static [&'static str] {
+    match class.native_base().c_name() {
+        "collections.deque" => &["maxlen"],
+        "array.array" => &["typecode", "dtype"],
+        "numpy.ndarray" => &["shape", "dtype"],
+        _ if table::is_table(class) => &["shape", "dtype"],
+        _ if is_mapping_view(class.native_base()) => &["mapping"],
+        _ => &[],
+    }
+}
+
+/// Not `numpy.void`, which is mutable and has its `repr` written in Python.
+fn is_numpy_scalar(class: Class) -> bool {
+    let name = class.c_name().strip_prefix("numpy.").unwrap_or_default();
+    matches!(
+        name.trim_end_matches(|last: char| last.is_ascii_digit() || last == '_'),
+        "bool"
+            | "int"
+            | "uint"
+            | "longlong"
+            | "ulonglong"
+            | "float"
+            | "longdouble"
+            | "complex"
+            | "datetime"
+            | "timedelta"
+            | "str"
+            | "bytes"
+    )
 }
 
 /// Immutable types whose C `repr` says everything about an instance.
 pub fn is_value_type(class: Class) -> bool {
     !class.is_python_class()
-        && matches!(
-            class.c_name(),
-            "complex"
-                | "range"
-                | "slice"
-                | "ellipsis"
-                | "NotImplementedType"
-                | "decimal.Decimal"
-                | "datetime.date"
-                | "datetime.datetime"
-                | "datetime.time"
-                | "datetime.timedelta"
-                | "datetime.timezone"
-        )
+        && (is_numpy_scalar(class)
+            || matches!(
+                class.c_name(),
+                "complex"
+                    | "range"
+                    | "slice"
+                    | "ellipsis"
+                    | "NotImplementedType"
+                    | "decimal.Decimal"
+                    | "datetime.date"
+                    | "datetime.datetime"
+                    | "datetime.time"
+                    | "datetime.timedelta"
+                    | "datetime.timezone"
+            ))
 }
 
 /// Extension types outside the standard library that are known to bear being watched.
@@ -43,14 +105,22 @@ pub fn is_known_extension(class: Class) -> bool {
     class.c_name() == "numpy.ndarray"
 }
 
-pub fn choose(base: Class) -> Describe {
-    let known = known();
+pub fn choose(class: Class) -> Describe {
+    let (base, known) = (class.native_base(), known());
     match base.c_name() {
         "function" => Describe::Function,
         "method" => Describe::Method,
         "generator" | "coroutine" | "async_generator" => Describe::Resumable,
-        "re.Pattern" | "code" | "method_descriptor" | "wrapper_descriptor"
-        | "member_descriptor" | "getset_descriptor" => Describe::Repr,
+        "re.Pattern" => Describe::ReprOfText(c"pattern"),
+        "re.Match" => Describe::ReprOfText(c"string"),
+        "_io.TextIOWrapper" | "_io.BufferedReader" | "_io.BufferedWriter"
+        | "_io.BufferedRandom" | "_io.FileIO" | "_io.StringIO" | "_io.BytesIO" => Describe::File,
+        "memoryview" => Describe::Memory,
+        "weakref.ReferenceType" => Describe::WeakReference,
+        "numpy.ndarray" | "array.array" => Describe::Array,
+        _ if table::is_table(class) => Describe::Table,
+        "code" | "method_descriptor" | "wrapper_descriptor" | "member_descriptor"
+        | "getset_descriptor" => Describe::Repr,
         _ if base.inherits(known.builtin) => Describe::Builtin,
         _ => Describe::Not,
     }
@@ -81,15 +151,111 @@ fn name(text: Obj) -> String {
     text.non_null().map_or_else(|| "?".into(), Obj::string)
 }
 
+/// The `repr` of a `datetime` or a `time`, with only the type of its zone.
+fn zoned_repr(object: Obj, base: Class) -> Option<String> {
+    let zone = object.c_attribute(base, c"tzinfo")?;
+    let number = |name| object.c_attribute(base, name)?.int();
+    let names = [c"year", c"month", c"day", c"hour", c"minute", c"second", c"microsecond"];
+    let mut parts: Vec<i64> = names.into_iter().filter_map(number).collect();
+    for _ in ["microsecond", "second"] {
+        parts.pop_if(|part| *part == 0);
+    }
+    let parts: String = parts.iter().map(|part| format!("{part}, ")).collect();
+    let fold = if number(c"fold")? == 1 { ", fold=1" } else { "" };
+    let (name, zone) =
+        (object.class().c_name(), format!("tzinfo=<{} object>", zone.class().c_name()));
+    Some(match base.c_name() {
+        "datetime.time" => format!("{name}({parts}{zone}{fold})"),
+        _ if fold.is_empty() => format!("{name}({parts}{zone})"),
+        _ => format!("{name}({parts}fold=1, {zone})"),
+    })
+}
+
+/// As Python shows a file, and whether it is closed. Its own `repr` asks whatever it wraps.
+fn file(object: Obj) -> Option<String> {
+    let held = |object: Obj, name| object.native_attribute(name).map(|value| *value);
+    let field = |name: &str, value: Obj| {
+        let value = value.non_null()?;
+        let is_plain = [known().str, known().bytes, known().int].contains(&value.class());
+        let repr = is_plain.then(|| value.c_repr(value.class())).flatten()?;
+        Some(format!(" {name}={}", repr.string()))
+    };
+    let layer = |object: Obj| object.class().native_base().c_name();
+    let mut raw = object;
+    if layer(raw) == "_io.TextIOWrapper" {
+        raw = held(raw, c"buffer")?;
+    }
+    if matches!(layer(raw), "_io.BufferedReader" | "_io.BufferedWriter" | "_io.BufferedRandom") {
+        raw = held(raw, c"raw")?;
+    }
+    let is_known = matches!(layer(raw), "_io.FileIO" | "_io.StringIO" | "_io.BytesIO");
+    let is_closed = is_known && held(raw, c"closed") == Some(known().truth);
+    let name = field("name", raw.stored_attribute("name"));
+    let details = match layer(object) {
+        "_io.TextIOWrapper" => [
+            name,
+            field("mode", object.stored_attribute("mode")),
+            field("encoding", held(object, c"encoding")?),
+        ],
+        "_io.FileIO" => {
+            let owns = held(object, c"closefd")? == known().truth;
+            let closefd = format!(" closefd={}", if owns { "True" } else { "False" });
+            [name, field("mode", *object.native_attribute(c"mode")?), Some(closefd)]
+        }
+        "_io.StringIO" | "_io.BytesIO" => [Some(" object".into()), None, None],
+        _ => [name, None, None],
+    };
+    let details: String = details.into_iter().flatten().collect();
+    Some(format!(
+        "<{}{details}{}>",
+        object.class().c_name(),
+        if is_closed { " [closed]" } else { "" }
+    ))
+}
+
 impl Heap {
+    /// One of [`computed_members`].
+    pub(super) fn see_computed(&mut self, object: Obj, name: &str, reach: Reach) -> Seen {
+        let text = match name {
+            "maxlen" => return object.deque_maxlen().map_or(Seen::UNBOUND, Seen::int),
+            "mapping" => {
+                let mut mapping = Obj::NULL;
+                object.referents(|referent| {
+                    mapping = referent;
+                    false
+                });
+                return self.see(mapping, reach);
+            }
+            "typecode" => object.native_attribute(c"typecode").and_then(|code| code.exact_string()),
+            _ => {
+                self.audit.spend(REPR_COST / 4);
+                let of_array =
+                    Array::of(object).map(|array| (Some(array.dtype.name()), array.shape));
+                let of_table =
+                    || Table::of(object, 0).map(|table| (table.labels_dtype(), table.shape));
+                of_array.or_else(of_table).and_then(|(dtype, shape)| match (name, &shape[..]) {
+                    ("dtype", _) => dtype,
+                    (_, [length]) => Some(format!("({length},)")),
+                    _ => Some(format!("{shape:?}").replace('[', "(").replace(']', ")")),
+                })
+            }
+        };
+        text.map_or(Seen::UNBOUND, |text| self.description(text.as_bytes()))
+    }
+
     /// An instance of a value type, or of a subclass of one.
     pub(super) fn see_repr(&mut self, object: Obj) -> Seen {
         self.audit.spend(REPR_COST);
         let base = object.class().native_base();
-        match has_plain_repr(object, base).then(|| object.c_repr(base)).flatten() {
-            Some(repr) => {
-                Seen::of(Tag::Repr, self.description(&repr.chars().encoded()).word, object)
-            }
+        let own = || object.c_repr(base).map(|repr| repr.string());
+        let repr = match base.c_name() {
+            // It reads the thread's decimal context, and makes one if there is none.
+            "decimal.Decimal" => context::privately(own),
+            _ if has_plain_repr(object, base) => own(),
+            _ => zoned_repr(object, base),
+        };
+        match repr {
+            Some(repr) => Seen::of(Tag::Repr, self.description(repr.as_bytes()).word, object),
             None => Seen::of(Tag::Foreign, object.class().0.address() as u64, object),
         }
     }
@@ -97,7 +263,24 @@ impl Heap {
     pub(super) fn describe(&mut self, object: Obj, how: Describe) -> Seen {
         let known = known();
         let text = match how {
-            Describe::Not => None,
+            Describe::Not | Describe::Array | Describe::Table => None,
+            Describe::ReprOfText(name) => object
+                .native_attribute(name)
+                .filter(|text| text.is(known.str) || text.is(known.bytes))
+                .and_then(|_| object.c_repr(object.class()))
+                .map(|repr| repr.string()),
+            Describe::File => {
+                self.audit.spend(2 * REPR_COST);
+                file(object)
+            }
+            Describe::Memory => Some(match object.native_attribute(c"nbytes") {
+                Some(_) => "<memory>".into(),
+                None => "<released memory>".into(),
+            }),
+            Describe::WeakReference => Some(match object.weak_target() {
+                Some(target) => format!("<weakref; to '{}'>", target.class().c_name()),
+                None => "<weakref; dead>".into(),
+            }),
             Describe::Repr => object.c_repr(object.class()).map(|repr| repr.string()),
             Describe::Function => Some(format!("<function {}>", name(object.function_qualname()))),
             Describe::Method => Some(object.method_function())

@@ -15,6 +15,8 @@ mod long_text;
 mod read;
 mod see;
 mod shape;
+mod style;
+mod table;
 pub mod touch;
 
 use std::collections::VecDeque;

@@ -7,7 +7,9 @@ use ttd_format::object::{BYTEARRAY_BLOCK, Kind, class, field};
 use super::describe::Describe;
 use super::see::{Seen, Tag};
 use super::shape::ShapeIndex;
+use super::table::Table;
 use super::{FULL, Heap, Index, Reach};
+use crate::cpython::array::Array;
 use crate::cpython::{Class, Dict, Obj, Set, Storage, known};
 
 /// How many of an object's items are captured, and its true length if that is not all of them.
@@ -38,12 +40,45 @@ impl Heap {
                 let shape = self.shape_of(Class(object));
                 (0, self.shapes[shape].labels.len() + self.shapes[shape].named_keys, 0, 0)
             }
+            Kind::Other => return self.extent_of_elements(object),
             _ => (0, 0, 0, 0),
         };
         if length > limit && items > kept {
             Extent { items: kept, cut_from: Some(length) }
         } else {
             Extent { items, cut_from: None }
+        }
+    }
+
+    fn extent_of_elements(&mut self, object: Obj) -> Extent {
+        let (shape, limit) = (self.shape_of(object.class()), self.limits.items);
+        let counts = match self.shapes[shape].describe {
+            Describe::Array => Array::of(object).map(|array| {
+                let items = array.readable_length().min(limit);
+                (items, array.length() - items)
+            }),
+            Describe::Table => {
+                Table::of(object, limit).map(|table| (table.cells(), table.lacking()))
+            }
+            _ => None,
+        };
+        let (items, lacking) = counts.unwrap_or_default();
+        Extent { items, cut_from: (lacking > 0).then_some(items + lacking) }
+    }
+
+    fn read_elements(
+        &mut self,
+        object: Obj,
+        range: Range<usize>,
+        reach: Reach,
+        out: &mut Vec<Seen>,
+    ) {
+        if let Some(array) = Array::of(object) {
+            self.audit.spend(range.len() * array.element_cost().saturating_sub(1));
+            out.extend(range.map(|position| self.see_element(array.get(position), reach)));
+        } else if let Some(table) = Table::of(object, self.limits.items) {
+            self.audit.spend(table.cost());
+            out.extend(range.map(|position| self.see_cell(&table, position, reach)));
         }
     }
 
@@ -104,6 +139,7 @@ impl Heap {
             Kind::Class => {
                 out.extend(range.map(|position| self.read_class_item(Class(object), position)))
             }
+            Kind::Other => self.read_elements(object, range, reach, out),
             _ => {}
         }
     }
@@ -139,7 +175,13 @@ impl Heap {
         let (dict_reach, reach) = self.attribute_reach(index, shape);
         match kind {
             Kind::Scalar => out[field::VALUE] = self.see_plain_value(object),
-            Kind::Other => out[field::VALUE] = self.describe(object, self.shapes[shape].describe),
+            Kind::Other if extent.cut_from.is_none() => {
+                out[field::VALUE] = self.describe(object, self.shapes[shape].describe)
+            }
+            Kind::Class => {
+                let shape = self.shape_of(Class(object));
+                out[field::VALUE] = self.shapes[shape].style;
+            }
             Kind::Cell if dict_reach > 0 => {
                 out[field::VALUE] = self.see(object.cell_content(), reach)
             }
@@ -155,9 +197,16 @@ impl Heap {
             out[field::DICT] = self.see(namespace, FULL);
         } else if dict_reach > 0 {
             for member in 0..self.shapes[shape].members.len() {
-                out.push(self.see(self.shapes[shape].members[member].of(object), reach));
+                let member = self.shapes[shape].members[member];
+                out.push(if member.is_computed() {
+                    self.see_computed(object, member.name, reach)
+                } else {
+                    self.see(member.of(object), reach)
+                });
             }
             match object.storage() {
+                // pandas keeps its machinery there.
+                _ if self.shapes[shape].describe == Describe::Table => {}
                 Storage::Nowhere => {}
                 Storage::Dict(dict) => out[field::DICT] = self.see(dict.0, dict_reach),
                 Storage::Inline(values) => {
@@ -237,8 +286,11 @@ impl Heap {
             Kind::Other => {
                 let shape = self.shape_of(class);
                 let shape = &self.shapes[shape];
+                // These change with no sign from the code that does it, so need a last look.
+                self.entries[index].flags.exposed |= shape.describe.can_change();
                 is_exact
                     && !has_dict
+                    && !shape.describe.can_change()
                     && (shape.describe != Describe::Not
                         || shape.members.is_empty() && class.has_no_attributes())
             }

@@ -3,8 +3,8 @@
 use ttd_format::object::Kind;
 
 use super::describe::{self, Describe};
-use super::{FULL, Heap, Index, Seen};
 use crate::cpython::{Class, Member, death, known, unseen_stores};
+use super::{FULL, Heap, Index, Seen, style, table};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -25,6 +25,8 @@ pub struct Shape {
     /// It stands in for a container, so what it holds is captured as deeply.
     pub holds_data: bool,
     pub describe: Describe,
+    /// Whose `__repr__` it has; unbound until it has an instance, by when its decorators have run.
+    pub style: Seen,
     pub members: Vec<Member>,
     /// The class's items up to the names of its shared keys.
     pub labels: Vec<Seen>,
@@ -108,11 +110,13 @@ fn kind(class: Class) -> Kind {
         _ if describe::is_value_type(base) => Some(Kind::Scalar),
         _ => kinds.iter().find(|kind| kind.0 == base).map(|kind| kind.1),
     };
-    class.bases().find_map(of_base).unwrap_or(if class.native_base() == known.object {
-        Kind::Instance
-    } else {
-        Kind::Other
-    })
+    class.bases().find_map(of_base).unwrap_or(
+        if class.native_base() == known.object && !table::is_table(class) {
+            Kind::Instance
+        } else {
+            Kind::Other
+        },
+    )
 }
 
 /// Extension types are left alone, since some, such as Cython's, test their own deallocator.
@@ -148,6 +152,7 @@ fn members(class: Class, kind: Kind) -> (Vec<Member>, usize) {
     if !is_descriptor && !native.iter().any(|base| machinery.contains(base)) {
         members.extend(native.iter().flat_map(|base| base.members()));
     }
+    members.extend(describe::computed_members(class).iter().copied().map(Member::computed));
     let built_in = members.len();
     members.extend(slotted.iter().flat_map(|base| base.members()));
     (members, built_in)
@@ -191,8 +196,9 @@ impl Heap {
             entry,
             own: class.is_python_class() && self.own_modules.contains(&module),
             holds_data: !matches!(kind, Kind::Instance | Kind::Other | Kind::Scalar | Kind::Module)
-                || base.c_name() == "types.SimpleNamespace",
-            describe: describe::choose(base),
+                || describe::holds_data(class),
+            describe: describe::choose(class),
+            style: Seen::UNBOUND,
             members,
             labels,
             named_keys: 0,
@@ -205,13 +211,22 @@ impl Heap {
     /// The form of a class that has an instance, whose death is watched for from here on.
     #[inline(always)]
     pub(super) fn watch_instances(&mut self, class: Class, shape: ShapeIndex) -> Form {
-        let shape = &mut self.shapes[shape];
-        if !shape.watched {
-            shape.watched = true;
-            if matches!(shape.form, Form::Followed(_)) && !death::watch(class) {
-                shape.form = Form::Foreign;
-            }
+        if !self.shapes[shape].watched {
+            self.meet_first_instance(class, shape);
         }
-        shape.form
+        self.shapes[shape].form
+    }
+
+    #[cold]
+    fn meet_first_instance(&mut self, class: Class, shape: ShapeIndex) {
+        let style = style::of(class).map_or(Seen::UNBOUND, |style| self.label(&style));
+        let shape = &mut self.shapes[shape];
+        (shape.watched, shape.style) = (true, style);
+        if matches!(shape.form, Form::Followed(_)) && !death::watch(class) {
+            shape.form = Form::Foreign;
+        }
+        let entry = shape.entry;
+        self.entries[entry].flags.comparable = false;
+        self.enqueue(entry);
     }
 }

@@ -18,17 +18,20 @@ const PRETTY_WIDTH: usize = 80;
 impl Session {
     pub(super) fn stack(&self) -> Result<Reply> {
         let mut frames = Vec::new();
-        for (index, frame) in self.state.frames().enumerate() {
+        for (index, frame) in self.viewed().frames().enumerate() {
             let frame = frame?;
             for UnrecordedFrame { file, function, line } in frame.unrecorded_callers()? {
                 frames.push(StackEntry::Unrecorded { function, file, line });
             }
             frames.push(StackEntry::Recorded {
                 place: Place::of(&frame)?,
-                selected: index + self.selected + 1 == self.state.depth(),
+                selected: index + self.selected + 1 == self.viewed().depth(),
                 task: frame.task()?.map(|(_, name)| name),
             });
             frames.extend(frame.native_callee()?.map(|function| StackEntry::Native { function }));
+        }
+        if self.other.is_some() {
+            return Ok(Reply::Stack { frames });
         }
         let unfinished = landmarks::unfinished_native_call(&self.state)?;
         frames.extend(unfinished.map(|function| StackEntry::Native { function }));
@@ -52,7 +55,7 @@ impl Session {
 
     /// `side` names the end of the stack that the move is towards.
     pub(super) fn select(&mut self, selected: usize, side: &str) -> Result<Reply> {
-        let selected = selected.min(self.state.depth() - 1);
+        let selected = selected.min(self.viewed().depth() - 1);
         if selected == self.selected {
             refuse!("this is the {side}most recorded frame");
         }
@@ -61,7 +64,7 @@ impl Session {
     }
 
     pub(super) fn list(&mut self, which: Lines) -> Result<Reply> {
-        let frame = self.state.frame(self.selected)?;
+        let frame = self.other.as_ref().unwrap_or(&self.state).frame(self.selected)?;
         let file = &frame.code.file;
         let Some(source) = frame.source()? else { refuse!("the trace has no source for {file}") };
         let around = |line: u32| {

@@ -2,6 +2,7 @@
 
 mod look;
 mod moves;
+mod switch;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,6 +18,8 @@ use crate::{Command, Error, Frame, Reply, Result, State, Timeline, landmarks};
 
 pub struct Session {
     state: State,
+    /// The stack that is looked at, if it is not the running one.
+    other: Option<State>,
     /// How many calls out from the running frame the selected one is.
     selected: usize,
     /// Why the position is what it is.
@@ -50,6 +53,7 @@ impl Session {
         })?;
         Ok(Self {
             state,
+            other: None,
             selected: 0,
             reason,
             crash,
@@ -67,7 +71,12 @@ impl Session {
 
     /// The selected frame.
     pub fn frame(&self) -> Result<Frame<'_>> {
-        self.state.frame(self.selected)
+        self.viewed().frame(self.selected)
+    }
+
+    /// The selected thread's or task's stack.
+    pub fn viewed(&self) -> &State {
+        self.other.as_ref().unwrap_or(&self.state)
     }
 
     /// A handle that follows and cancels this session's searches.
@@ -104,7 +113,7 @@ impl Session {
             }
             Command::Breakpoints => Ok(Reply::Breakpoints { breakpoints: self.breakpoints.list() }),
             Command::Clear(ref which) => {
-                let frame = self.state.frame(self.selected)?;
+                let frame = self.other.as_ref().unwrap_or(&self.state).frame(self.selected)?;
                 Ok(Reply::Cleared { breakpoints: self.breakpoints.clear(which, &frame)? })
             }
             Command::Where => self.stack(),
@@ -118,6 +127,12 @@ impl Session {
             Command::Args => self.variables(self.frame()?.arguments()?),
             Command::Locals => self.locals(),
             Command::Print { ref expression, pretty } => self.print(expression, pretty),
+            Command::Threads => self.threads(),
+            Command::Thread(thread) => self.choose_thread(thread),
+            Command::Tasks => self.tasks(),
+            Command::Task(ref which) => self.choose_task(which),
+            Command::Processes => Ok(self.processes()),
+            Command::Process(process) => self.choose_process(process),
             Command::Help(None) => Ok(Reply::Help { commands: COMMANDS.iter().collect() }),
             Command::Help(Some(ref name)) => Ok(Reply::Help { commands: vec![Spec::named(name)?] }),
             Command::Quit => Ok(Reply::Quit),

@@ -16,16 +16,20 @@ use crate::{Error, Reply, Result};
 impl Session {
     /// Makes a move that `undo` can take back, or on failure stays where it was.
     pub(super) fn travel(&mut self, go: impl FnOnce(&mut Self) -> Result<Reason>) -> Result<Reply> {
-        let (origin, old_reason) = ((self.state.step(), self.selected), self.reason);
+        let (selected, old_reason) = (self.selected, self.reason);
+        let origin = (self.state.step(), if self.other.is_some() { 0 } else { selected });
         let stop = go(self).and_then(|reason| {
             self.reason = reason;
             self.stop()
         });
         if stop.is_err() {
             self.state.seek(origin.0)?;
-            (self.selected, self.reason) = (origin.1, old_reason);
-        } else if origin != (self.state.step(), self.selected) {
-            self.trail.push(origin);
+            (self.selected, self.reason) = (selected, old_reason);
+        } else {
+            self.other = None;
+            if origin != (self.state.step(), self.selected) {
+                self.trail.push(origin);
+            }
         }
         self.listed = None;
         stop.map(Reply::Stop)
@@ -38,6 +42,13 @@ impl Session {
         count: u32,
     ) -> Result<Reason> {
         let mut reason = Reason::Arrived;
+        if let Some(other) = self.other.as_ref().filter(|_| motion != Motion::Continue) {
+            // Another stack moves from its own latest step, where it may have had one frame more.
+            let frame = other.frame(self.selected)?.id;
+            self.state.seek(other.step())?;
+            let up = self.state.frames().rev().position(|it| it.is_ok_and(|it| it.id == frame));
+            self.selected = up.unwrap_or(0);
+        }
         for _ in 0..count {
             if self.progress.cancelled.load(Relaxed) {
                 return Err(Error::Interrupted);

@@ -2,12 +2,16 @@
 //!
 //! What the budget leaves out is `...`; what the trace lacks or doubts is marked in angle brackets.
 
+mod arrays;
+mod library;
+
 use ttd_format::ObjectId;
 use ttd_format::object::{Kind, class};
 
 use crate::repr::{self, Unicode};
 use crate::value::characters;
 use crate::{Marks, ObjectView, Omitted, Result, State, Value, View};
+use library::Style;
 
 /// Deeper nesting is left out, which also bounds the recursion here.
 const MAX_DEPTH: usize = 40;
@@ -69,6 +73,15 @@ pub(crate) fn describe(state: &State, view: &ObjectView) -> Result<Option<String
     }))
 }
 
+/// Whether the object reads as something other than its type's name and its contents.
+pub(crate) fn has_style(view: &ObjectView) -> bool {
+    Style::of(view).is_some()
+}
+
+pub(crate) fn is_table(view: &ObjectView) -> bool {
+    matches!(Style::of(view), Some(Style::Table))
+}
+
 /// Text that may be broken over lines between its children.
 #[derive(Default)]
 struct Node {
@@ -97,6 +110,12 @@ impl Node {
         self
     }
 
+    fn line(&self) -> String {
+        let mut line = String::new();
+        self.write(&mut line, 0, usize::MAX);
+        line
+    }
+
     fn write(&self, out: &mut String, depth: usize, width: usize) {
         let broken = self.width + depth * INDENT.len() > width && !self.children.is_empty();
         let new_line = |out: &mut String, depth| out.extend(["\n", &INDENT.repeat(depth)]);
@@ -122,6 +141,7 @@ impl Node {
 enum Child<'a> {
     Item(&'a Value),
     Entry(&'a Value, &'a Value),
+    Pair(&'a Value, &'a Value),
     Attribute(std::borrow::Cow<'a, str>, &'a Value),
 }
 
@@ -169,11 +189,21 @@ impl Renderer<'_> {
     }
 
     fn object(&mut self, view: &ObjectView, marks: &mut Marks) -> Result<Node> {
+        if let Some(style) =
+            Style::of(view).filter(|_| !self.path.contains(&view.id) && self.path.len() < MAX_DEPTH)
+        {
+            self.path.push(view.id);
+            let node = self.styled(view, style, marks)?;
+            self.path.pop();
+            if let Some(node) = node {
+                return Ok(node);
+            }
+        }
         if let Some(description) = describe(self.state, view)? {
             // A name is whole, whatever is known of the attributes behind it.
             if view.kind() != Kind::Other {
                 *marks = Marks::default();
-            } else if view.value().is_bound() {
+            } else if view.value().as_name().is_some() {
                 marks.omitted = None;
             }
             return Ok(self.description(&description));
@@ -240,10 +270,14 @@ impl Renderer<'_> {
             self.spend(2);
             let (label, value) = match child {
                 Child::Item(value) => (String::new(), value),
-                Child::Entry(key, value) => {
-                    let mut label = String::new();
-                    self.value(key)?.write(&mut label, 0, usize::MAX);
-                    (label + ": ", value)
+                Child::Entry(key, value) => (self.value(key)?.line() + ": ", value),
+                Child::Pair(first, second) => {
+                    nodes.push(Node::new(
+                        "(".into(),
+                        vec![self.value(first)?, self.value(second)?],
+                        ")",
+                    ));
+                    continue;
                 }
                 Child::Attribute(name, value) => {
                     self.spend(name.len());

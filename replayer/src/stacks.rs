@@ -1,0 +1,186 @@
+//! The stacks of all threads and asyncio tasks at one step.
+//!
+//! A stack that is not running is as it was last seen, so each is looked for backwards from the step.
+
+use std::collections::BTreeSet;
+use std::ops::{ControlFlow, Range};
+use std::sync::{PoisonError, RwLock};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use ttd_format::{ObjectId, Step, StrandId, Value as Raw};
+
+use crate::search::{Direction, Progress, scan};
+use crate::{Event, Result, State};
+
+/// `CO_COROUTINE`.
+const COROUTINE: u32 = 0x80;
+
+/// A thread's, a greenlet's or a task's stack that has recorded frames.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stack {
+    pub thread: u32,
+    /// Its latest step with all of its frames.
+    pub step: Step,
+    /// How many of that step's outer frames are not its own.
+    beneath: usize,
+    /// A task that waits is as at `step`; a thread has gone on to the end of what it was doing.
+    is_waiting_task: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Task {
+    /// From 1, in order of first sight in the whole run.
+    pub number: usize,
+    pub id: ObjectId,
+    pub name: String,
+    pub stack: Stack,
+}
+
+/// Gathers the latest news of each key, where `None` says that it has ended. `keys` lists those
+/// that a chunk mentions; `note` is called at each of its steps in order.
+fn latest<K: Copy + Eq + std::hash::Hash + Send + Sync, V: Send, M: Default>(
+    now: &State,
+    progress: &Progress,
+    keys: impl Fn(usize) -> Result<Vec<K>> + Sync,
+    note: impl Fn(&State, &mut M, &mut FxHashMap<K, Option<V>>) -> Result<()> + Sync,
+) -> Result<Vec<(K, V)>> {
+    let (timeline, settled) = (now.timeline(), RwLock::new(FxHashSet::default()));
+    let visit = |chunk, steps: Range<Step>| {
+        let (mut news, mut memory) = (FxHashMap::default(), M::default());
+        let is_settled = |key| settled.read().unwrap_or_else(PoisonError::into_inner).contains(key);
+        if !keys(chunk)?.iter().all(is_settled) {
+            let mut state = State::new(timeline, steps.start)?;
+            for step in steps.start.0..steps.end.0 {
+                state.seek(Step(step))?;
+                note(&state, &mut memory, &mut news)?;
+            }
+        }
+        Ok(news)
+    };
+    let mut live = Vec::new();
+    let steps = timeline.steps().start..now.machine.next_step;
+    scan(timeline, steps, Direction::Backward, progress, visit, |news| {
+        let mut settled = settled.write().unwrap_or_else(PoisonError::into_inner);
+        let fresh = news.into_iter().filter(|&(key, _)| settled.insert(key));
+        live.extend(fresh.filter_map(|(key, value)| Some((key, value?))));
+        ControlFlow::<()>::Continue(())
+    })?;
+    Ok(live)
+}
+
+impl State {
+    /// By thread. A thread's greenlets have a stack each, the one that ran last first.
+    pub fn threads(&self, progress: &Progress) -> Result<Vec<Stack>> {
+        let (timeline, now) = (self.timeline(), self.step());
+        let strands =
+            |chunk| Ok(timeline.directory(chunk)?.strands.iter().map(|it| it.0).collect());
+        let live = latest(self, progress, strands, |state, (): &mut (), news| {
+            let stack = Stack {
+                thread: state.thread(),
+                step: state.step(),
+                beneath: 0,
+                is_waiting_task: false,
+            };
+            let is_over = state.depth() == 1 && state.event().leaves() && state.step() != now;
+            news.insert(state.strand(), (!is_over).then_some(stack));
+            Ok(())
+        })?;
+        let mut stacks = Vec::from_iter(live.into_iter().map(|(_, stack)| stack));
+        stacks.sort_by_key(|stack| (stack.thread, std::cmp::Reverse(stack.step)));
+        Ok(stacks)
+    }
+
+    /// The tasks that are running or waiting in recorded code, by number.
+    pub fn tasks(&self, progress: &Progress) -> Result<Vec<Task>> {
+        let (timeline, now) = (self.timeline(), self.step());
+        let mentioned = |chunk| {
+            let directory = timeline.directory(chunk)?;
+            Ok(Vec::from_iter(directory.tasks.runs().iter().cloned().flatten().map(ObjectId)))
+        };
+        // An `await` that waits is a run of yields from the innermost frame out.
+        type Yields = FxHashMap<StrandId, Step>;
+        let live = latest(self, progress, mentioned, |state, yields: &mut Yields, news| {
+            let first_yield = match state.event() {
+                Event::Yield => *yields.entry(state.strand()).or_insert(state.step()),
+                _ => {
+                    yields.remove(&state.strand());
+                    state.step()
+                }
+            };
+            let Some((beneath, id)) = state.task_root() else { return Ok(()) };
+            let is_leaving =
+                state.depth() == beneath + 1 && state.event().leaves() && state.step() != now;
+            let waits = is_leaving
+                && state.event() == Event::Yield
+                && state.top()?.code.flags & COROUTINE != 0;
+            let step = if waits { first_yield } else { state.step() };
+            let stack = Stack { thread: state.thread(), step, beneath, is_waiting_task: waits };
+            news.insert(id, (waits || !is_leaving).then_some(stack));
+            Ok(())
+        })?;
+
+        let mut all = BTreeSet::new();
+        for chunk in 0..timeline.process().chunks.len() {
+            all.extend(mentioned(chunk)?);
+        }
+        let (all, mut live) = (Vec::from_iter(all), live);
+        live.sort_by_key(|(_, stack)| stack.step);
+        let (mut state, mut tasks) = (self.fork(), Vec::new());
+        for (id, mut stack) in live {
+            state.seek(stack.step)?;
+            let root = state.frames().nth(stack.beneath).transpose()?;
+            let name = root.map(|root| root.task()).transpose()?.flatten().unwrap_or_default().1;
+            if stack.is_waiting_task {
+                stack.step = state.first_yield_across_chunks()?;
+            }
+            tasks.push(Task { number: all.partition_point(|&other| other <= id), id, name, stack });
+        }
+        tasks.sort_by_key(|task| task.number);
+        Ok(tasks)
+    }
+
+    /// The running task: how many frames lie beneath its outermost one, and its object.
+    pub(crate) fn task_root(&self) -> Option<(usize, ObjectId)> {
+        let mut frames = self.machine.strand.stack.iter().enumerate().rev();
+        frames.find_map(|(beneath, frame)| match frame.task {
+            Some([Raw::Object(id), _]) => Some((beneath, id)),
+            _ => None,
+        })
+    }
+
+    /// The running asyncio task and its name.
+    pub fn task(&self) -> Result<Option<(ObjectId, String)>> {
+        let Some((beneath, id)) = self.task_root() else { return Ok(None) };
+        Ok(self.frame(self.depth() - 1 - beneath)?.task()?.map(|(_, name)| (id, name)))
+    }
+
+    /// Follows a run of yields that opens this chunk back into the one before.
+    fn first_yield_across_chunks(&self) -> Result<Step> {
+        let (mut first, mut depth) = (self.step(), self.depth());
+        while first <= self.chunk.steps.start && first > self.timeline().steps().start {
+            let before = State::new(self.timeline(), Step(first.0 - 1))?;
+            if (before.event(), before.strand(), before.depth())
+                != (Event::Yield, self.strand(), depth + 1)
+            {
+                break;
+            }
+            (first, depth) = (before.step(), depth + 1);
+        }
+        Ok(first)
+    }
+
+    /// The frames of `stack`, with objects as they are at this step. The result cannot be moved.
+    pub fn on(&self, stack: &Stack) -> Result<State> {
+        let mut state = self.fork();
+        state.seek(stack.step)?;
+        if stack.is_waiting_task {
+            // The loop's frames beneath it have moved on.
+            state.machine.strand.stack.drain(..stack.beneath.min(state.depth() - 1));
+        } else if stack.step != self.step() {
+            let chunk = std::sync::Arc::clone(&state.chunk);
+            state.machine.leave_strand(&chunk)?;
+        }
+        state.present = Some(Box::new(self.fork()));
+        Ok(state)
+    }
+}
