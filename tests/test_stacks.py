@@ -76,7 +76,7 @@ def test_each_task_has_its_own_stack(ttd, python, eager):
                 asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
             gate, seen = asyncio.Event(), []
             first = asyncio.create_task(outer(gate, seen), name="first")
-            second = asyncio.create_task(asyncio.wait_for(outer(gate, seen), None))
+            second = asyncio.create_task(asyncio.wait_for(outer(gate, seen), None), name="second")
             await asyncio.sleep(0)
             for number in range(4):
                 enough_for_a_chunk = str(number) * 300_000
@@ -91,14 +91,14 @@ def test_each_task_has_its_own_stack(ttd, python, eager):
     """
     recording = record(ttd, python, source)
     looks = calls(recording, "look")
-    assert [row.get("task") for row in looks] == ["Task-1", "first", "Task-3", "Task-1", None]
+    assert [row.get("task") for row in looks] == ["Task-1", "first", "second", "Task-1", None]
     commands = f"goto {looks[0]['step']}", "tasks", "task 2", "w", "p seen", "task 3", "w", "next"
     _, listed, _, first, seen, _, second, moved = recording.replay(*commands)
     places = [(row["number"], row["function"], row["current"]) for row in listed["tasks"]]
     assert places == [(1, "look", True), (2, "inner", False), (3, "inner", False)]
     assert recorded(first) == recorded(second) == ["outer", "inner"]
     assert seen["text"] == "[1]"
-    assert (moved["task"], moved["function"]) == ("Task-3", "inner")
+    assert (moved["task"], moved["function"]) == ("second", "inner")
     _, late, _, after = recording.replay(f"goto {looks[3]['step']}", "tasks", "goto end", "tasks")
     assert ([row["number"] for row in late["tasks"]], after["tasks"]) == ([1], [])
     assert len({row["frame"] for row in calls(recording, "inner")}) == 2

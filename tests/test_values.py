@@ -148,9 +148,9 @@ def test_changes_in_place_show_at_their_step_or_are_marked(science, allowance):
         df.loc[0, "x"] = 9
     """
     recording = science(body, TTD_ALLOWANCE_PERCENT=allowance)
-    arrays = ["[0, 0]", "[1, 0]", "[2, 1]", "[2, 7]", *["[2, 14]"] * 5]
+    arrays = ["[0, 0]", "[1, 0]", "[2, 1]", "[2, 7]", *["[2, 14]"] * 4]
     tables = [*["{'x': [1, 2]}"] * 5, "{'x': [1, 2], 'y': [3, 4]}"]
-    tables += ["{'x': [9, 2], 'y': [3, 4]}"] * 3
+    tables += ["{'x': [9, 2], 'y': [3, 4]}"] * 2
     for name, truths in ("a", arrays), ("df", tables):
         for text, truth in zip(history(recording, name), truths, strict=True):
             is_marked = "<uncertain>" in text

@@ -20,7 +20,7 @@ def environment(python: Python) -> dict[str, str]:
         fcntl.flock(installed, fcntl.LOCK_EX)
         installed.seek(0)
         if installed.read().split() != NAMES:
-            pip = sys.executable, "-m", "pip", "--python", python, "install", "--upgrade"
+            pip = sys.executable, "-m", "pip", "install", "--upgrade", "--python-version", version
             driver.output_of(*pip, "--only-binary", ":all:", "--target", folder, *NAMES)
             installed.truncate(0)
             installed.write(" ".join(NAMES))

@@ -15,7 +15,8 @@ const HEADINGS: usize = 2;
 const COLUMN_COST: usize = 64;
 
 pub fn is_table(class: Class) -> bool {
-    class.bases().any(|base| {
+    let mro = class.mro().non_null().map_or(&[][..], Obj::tuple);
+    mro.iter().map(|&base| Class(base)).any(|base| {
         base.c_name() == "NDFrame"
             && base.dict().and_then(|dict| dict.named_string("__module__")).as_deref()
                 == Some("pandas.core.generic")
