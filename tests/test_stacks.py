@@ -14,7 +14,9 @@ def record(ttd, python, source, **options):
 
 
 def calls(recording, function):
-    return [row for row in recording.dump() if (row["event"], row["function"]) == ("call", function)]
+    return [
+        row for row in recording.dump() if (row["event"], row["function"]) == ("call", function)
+    ]
 
 
 def recorded(stack):
@@ -76,7 +78,8 @@ def test_each_task_has_its_own_stack(ttd, python, eager):
                 asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
             gate, seen = asyncio.Event(), []
             first = asyncio.create_task(outer(gate, seen), name="first")
-            second = asyncio.create_task(asyncio.wait_for(outer(gate, seen), None), name="second")
+            second = asyncio.create_task(asyncio.wait_for(outer(gate, seen), None))
+            second.set_name("second")
             await asyncio.sleep(0)
             for number in range(4):
                 enough_for_a_chunk = str(number) * 300_000

@@ -3,8 +3,8 @@
 use ttd_format::object::Kind;
 
 use super::describe::{self, Describe};
-use crate::cpython::{Class, Member, death, known, unseen_stores};
 use super::{FULL, Heap, Index, Seen, style, table};
+use crate::cpython::{Class, Member, death, known, unseen_stores};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {

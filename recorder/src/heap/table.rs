@@ -50,7 +50,8 @@ fn stored(object: Obj, name: &str) -> Option<Obj> {
 
 /// An attribute that the instance or, in some of pandas' classes, a Cython base holds.
 fn held(object: Obj, name: &std::ffi::CStr) -> Option<Obj> {
-    stored(object, name.to_str().ok()?).or_else(|| object.native_attribute(name).map(|value| *value))
+    stored(object, name.to_str().ok()?)
+        .or_else(|| object.native_attribute(name).map(|value| *value))
 }
 
 impl Column {
