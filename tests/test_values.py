@@ -159,7 +159,16 @@ def test_changes_in_place_show_at_their_step_or_are_marked(science, allowance):
 
 
 def test_a_huge_object_is_cut_with_its_true_length(science):
-    kinds = "list tuple collections.deque set frozenset dict.fromkeys np.array pd.Series".split()
+    kinds = [
+        "list",
+        "tuple",
+        "collections.deque",
+        "set",
+        "frozenset",
+        "dict.fromkeys",
+        "np.array",
+        "pd.Series",
+    ]
     sources = [f"{kind}(range(1000))" for kind in kinds] + ["array.array('i', range(1000))"]
     sources += ["pd.DataFrame({'a': range(500), 'b': 0})"]
     texts = ["'é' * 1000", "b'a' * 1000", "bytearray(1000)"]

@@ -94,7 +94,7 @@ def main():
     numbers, singles = array.array("h", [1, -2]), array.array("f", [0.1])
     no_numbers, memory = array.array("Q"), memoryview(b"ab")
     if sys.version_info >= (3, 15):
-        frozen = frozendict(a=1)
+        frozen = frozendict(a=1)  # noqa: F821
     table["c"] = 3
     numbers.append(7)
     return locals()
