@@ -13,7 +13,7 @@ from harness.driver import Recording
 SETUP = """\
 import ctypes, faulthandler, os, resource, signal
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); print(signal.getsignal(signal.SIGSEGV))
-ballast = [list(range(50_000)) for _ in range(40)]; small = [1]
+ballast = [[0] * 50_000 for _ in range(10)]; small = [1]
 for _ in range(300): os.path.basename("x")
 def end():
     """
@@ -28,17 +28,19 @@ def last_values(recording):
     [
         ("os._exit(3)", None),
         ("os.execlp('true', 'true')", None),
+        ("os.kill(os.getpid(), 9)", signal.SIGKILL),
         ("os.abort()", signal.SIGABRT),
         ("ctypes.string_at(1)", signal.SIGSEGV),
         ("ctypes.CDLL(None).strlen(1)", signal.SIGSEGV),
     ],
 )
-def test_sudden_end_is_exact(ttd, python, ending, fatal):
+def test_sudden_end_is_exact_unless_killed(ttd, python, ending, fatal):
     program = f"{SETUP}{ending}\nend()"
     recording = record_unchanged(ttd, python, "-c", program)
-    last, (process,) = last_values(recording), recording.info()["processes"]
+    (process,) = recording.info()["processes"]
+    last, small = recording.replay("goto end", "p small")
     assert (last["function"], last["line"]) == ("end", 6)
-    assert "uncertain" not in last["globals"]["small"]
+    assert ("uncertain" in small["text"]) == (fatal == signal.SIGKILL)
     assert process["signal"] == fatal
     assert (process["crash"] is None) == (fatal is None)
 

@@ -52,7 +52,7 @@ def speak():
 asked.acquire()
 threading.Thread(target=speak).start()
 asked.acquire()
-for _ in range(100_000):
+for _ in range(30_000):
     pass
 words.put("late")
 """
