@@ -38,12 +38,17 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Rows of which only the first has the label.
+/// Rows of which only the first has the label. Repeats share a row.
 fn listed(
     label: &'static str,
     values: impl Iterator<Item = String>,
 ) -> Vec<(&'static str, String)> {
-    [label].into_iter().chain(std::iter::repeat("")).zip(values).collect()
+    let values = Vec::from_iter(values);
+    let counted = values.chunk_by(PartialEq::eq).map(|same| match same.len() {
+        1 => same[0].clone(),
+        count => format!("{} ({count} times)", same[0]),
+    });
+    [label].into_iter().chain(std::iter::repeat("")).zip(counted).collect()
 }
 
 fn rows(process: &Process) -> Vec<(&'static str, String)> {
