@@ -15,15 +15,25 @@ pub enum Effect {
     Reads,
     /// As `Reads`, and changes its receiver or first argument.
     Mutates(Mutation),
+    /// A slot wrapper that is bound to an object, and has the effect of that wrapper.
+    Wraps,
+    /// Makes an iterator that calls a function among the arguments later, and changes nothing.
+    Defers,
     Unknown,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mutation {
     Anything,
+    Rewrite,
     ListAppend,
     Append,
+    Extend,
     Prepend,
+    ExtendLeft,
+    SetItem,
+    DeleteItem,
+    Merge,
     Insert,
     Pop,
     PopLeft,
@@ -33,13 +43,48 @@ pub enum Mutation {
     HeapPop,
 }
 
+fn index_of(key: Obj) -> Option<i64> {
+    key.is(known().int).then(|| key.int()).flatten()
+}
+
+/// What assigning to a slice with this start can change.
+pub fn slice_change(start: Obj) -> Change {
+    index_of(start).map_or(Change::Anything, Change::From)
+}
+
+/// What storing or deleting `owner[key]` can change.
+pub fn item_change(owner: Obj, key: Obj, is_store: bool) -> Change {
+    let known = known();
+    match index_of(key) {
+        _ if owner.class().inherits(known.dict) => Change::Key(key),
+        Some(index) if is_store => Change::Replace(index),
+        Some(index) => Change::Remove(index),
+        None if key.is(known.slice) && key.slice_parts()[2] == known.none => {
+            slice_change(key.slice_parts()[0])
+        }
+        None => Change::Anything,
+    }
+}
+
 impl Mutation {
-    /// `argument` is the one after the object that is changed.
-    pub fn change(self, argument: Option<Obj>) -> Change {
-        let number = argument.filter(|argument| argument.is(known().int)).and_then(Obj::int);
-        match (self, argument, number) {
+    /// Whether it may call or iterate over an argument, and not only keep or compare it.
+    pub fn runs_arguments(self) -> bool {
+        use Mutation::*;
+        matches!(self, Anything | Rewrite | Extend | ExtendLeft | SetItem | Merge)
+    }
+
+    /// `argument` is the one after `owner`, the object that is changed.
+    pub fn change(self, owner: Obj, argument: Option<Obj>) -> Change {
+        match (self, argument, argument.and_then(index_of)) {
             (Self::ListAppend | Self::Append, ..) => Change::Append,
+            (Self::Extend, ..) => Change::Extend,
             (Self::Prepend, ..) => Change::Prepend,
+            (Self::ExtendLeft, ..) => Change::ExtendLeft,
+            (Self::Rewrite, ..) => Change::Rewrite,
+            (Self::SetItem | Self::DeleteItem, Some(key), _) => {
+                item_change(owner, key, self == Self::SetItem)
+            }
+            (Self::Merge, Some(source), _) => Change::keys_of(source),
             (Self::Insert, _, Some(index)) => Change::Insert(index),
             (Self::Pop, None, _) => Change::Remove(-1),
             (Self::Pop, _, Some(index)) => Change::Remove(index),
@@ -59,32 +104,58 @@ fn effect(owner: &str, name: &str) -> Effect {
     use Mutation::*;
     match (owner, name) {
         ("list", "append") => Mutates(ListAppend),
+        (
+            "list" | "collections.deque" | "bytearray" | "dict" | "collections.OrderedDict" | "set",
+            "__setitem__" | "__delitem__" | "clear",
+        ) => Mutates(match name {
+            "__setitem__" => SetItem,
+            "__delitem__" => DeleteItem,
+            _ => Rewrite,
+        }),
+        (_, "__getitem__" | "__contains__" | "__len__" | "__iter__" | "__repr__" | "__eq__")
+            if matches!(owner, "list" | "dict" | "set" | "tuple" | "str") =>
+        {
+            Pure
+        }
+        ("object", "__init__") => Pure,
+        // Any other slot of a mutable type may be one that changes it.
+        ("list" | "collections.deque" | "bytearray" | "set", _) if name.starts_with("__") => {
+            Unknown
+        }
         ("list" | "collections.deque" | "bytearray", _) => match name {
-            "append" | "extend" => Mutates(Append),
-            "appendleft" | "extendleft" => Mutates(Prepend),
+            "append" => Mutates(Append),
+            "extend" => Mutates(Extend),
+            "appendleft" => Mutates(Prepend),
+            "extendleft" => Mutates(ExtendLeft),
+            "reverse" | "sort" => Mutates(Rewrite),
             "insert" => Mutates(Insert),
             "pop" => Mutates(Pop),
             "popleft" => Mutates(PopLeft),
-            "clear" | "remove" | "reverse" | "sort" | "rotate" | "resize" | "take_bytes" => {
-                Mutates(Anything)
-            }
+            "remove" | "rotate" | "resize" | "take_bytes" => Mutates(Anything),
             _ => Reads,
         },
         ("dict" | "collections.OrderedDict" | "collections.defaultdict", _) => match name {
-            "get" | "keys" | "values" | "items" | "copy" | "__contains__" => Pure,
+            "get" | "keys" | "values" | "items" | "copy" => Pure,
+            "fromkeys" => Reads,
             "pop" | "setdefault" => Mutates(Key),
             "popitem" => Mutates(TakeAny),
-            "update" | "clear" | "move_to_end" => Mutates(Anything),
+            "update" | "move_to_end" => Mutates(Anything),
             _ => Unknown,
         },
         ("set", _) => match name {
             "add" | "discard" | "remove" => Mutates(Key),
             "pop" => Mutates(TakeAny),
-            _ if name == "clear" || name.ends_with("update") => Mutates(Anything),
+            "update" | "difference_update" => Mutates(Merge),
+            _ if name.ends_with("update") => Mutates(Anything),
             _ => Reads,
         },
         ("_heapq", "heappush") => Mutates(HeapPush),
         ("_heapq", "heappop" | "heapreplace" | "heappushpop") => Mutates(HeapPop),
+        ("_heapq", "heapify") => Mutates(Rewrite),
+        ("_bisect", "insort_left" | "insort_right") => Mutates(Anything),
+        ("_operator", "setitem") => Mutates(SetItem),
+        ("_operator", "delitem") => Mutates(DeleteItem),
+        ("builtins", "iter") => Defers,
         ("_bisect", "bisect_left" | "bisect_right") => Reads,
         (
             "builtins",
@@ -93,8 +164,8 @@ fn effect(owner: &str, name: &str) -> Effect {
         (
             "builtins",
             "abs" | "ascii" | "bin" | "callable" | "chr" | "divmod" | "format" | "getattr"
-            | "globals" | "hasattr" | "hash" | "hex" | "id" | "isinstance" | "issubclass" | "iter"
-            | "len" | "oct" | "ord" | "pow" | "repr" | "round",
+            | "globals" | "hasattr" | "hash" | "hex" | "id" | "isinstance" | "issubclass" | "len"
+            | "oct" | "ord" | "pow" | "repr" | "round",
         ) => Pure,
         (
             "time",
@@ -115,9 +186,8 @@ fn effect(owner: &str, name: &str) -> Effect {
 fn construction(class: Class) -> Effect {
     let module = class.native_base().c_name().rsplit_once('.').map_or("builtins", |parts| parts.0);
     match module {
-        "builtins" | "collections" | "itertools" | "decimal" | "datetime" | "types" => {
-            Effect::Reads
-        }
+        "builtins" | "itertools" if class.is_iterator() => Effect::Defers,
+        "builtins" | "collections" | "decimal" | "datetime" | "types" => Effect::Reads,
         _ => Effect::Unknown,
     }
 }
@@ -142,10 +212,9 @@ impl Callees {
     #[inline(always)]
     pub fn key(callee: Obj) -> usize {
         let (class, known) = (callee.class(), known());
-        if class == known.method_descriptor || class == known.builtin || class == known.slot_wrapper
-        {
+        if class == known.method_descriptor || class == known.builtin {
             callee.definition()
-        } else if callee.as_class().is_some() {
+        } else if class == known.slot_wrapper || callee.as_class().is_some() {
             callee.address()
         } else if class.inherits(known.builtin) {
             callee.definition()
@@ -203,14 +272,11 @@ fn identify(callee: Obj) -> (Effect, Option<String>) {
         );
     }
     if class == known.slot_wrapper {
-        return (
-            Effect::Unknown,
-            Some(format!(
-                "{}.{}",
-                callee.descriptor_class().c_name(),
-                callee.descriptor_name().string()
-            )),
-        );
+        let (owner, name) = (callee.descriptor_class().c_name(), callee.descriptor_name().string());
+        return (effect(owner, &name), Some(format!("{owner}.{name}")));
+    }
+    if class.c_name() == "method-wrapper" {
+        return (Effect::Wraps, None);
     }
     let owner = if class == known.method_descriptor {
         callee.descriptor_class().c_name().to_owned()

@@ -2,21 +2,53 @@
 
 use ttd_format::Token;
 
-use crate::callees::{Callees, Effect, Mutation};
-use crate::cpython::{Frame, Obj, known};
-use crate::heap::touch::{Change, Place};
-use crate::heap::{FULL, Index};
+use crate::callees::{Callees, Effect, Mutation, item_change, slice_change};
+use crate::cpython::{Dict, Frame, Obj, Thread, known};
+use crate::heap::touch::Change;
+use crate::heap::{FULL, Index, Place};
 use crate::recorder::Recorder;
 use crate::site::{Action, Cache, Call, Site, Source};
 use crate::stacks::Calling;
 
-fn index_of(key: Obj) -> Option<i64> {
-    key.is(known().int).then(|| key.int()).flatten()
+fn is_plain_instance(object: Obj) -> bool {
+    object.class().is_python_class() && object.class().native_base() == known().object
 }
 
-/// What assigning to a slice with this start can change.
-fn slice_from(start: Obj) -> Change {
-    index_of(start).map_or(Change::Anything, Change::From)
+/// Whether a class that derives from a container has a method of this name written in Python.
+fn overrides(owner: Obj, name: &str) -> bool {
+    let classes = owner.class().mro().tuple().iter().filter_map(|class| class.as_class());
+    let mut own = classes.take_while(|class| class.is_python_class());
+    own.any(|class| {
+        let method = class.dict().and_then(|dict| dict.named(name).non_null());
+        method.is_some_and(|method| method.is(known().function))
+    })
+}
+
+/// Lists `object`, and what it holds if it is only a wrapping: a bound method, a `partial` or a
+/// short tuple. What is wrapped is as close to the callee as its arguments are.
+pub fn unwrap(object: Obj, found: &mut Vec<Obj>) {
+    const WIDTH: usize = 16;
+    let (class, known) = (object.class(), known());
+    found.push(object);
+    let is_wrapping = class == known.tuple && object.size() <= 4
+        || class.is_callable()
+            && class != known.function
+            && matches!(
+                class.c_name(),
+                "builtin_function_or_method"
+                    | "builtin_method"
+                    | "method"
+                    | "method-wrapper"
+                    | "functools.partial"
+            );
+    if is_wrapping && found.len() < WIDTH {
+        object.referents(|held| {
+            if !held.is(known.module) && held.as_class().is_none() {
+                unwrap(held, found);
+            }
+            found.len() < WIDTH
+        });
+    }
 }
 
 impl Recorder {
@@ -57,8 +89,10 @@ impl Recorder {
                 }
             }
             Action::Slice { owner, start, .. } => {
-                self.before_change(slot(owner), slice_from(slot(start)))
+                self.before_change(slot(owner), slice_change(slot(start)), None)
             }
+            // Its methods are written in Python, so they are seen to run.
+            Action::Use { object: Some(manager) } if is_plain_instance(slot(manager)) => {}
             Action::Use { object } => {
                 self.go_away([object.map_or(frame.namespace(), slot)].into_iter())
             }
@@ -120,26 +154,51 @@ impl Recorder {
 
     #[inline(never)]
     fn before_unusual_item(&mut self, owner: Obj, key: Obj, is_store: bool) {
-        let known = known();
-        let change = match index_of(key) {
-            _ if owner.class().inherits(known.dict) => Change::Key(key),
-            Some(index) if is_store => Change::Replace(index),
-            Some(index) => Change::Remove(index),
-            None if key.is(known.slice) && key.slice_parts()[2] == known.none => {
-                slice_from(key.slice_parts()[0])
-            }
-            None => Change::Anything,
-        };
-        self.before_change(owner, change);
+        let method = if is_store { "__setitem__" } else { "__delitem__" };
+        self.before_change(owner, item_change(owner, key, is_store), Some(method));
+    }
+
+    /// An operator is about to change a container in place, in recorded code or not.
+    pub fn before_operator(&mut self, owner: Obj, change: Change) {
+        if self.top == Frame::NONE || self.top != Thread::current().frame() || self.is_newborn {
+            return;
+        }
+        // There has been no checkpoint since the operands were worked out.
+        if let Some(touch) = self.stacks.top().touch.take() {
+            self.heap.finish(touch);
+        }
+        let was_disturbed = self.disturbed;
+        self.catch_up_with_heap(false);
+        self.disturbed = was_disturbed && self.stacks.top().is_away;
+        if let Some(index) = self.heap.target(owner) {
+            self.touch(index, change);
+        } else {
+            self.before_unseen(owner);
+        }
+        self.heap.drain(false);
+    }
+
+    /// A container that the log lacks is about to change. It may be the `__dict__` that was just
+    /// made for an instance, which is then likely to be in a variable.
+    #[inline(never)]
+    fn before_unseen(&mut self, owner: Obj) {
+        if owner.is(known().dict) && !Dict(owner).is_plain() {
+            let top = self.stacks.top();
+            let (frame, slots) = (top.frame, top.unit.slots);
+            self.go_away((0..slots).map(|slot| frame.slot(slot)));
+        }
     }
 
     /// An item of `owner` is about to be set or deleted.
-    fn before_change(&mut self, owner: Obj, change: Change) {
+    fn before_change(&mut self, owner: Obj, change: Change, method: Option<&str>) {
         let class = owner.class();
-        // A subclass may override one of storing and deleting; then its method is seen at work,
-        // and the look afterwards finds nothing new.
         match self.heap.target(owner).filter(|&index| self.heap.is_container(index)) {
+            // The method is seen at work, or found to be a library's.
+            Some(_)
+                if class.is_python_class() && method.is_some_and(|name| overrides(owner, name)) => {
+            }
             Some(index) => self.touch(index, change),
+            None if owner.is(known().dict) => self.before_unseen(owner),
             None if [known().object, known().list, known().dict].contains(&class.native_base()) => {
             }
             _ => self.go_away([owner].into_iter()),
@@ -182,6 +241,12 @@ impl Recorder {
         receiver: Obj,
         index: usize,
     ) {
+        if self.callees.get(index).effect == Effect::Wraps {
+            let [wrapper, receiver] = callee.wrapper_parts();
+            let index = self.callees.find(wrapper, &mut self.heap);
+            self.stacks.top().calling = Calling::Native { callee: index, logged: false };
+            return self.before_native_call(frame, call, wrapper, receiver, index);
+        }
         let known = known();
         let arguments =
             (call.first + 2..call.first + call.operands).map(|slot| frame.slot(slot as usize));
@@ -196,12 +261,18 @@ impl Recorder {
             && arguments.clone().all(|argument| self.callees.is_inert(argument))
             || call.unpacks && self.unpacks_inert(arguments.clone());
         match self.callees.get(index).effect {
-            Effect::Reads if is_tame => {}
+            Effect::Pure => {}
+            Effect::Reads | Effect::Defers if is_tame => {}
             Effect::Mutates(mutation)
-                if !call.unpacks && (is_tame || mutation == Mutation::ListAppend) =>
+                if !call.unpacks && (is_tame || !mutation.runs_arguments()) =>
             {
                 if let Some(owner) = operands.next() {
-                    self.before_mutation(mutation, owner, operands.next());
+                    let argument = operands.next();
+                    let mutation = match (mutation, operands.next()) {
+                        (Mutation::ListAppend | Mutation::Merge, Some(_)) => Mutation::Anything,
+                        _ => mutation,
+                    };
+                    self.before_mutation(mutation, owner, argument);
                 }
             }
             _ => {
@@ -211,10 +282,29 @@ impl Recorder {
                     self.heap.log.producer().publish();
                     self.stacks.top().calling = Calling::Native { callee: index, logged: true };
                 }
+                if self.callees.get(index).effect == Effect::Defers {
+                    self.before_deferral(operands.clone());
+                }
                 let is_stateful =
                     !is_bound && callee.as_class().is_none() && !callee.is(known.method_descriptor);
                 self.go_away(operands.chain(is_stateful.then_some(callee)));
             }
+        }
+    }
+
+    /// A lazy iterator is being made. A function in it that changes things may do so at any time.
+    fn before_deferral(&mut self, operands: impl Iterator<Item = Obj>) {
+        let mut held = Vec::new();
+        operands
+            .filter(|operand| !operand.is_null())
+            .for_each(|operand| unwrap(operand, &mut held));
+        let mut functions = held.iter().filter(|object| object.class().is_callable());
+        let mutates = functions.any(|&function| {
+            let index = self.callees.find(function, &mut self.heap);
+            matches!(self.callees.get(index).effect, Effect::Mutates(_) | Effect::Wraps)
+        });
+        if mutates {
+            held.into_iter().rev().for_each(|object| self.heap.haunt(object));
         }
     }
 
@@ -231,7 +321,7 @@ impl Recorder {
 
     #[inline(always)]
     fn before_mutation(&mut self, mutation: Mutation, owner: Obj, argument: Option<Obj>) {
-        let Some(index) = self.heap.target(owner) else { return };
+        let Some(index) = self.heap.target(owner) else { return self.before_unseen(owner) };
         match argument {
             Some(item)
                 if mutation == Mutation::ListAppend
@@ -243,7 +333,7 @@ impl Recorder {
                 self.heap.append(index, seen);
             }
             _ => {
-                self.touch(index, mutation.change(argument));
+                self.touch(index, mutation.change(owner, argument));
                 self.settle();
             }
         }

@@ -2,6 +2,7 @@
 
 use ttd_format::Token;
 
+use crate::changes::unwrap;
 use crate::cpython::layout::layout;
 use crate::cpython::{Frame, Obj, known};
 use crate::heap::{FULL, Tag};
@@ -110,7 +111,7 @@ impl Recorder {
             top.exposed.clear();
         }
         self.vigilant = self.vigilant && self.heap.keep_vigil();
-        self.attention = self.vigilant;
+        self.attention = self.vigilant || self.heap.check_haunted();
     }
 
     /// The top frame is about to let unrecorded code have `roots`.
@@ -118,7 +119,8 @@ impl Recorder {
     pub fn go_away(&mut self, roots: impl Iterator<Item = Obj>) {
         let top = self.stacks.top();
         top.is_away = true;
-        self.heap.cross_out(roots, &mut top.exposed);
+        roots.filter(|root| !root.is_null()).for_each(|root| unwrap(root, &mut self.roots));
+        self.heap.cross_out(self.roots.drain(..), &mut top.exposed);
         self.settle();
         (self.disturbed, self.attention) = (true, true);
     }
@@ -140,6 +142,9 @@ impl Recorder {
                 matches!(store.source, Source::Added | Source::Extended) && shadow.tag == Tag::Long;
             heap.see_text_variable(top.frame, slot as usize, is_extended.then_some(shadow.word))
         } else {
+            if shadow.tag == Tag::Long {
+                heap.forget_growing_text(top.frame);
+            }
             heap.see(object, FULL)
         };
         let before = std::mem::replace(shadow, Shadow::from(seen));

@@ -114,7 +114,13 @@ impl Recorder {
             frame.is_generator()
                 && parent.site.stores.iter().any(|store| store.source != Source::Any)
         };
-        if parent.site.stores_early || feeds_update() {
+        // A store can set off a finaliser.
+        let may_finalise = || {
+            !parent.site.stores.is_empty()
+                && !frame.is_generator()
+                && parent.call_at(position).is_none()
+        };
+        if parent.site.stores_early || feeds_update() || may_finalise() {
             self.sync_variables();
         }
         if matches!(self.stacks.top().calling, Calling::Native { .. }) {

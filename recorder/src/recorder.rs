@@ -32,6 +32,8 @@ pub struct Recorder {
     /// What the latest frame to return into unrecorded code could have shared with it.
     pub handed_over: Vec<Handle>,
     pub arguments: Vec<Seen>,
+    /// A buffer for what unrecorded code is about to get.
+    pub roots: Vec<Obj>,
     pub typed: Typed,
     pub callees: Callees,
     pub selection: Selection,
@@ -99,6 +101,7 @@ pub fn start(
         handed_over: Vec::new(),
         arguments: Vec::new(),
         typed: Typed::new(input),
+        roots: Vec::new(),
         callees: Callees::default(),
         selection,
         latest_steps: LatestSteps::default(),

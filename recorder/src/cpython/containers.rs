@@ -17,8 +17,10 @@ const DEQUE_MAXLEN: usize = 64;
 const BLOCK_LENGTH: usize = 64;
 const BLOCK_NEXT: usize = WORD * (BLOCK_LENGTH + 1);
 const ORDERED_FIRST: usize = 48;
+const ORDERED_LAST: usize = 56;
 const NODE_HASH: usize = 8;
 const NODE_NEXT: usize = 16;
+const NODE_PREVIOUS: usize = 24;
 
 impl Obj {
     #[inline(always)]
@@ -33,6 +35,11 @@ impl Obj {
 
     pub fn deque_maxlen(self) -> Option<usize> {
         self.read::<isize>(DEQUE_MAXLEN).try_into().ok()
+    }
+
+    /// Changes whenever a deque gains or loses one item at its left end.
+    pub fn deque_offset(self) -> usize {
+        self.read(DEQUE_LEFT_INDEX)
     }
 
     /// Visits a range of a deque's items, reaching it from the nearer end.
@@ -205,7 +212,7 @@ impl Dict {
     }
 
     #[inline(always)]
-    fn is_ordered(self) -> bool {
+    pub fn is_ordered(self) -> bool {
         !self.0.is(known().dict) && self.0.class().inherits(known().ordered_dict)
     }
 
@@ -240,8 +247,14 @@ impl Dict {
     pub fn entries(self, range: Range<usize>, mut visit: impl FnMut(Obj, Obj)) {
         let keys = self.keys();
         if self.is_ordered() {
-            let mut node: usize = self.0.read(ORDERED_FIRST);
-            for rank in 0..range.end {
+            let follow = |node: usize, link| if node == 0 { 0 } else { read(node + link) };
+            let after = self.length().saturating_sub(range.start + 1);
+            let mut node = if range.start <= after {
+                (0..range.start).fold(self.0.read(ORDERED_FIRST), |node, _| follow(node, NODE_NEXT))
+            } else {
+                (0..after).fold(self.0.read(ORDERED_LAST), |node, _| follow(node, NODE_PREVIOUS))
+            };
+            for _ in range {
                 // The list and the table disagree once `dict`'s own methods were used on it.
                 let found = if node == 0 {
                     Lookup::Missing
@@ -249,11 +262,10 @@ impl Dict {
                     keys.lookup(read(node), read(node + NODE_HASH))
                 };
                 match found {
-                    _ if rank < range.start => {}
                     Lookup::Slot(slot) => visit(keys.key(slot), self.value(slot)),
                     _ => visit(Obj::NULL, Obj::NULL),
                 }
-                node = if node == 0 { 0 } else { read(node + NODE_NEXT) };
+                node = follow(node, NODE_NEXT);
             }
         } else if let Some(values) = self.split_values() {
             range

@@ -20,6 +20,7 @@ mod fatal;
 mod frame;
 pub mod global;
 mod imports;
+pub mod in_place;
 mod intercept;
 mod interpreter;
 pub mod layout;

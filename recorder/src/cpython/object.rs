@@ -145,6 +145,11 @@ impl Obj {
         c_text(read(self.definition()))
     }
 
+    /// The slot wrapper of a `method-wrapper`, and the object that it is bound to.
+    pub fn wrapper_parts(self) -> [Obj; 2] {
+        self.read(SIZE)
+    }
+
     pub fn descriptor_class(self) -> Class {
         Class(self.read(DESCRIPTOR_CLASS))
     }

@@ -11,7 +11,9 @@ pub mod audit;
 mod compare;
 mod describe;
 mod fingerprint;
+mod haunted;
 mod long_text;
+mod place;
 mod read;
 mod see;
 mod shape;
@@ -28,6 +30,7 @@ use ttd_format::object::Kind;
 use crate::cpython::{Obj, Owned};
 use crate::log::Log;
 use addresses::Addresses;
+pub use place::Place;
 pub use see::{Seen, Tag};
 
 /// How many more levels of a library's objects are captured. At 0 an object has only its type.
@@ -143,6 +146,7 @@ pub struct Heap {
     /// Counts the times that unrecorded code has run.
     epoch: u32,
     audit: audit::Audit,
+    haunted: haunted::Haunted,
     /// While set, seeing an unknown object only yields a fingerprint that matches nothing.
     peeking: bool,
     tuple_nesting: u32,
@@ -169,6 +173,7 @@ impl Heap {
             pinned: VecDeque::new(),
             epoch: 0,
             audit: audit::Audit::new(),
+            haunted: haunted::Haunted::default(),
             peeking: false,
             tuple_nesting: 0,
             scratch: Vec::new(),

@@ -4,7 +4,7 @@ use ttd_format::object::Kind;
 
 use super::describe::{self, Describe};
 use super::{FULL, Heap, Index, Seen, style, table};
-use crate::cpython::{Class, Member, death, known, unseen_stores};
+use crate::cpython::{Class, Member, death, in_place, known, unseen_stores};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -175,6 +175,7 @@ impl Heap {
         death::watch(known().class);
         let entry = self.add(class.0, Kind::Class, FULL);
         let (kind, base) = (kind(class), class.native_base());
+        in_place::watch(base);
         if base.c_name() == "collections.defaultdict" {
             unseen_stores::watch_default_dict(base);
         }

@@ -1,0 +1,200 @@
+//! Stores that cannot fail or be redirected, which are logged just before they happen.
+
+use ttd_format::Part;
+use ttd_format::object::{Kind, field};
+
+use super::see::Seen;
+use super::touch::Change;
+use super::{FULL, Heap, Index, Reach};
+use crate::cpython::{Dict, Lookup, Obj, Storage, known};
+use crate::site::{Cache, Site};
+
+/// An element that a store is certain to set.
+#[derive(Clone, Copy)]
+pub struct Place {
+    index: Index,
+    part: Part,
+    position: usize,
+    pub reach: Reach,
+}
+
+impl Heap {
+    /// The entry of an object that recorded code is about to change, if the log can follow that.
+    #[inline(always)]
+    pub fn target(&mut self, object: Obj) -> Option<Index> {
+        let index = self.find(object)?;
+        if self.entries[index].reach < FULL || self.entries[index].flags.queued {
+            self.deepen(index, FULL);
+            self.drain(false);
+        }
+        Some(index)
+    }
+
+    /// Overwriting a value that unrecorded code had changed would hide that change.
+    #[inline(always)]
+    fn place(
+        &mut self,
+        index: Index,
+        part: Part,
+        position: usize,
+        old: Obj,
+        reach: Reach,
+    ) -> Option<Place> {
+        let entry = &self.entries[index];
+        (entry.epoch == self.epoch && !entry.flags.suspect
+            || self.is_logged(index, part, position, old))
+        .then_some(Place { index, part, position, reach })
+    }
+
+    #[inline(never)]
+    fn is_logged(&mut self, index: Index, part: Part, position: usize, value: Obj) -> bool {
+        let fingerprint = self.see(value, 0).fingerprint();
+        let entry = &self.entries[index];
+        let logged = if part == Part::Fields {
+            entry.fields.get(position)
+        } else {
+            entry.items.get(position)
+        };
+        !entry.flags.suspect && logged.copied().unwrap_or(0) == fingerprint
+    }
+
+    #[inline(always)]
+    pub fn store(&mut self, place: Place, value: Seen) {
+        self.set(place.index, place.part, place.position, value);
+    }
+
+    #[inline(always)]
+    pub fn cell_place(&mut self, index: Index, cell: Obj) -> Option<Place> {
+        self.place(index, Part::Fields, field::VALUE, cell.cell_content(), FULL)
+    }
+
+    /// The place of `list[key]` or of a key that `dict` has.
+    #[inline(always)]
+    pub fn item_place(&mut self, index: Index, owner: Obj, key: Obj) -> Option<Place> {
+        let (known, logged) = (known(), self.entries[index].items.len());
+        if owner.is(known.list) && key.is(known.int) {
+            let (items, key) = (owner.list(), key.int()?);
+            let position = (if key < 0 { key + items.len() as i64 } else { key }) as usize;
+            let old = *items.get(position).filter(|_| logged == items.len())?;
+            return self.place(index, Part::Items, position, old, FULL);
+        }
+        let dict = Dict(owner);
+        if !owner.is(known.dict) || !dict.is_plain() || logged != 2 * dict.keys().count() {
+            return None;
+        }
+        let Lookup::Slot(slot) = dict.keys().lookup(key, key.plain_hash()?) else { return None };
+        let stored = dict.keys().key(slot);
+        let is_equal = || {
+            key.is(known.int)
+                && stored.is(known.int)
+                && key.int().is_some()
+                && key.int() == stored.int()
+        };
+        (stored == key || is_equal())
+            .then(|| self.place(index, Part::Items, 2 * slot + 1, dict.value(slot), FULL))?
+    }
+
+    /// The place of an attribute that is kept in the instance itself and set by a plain store.
+    #[inline(always)]
+    pub fn attribute_place(
+        &mut self,
+        index: Index,
+        owner: Obj,
+        name: Obj,
+        site: &Site,
+    ) -> Option<Place> {
+        let class = owner.class();
+        if site.cache.get().key != class.version() as usize || class.version() == 0 {
+            site.cache.set(self.locate_attribute(index, owner, name)?);
+        }
+        let Location { position, members, reach } = Location::unpack(site.cache.get().value);
+        let slot = position - field::ATTRIBUTES;
+        let old = match (slot.checked_sub(members), owner.storage()) {
+            (Some(slot), Storage::Inline(values)) if values.has_room_for(slot) => values.get(slot),
+            (Some(_), _) => return None,
+            (None, _) => {
+                let shape = self.shape_of(class);
+                self.shapes[shape].members[slot].of(owner)
+            }
+        };
+        self.place(index, Part::Fields, position, old, reach)
+    }
+
+    #[inline(never)]
+    fn locate_attribute(&mut self, index: Index, owner: Obj, name: Obj) -> Option<Cache> {
+        let class = owner.class();
+        if !class.sets_attributes_like(known().object) || !class.is_python_class() {
+            return None;
+        }
+        let (descriptor, shape) = (class.lookup(name), self.shape_of(class));
+        let members = &self.shapes[shape].members;
+        let count = members.len();
+        let slot = if !descriptor.is_null() && descriptor.class().is_data_descriptor() {
+            members.iter().position(|member| member.is_set_by(descriptor))?
+        } else {
+            let keys = class.shared_keys()?;
+            let Lookup::Slot(slot) = keys.lookup(name, name.plain_hash()?) else { return None };
+            self.name_shared_keys(class, shape);
+            count + slot
+        };
+        let location = Location {
+            position: field::ATTRIBUTES + slot,
+            members: count,
+            reach: self.attribute_reach(index, shape).1,
+        };
+        Some(Cache { key: class.version() as usize, value: location.pack() })
+    }
+
+    /// Where a store into any other attribute will show.
+    pub fn attribute_change(&mut self, index: Index, owner: Obj, name: Obj) -> (Index, Change) {
+        let descriptor = owner.class().lookup(name);
+        let is_redirected = !descriptor.is_null() && descriptor.class().is_data_descriptor();
+        let dict = match owner.storage() {
+            _ if self.kind(index) == Kind::Class => self.own_namespace(index).non_null(),
+            Storage::Dict(dict) => {
+                // Reading `__dict__` can move the attributes into a dict.
+                if !self.is_logged(index, Part::Fields, field::DICT, dict.0) {
+                    self.check(index);
+                    self.drain(false);
+                }
+                Some(dict.0)
+            }
+            _ => None,
+        };
+        match dict.filter(|_| !is_redirected).and_then(|dict| self.find(dict)) {
+            Some(dict) => (dict, Change::Key(name)),
+            None if self.kind(index) == Kind::Class => (index, Change::Anything),
+            None => (index, Change::Attributes),
+        }
+    }
+
+    /// Whether `list.append` can be logged ahead as [`Self::append`].
+    #[inline(always)]
+    pub fn can_append(&self, index: Index, list: Obj) -> bool {
+        let entry = &self.entries[index];
+        entry.items.len() == list.size() && list.size() < self.limits.items && !entry.flags.suspect
+    }
+
+    #[inline(always)]
+    pub fn append(&mut self, index: Index, value: Seen) {
+        self.splice(index, self.entries[index].items.len(), 0, &[value]);
+    }
+}
+
+/// Where an attribute is among an instance's fields, small enough for a site's cache.
+struct Location {
+    position: usize,
+    members: usize,
+    reach: Reach,
+}
+
+impl Location {
+    fn pack(self) -> usize {
+        self.position << 36 | self.members << 8 | usize::from(self.reach)
+    }
+
+    #[inline(always)]
+    fn unpack(bits: usize) -> Self {
+        Self { position: bits >> 36, members: bits >> 8 & 0xfff_ffff, reach: bits as Reach }
+    }
+}

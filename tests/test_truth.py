@@ -1,0 +1,70 @@
+"""Every value in a trace is the one that the program had, or is marked."""
+
+import random
+
+import pytest
+
+import fuzz
+from harness import PROGRAMS
+from harness.truth import NO_ALLOWANCE, assert_true, expected_steps, recorded_steps, sampled_steps
+
+SCRIPTS = sorted((PROGRAMS / "truth").glob("*.py"))
+SEEKS = 2
+
+
+@pytest.mark.every_patch
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
+def test_small_programs(ttd, python, script):
+    expected = expected_steps(ttd, python, script.parent, script)
+    recording = ttd.record(python, "--no-redact", script)
+    rows = list(recorded_steps(recording))
+    assert_true(expected, rows)
+    for row in random.Random(0).sample(rows, SEEKS):
+        assert recording.values_at(row["step"]) == row
+
+    frugal = ttd.record(python, "--no-redact", script, env=NO_ALLOWANCE)
+    assert_true(expected, recorded_steps(frugal), allowed=["uncertain"])
+
+
+@pytest.mark.parametrize("mode", fuzz.MODES)
+def test_random_programs(ttd, python, mode):
+    first = 100 * python.version[1] + fuzz.MODES.index(mode) * 25
+    tally = fuzz.check_batch(ttd, python, mode, range(first, first + 25))
+    assert tally["objects"] > 1000
+    assert bool(tally["omitted"]) == (mode == "cut")
+
+
+def test_long_run_is_exact_across_chunks(ttd, python):
+    script, stride = PROGRAMS / "long_run" / "growing.py", 20_011
+    expected = expected_steps(ttd, python, script.parent, script, stride=stride)
+    recording = ttd.record(python, "--no-redact", script, env=NO_ALLOWANCE)
+    assert assert_true(expected, sampled_steps(recording, stride))["steps"] > 3
+
+
+def literal(value, objects):
+    """The `repr` of a scalar or of a short list of them, as the oracle describes it."""
+    if isinstance(value, tuple):
+        return value[1] if len(value[1]) < 30 else None
+    if objects[value]["type"] == "list" and len(items := objects[value]["items"]) < 9:
+        texts = [literal(item, objects) if isinstance(item, tuple) else None for item in items]
+        return None if None in texts else f"[{', '.join(texts)}]"
+    return None
+
+
+@pytest.mark.parametrize("allowance", ["10000", "0"])
+def test_variables_of_callers(ttd, python, allowance):
+    folder = fuzz.write_batch(ttd, range(20), only_known=True)
+    expected = expected_steps(ttd, python, folder, fuzz.RUNNER, folder)
+    options = ["--no-redact", "--only", folder, fuzz.RUNNER, folder]
+    recording = ttd.record(python, *options, env={"TTD_ALLOWANCE_PERCENT": allowance})
+    steps = zip(expected, recorded_steps(recording), strict=True)
+    calls = [(want, got["step"]) for want, got in steps if "caller" in want]
+    commands = [part for _, step in calls for part in (f"goto {step}", "up", "locals")]
+    compared = 0
+    for (want, step), answer in zip(calls, recording.replay(*commands)[2::3], strict=True):
+        shown = {variable["name"]: variable["text"] for variable in answer["variables"]}
+        for name, value in want["caller"].items():
+            if text := literal(value, want["objects"]):
+                assert shown.get(name) == text, f"{name} in the caller at step {step}"
+                compared += 1
+    assert compared > 200
