@@ -10,6 +10,25 @@ from harness.compare import record_unchanged
 
 PROGRAMS = sorted(Path(__file__).with_name("programs").joinpath("unchanged").glob("*.py"))
 
+AFTER_THE_END = """
+import gc, sys
+
+def numbers():
+    yield 1
+    yield sys._getframe().f_code is numbers.__code__
+
+started = numbers()
+next(started)
+[o for o in gc.get_objects() if type(o) is type(len) and o.__name__ == 'fail'][0]()
+print(next(started), started.gi_code is numbers.__code__)
+"""
+
+
+def test_frames_stay_disguised_after_the_recording_ends(ttd, python):
+    recording = ttd.record(python, ttd.write("late.py", AFTER_THE_END))
+    assert not recording.info()["complete"]
+    assert recording.done.stdout == "True True\n"
+
 
 @pytest.mark.every_patch
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.stem)

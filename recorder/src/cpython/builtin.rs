@@ -43,11 +43,11 @@ impl Builtin {
 /// Sends each call of `$owner`'s function `$name` to `$handler`, which takes a [`Call`].
 macro_rules! divert {
     ($owner:expr, $name:literal, $handler:expr) => {{
-        use $crate::cpython::builtin::{Builtin, Call, is_main_interpreter};
+        use $crate::cpython::builtin::{Builtin, Call};
         static BUILTIN: Builtin = Builtin::new();
         extern "C" fn replacement(receiver: Obj, a: usize, b: usize, c: usize, d: usize) -> Obj {
             let call = Call { builtin: &BUILTIN, receiver, words: [a, b, c, d] };
-            if is_main_interpreter() { $handler(&call) } else { call.proceed() }
+            if $crate::cpython::in_main_interpreter() { $handler(&call) } else { call.proceed() }
         }
         let function = $owner.getattr($name)?;
         let (object, known) = (Obj::of(&function), $crate::cpython::known());
@@ -58,12 +58,6 @@ macro_rules! divert {
     }};
 }
 pub(super) use divert;
-
-/// Another interpreter shares the C definitions, but may have a GIL of its own.
-pub fn is_main_interpreter() -> bool {
-    // SAFETY: a built-in function runs with a thread state.
-    unsafe { ffi::PyInterpreterState_GetID(ffi::PyInterpreterState_Get()) == 0 }
-}
 
 impl Call {
     /// Runs the original. Null means that it raised.

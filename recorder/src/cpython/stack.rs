@@ -13,6 +13,8 @@ use super::symbols::symbols;
 const SEGMENT: usize = 64 << 20;
 /// What C code called from the deepest frame of a segment can count on.
 const SEGMENT_RESERVE: usize = 8 << 20;
+/// A smaller stack is left at the first call, since the recorder itself needs room.
+const SMALLEST_STACK: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
 struct Region {
@@ -27,7 +29,8 @@ impl Region {
     }
 
     fn roomy_part(self) -> Self {
-        let reserve = SEGMENT_RESERVE.min(self.size / 2);
+        let reserve =
+            if self.size < SMALLEST_STACK { self.size } else { SEGMENT_RESERVE.min(self.size / 2) };
         Self { low: self.low + reserve, size: self.size - reserve }
     }
 }

@@ -1,5 +1,6 @@
 """Freeing a deep chain of containers does not overflow the stack, and reaches the end at once."""
 import collections
+import sys
 import threading
 
 
@@ -28,14 +29,15 @@ def chains():
         Node,
     ):
         chain = Last()
-        for _ in range(8_000):
+        for _ in range(10_000):
             chain = wrap(chain)
         print(type(chain).__name__)
         del chain
         print("deleted")
 
 
-threading.stack_size(262_144)
+# 3.13 nests thousands of deallocations before it puts any off.
+threading.stack_size((8 if sys.version_info[:2] == (3, 13) else 1) << 20)
 thread = threading.Thread(target=chains)
 thread.start()
 thread.join()
