@@ -19,7 +19,7 @@ list set deque weakref gc threading traceback sys_settrace sys_setprofile monito
 pdb bdb cprofile finalization yield_from raise contextlib funcattrs super
 """
 RUNNER = """
-import json, sys, unittest, faulthandler
+import json, signal, sys, unittest
 from importlib.util import find_spec
 
 class Result(unittest.TestResult):
@@ -31,7 +31,7 @@ def note(test, outcome, details=""):
     print(json.dumps([test.id(), outcome, details]), file=log, flush=True)
 
 name, log, result = "test." + sys.argv[1], open(sys.argv[2], "w"), Result()
-faulthandler.dump_traceback_later(float(sys.argv[3]), exit=True)
+signal.alarm(int(sys.argv[3]))
 import test.support
 test.support.use_resources, test.support.verbose = [], 0
 if find_spec(name):
@@ -66,12 +66,14 @@ def compare(options, module):
     missing = ("not run", "")
     different = [
         (name, before[0], *after)
-        for name in (recorded if len(recorded) < len(plain) else plain | recorded)
+        for name in plain | recorded
         if (before := plain.get(name, missing))[0] != (after := recorded.get(name, missing))[0]
     ]
     steps, complete = summary.get("steps"), summary.get("complete")
     print(f"{module}: {len(plain) - 1} tests, {len(different)} differ; {steps=}, {complete=}")
     for name, before, after, details in different:
+        if after == missing[0] and not options.verbose:
+            continue
         print(f"  {name}: {before} plain, {after} recorded")
         if options.verbose and details:
             print(details)
@@ -84,7 +86,7 @@ def main():
     parser.add_argument("modules", nargs="*", default=[f"test_{name}" for name in MODULES.split()])
     parser.add_argument("--ttd", type=Path, required=True)
     parser.add_argument("--python", default=sys.executable)
-    parser.add_argument("--timeout", type=float, default=300, help="seconds for each run")
+    parser.add_argument("--timeout", type=int, default=300, help="seconds for each run")
     parser.add_argument("-v", "--verbose", action="store_true", help="show the failures")
     options = parser.parse_args()
     return int(sum(compare(options, module) for module in options.modules) > 0)

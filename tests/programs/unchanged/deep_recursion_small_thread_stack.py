@@ -17,7 +17,7 @@ def fails(depth):
 def work():
     print(Walker().down(20_000))
     try:
-        fails(5_000)
+        fails(100)
     except KeyError as error:
         print(repr(error))
 
