@@ -2,6 +2,7 @@
 
 use pyo3::ffi;
 
+use super::Unsupported;
 use super::global::GilCell;
 use super::symbols::symbols;
 
@@ -12,8 +13,14 @@ fn current() -> usize {
     unsafe { ffi::PyInterpreterState_Get() as usize }
 }
 
-pub(super) fn note_main() {
+/// A sub-interpreter that shares the GIL can load the extension, whose state is the process's.
+pub(super) fn require_main() -> Result<(), Unsupported> {
+    // SAFETY: the GIL is held.
+    if unsafe { ffi::PyInterpreterState_GetID(ffi::PyInterpreterState_Get()) } != 0 {
+        return Err(Unsupported::SubInterpreter);
+    }
     MAIN.set(current());
+    Ok(())
 }
 
 /// Whether the calling thread is in the interpreter that is recorded. A stand-in for a function

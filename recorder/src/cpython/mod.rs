@@ -50,6 +50,8 @@ pub use symbols::{silent_close_flag, stack_effect};
 pub enum Unsupported {
     #[error("ttd records CPython 3.11 to 3.15, not 3.{0}")]
     Version(u8),
+    #[error("ttd records only the main interpreter")]
+    SubInterpreter,
     #[error("this interpreter lacks {0}")]
     Symbol(&'static str),
     #[error("this interpreter's {0} is not laid out as ttd expects")]
@@ -59,9 +61,9 @@ pub enum Unsupported {
 /// Chooses this interpreter's layouts and checks them. Nothing else here may run before it.
 pub fn adapt(python: pyo3::Python<'_>) -> Result<(), Unsupported> {
     let minor = python.version_info().minor;
+    interpreter::require_main()?;
     layout::choose(minor)?;
     symbols::resolve()?;
-    interpreter::note_main();
     class::find_known()?;
     disguise::unlist(Obj::of(&python.get_type::<pyo3::panic::PanicException>()));
     frame::check_layout()

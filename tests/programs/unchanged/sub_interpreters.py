@@ -1,5 +1,5 @@
 # requires: 3.13
-"""Interpreters with a GIL of their own run beside the main one."""
+"""Interpreters that share the GIL, and those with their own, run beside the main one."""
 import _interpreters
 import threading
 
@@ -13,9 +13,10 @@ for number in range(50_000):
 
 
 def work():
-    interpreter = _interpreters.create()
-    failures.append(_interpreters.run_string(interpreter, SOURCE))
-    _interpreters.destroy(interpreter)
+    for kind in ("legacy", "isolated"):
+        interpreter = _interpreters.create(kind)
+        failures.append(_interpreters.run_string(interpreter, SOURCE))
+        _interpreters.destroy(interpreter)
 
 
 failures = []
