@@ -54,18 +54,41 @@ extern "C" fn entry_making_room(thread: Thread, frame: Frame, throwing: c_int) -
 /// Runs the frame. Null means that it raised.
 #[inline(always)]
 pub fn run(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
-    if layout().thread_c_recursion != 0 {
-        return run_uncounted(thread, frame, throwing);
+    if layout().minor < 14 {
+        return run_guarded(thread, frame, throwing);
     }
     // SAFETY: the interpreter gave us these arguments for this purpose.
     unsafe { PREVIOUS.get()(thread, frame, throwing) }
 }
 
+/// Older interpreters end a daemon thread at shutdown with `pthread_exit`, which aborts the process
+/// if it has to unwind our frames. The thread waits here instead, as newer interpreters make it.
+struct ParkOnUnwind;
+
+impl Drop for ParkOnUnwind {
+    fn drop(&mut self) {
+        loop {
+            std::thread::sleep(std::time::Duration::from_secs(3600));
+        }
+    }
+}
+
+/// Inlined into a function that cannot unwind, the guard would be skipped.
 #[inline(never)]
-extern "C" fn run_uncounted(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
-    thread.credit_c_recursion(C_RECURSION_UNITS);
-    // SAFETY: as in `run`.
-    let result = unsafe { PREVIOUS.get()(thread, frame, throwing) };
-    thread.credit_c_recursion(-C_RECURSION_UNITS);
+extern "C-unwind" fn run_guarded(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+    type Unwinding = unsafe extern "C-unwind" fn(Thread, Frame, c_int) -> Obj;
+    let credit = |units| {
+        if layout().thread_c_recursion != 0 {
+            thread.credit_c_recursion(units);
+        }
+    };
+    credit(C_RECURSION_UNITS);
+    let guard = ParkOnUnwind;
+    // SAFETY: as in `run`. The two ABIs differ only in whether the callee may unwind.
+    let result = unsafe {
+        std::mem::transmute::<Evaluator, Unwinding>(PREVIOUS.get())(thread, frame, throwing)
+    };
+    std::mem::forget(guard);
+    credit(-C_RECURSION_UNITS);
     result
 }
