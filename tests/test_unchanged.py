@@ -42,6 +42,12 @@ def test_program(ttd, python, program):
     assert info["steps"] > 0
     if recording.done.returncode >= 0 and b"os._exit" not in source:
         assert info["complete"]
-        lines = ttd.run("dump", recording.path).stdout.split("\n")
-        rows = [json.loads(line) for line in lines if "<module>" in line]
-        assert ("return", "<module>", 1) in [(r["event"], r["function"], r["depth"]) for r in rows]
+        # The end is usually among the last steps, which spares dumping the rest.
+        starts = (max(info["steps"] - 100, 0), 0)
+        assert any(reaches_the_end(ttd, recording, start) for start in starts)
+
+
+def reaches_the_end(ttd, recording, start):
+    lines = ttd.run("dump", "--from", str(start), recording.path).stdout.split("\n")
+    rows = [json.loads(line) for line in lines if "<module>" in line]
+    return ("return", "<module>", 1) in [(r["event"], r["function"], r["depth"]) for r in rows]
