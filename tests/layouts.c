@@ -116,6 +116,7 @@ int main(void) {
     FIELD(descriptor_class, PyDescrObject, d_type);
     FIELD(descriptor_name, PyDescrObject, d_name);
     FIELD(descriptor_definition, PyMethodDescrObject, d_method);
+    FIELD(wrapper_implementation, PyWrapperDescrObject, d_wrapped);
     FIELD(exception_args, PyBaseExceptionObject, args);
     FIELD(exception_context, PyBaseExceptionObject, context);
     FIELD(exception_cause, PyBaseExceptionObject, cause);

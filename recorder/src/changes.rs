@@ -189,6 +189,18 @@ impl Recorder {
         }
     }
 
+    /// A class body has returned the cell for `__class__`, which the interpreter fills.
+    #[cold]
+    pub fn before_class_is_made(&mut self, cell: Obj) {
+        if self.top != Frame::NONE
+            && self.stacks.top().touch.is_none()
+            && let Some(index) = self.heap.find(cell)
+        {
+            self.touch(index, Change::Attributes);
+            self.heap.drain(false);
+        }
+    }
+
     /// An item of `owner` is about to be set or deleted.
     fn before_change(&mut self, owner: Obj, change: Change, method: Option<&str>) {
         let class = owner.class();

@@ -181,7 +181,11 @@ impl Recorder {
     fn act(&mut self, frame: Frame, site: &'static Site) {
         match site.action {
             Action::Return { value } => {
-                self.depart(Token::Return { at: site.at }, Some(frame.slot(value as usize)))
+                let value = frame.slot(value as usize);
+                self.depart(Token::Return { at: site.at }, Some(value));
+                if value.is(known().cell) {
+                    self.before_class_is_made(value);
+                }
             }
             Action::ReturnConstant { index } => self.depart(
                 Token::Return { at: site.at },

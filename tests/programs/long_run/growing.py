@@ -14,7 +14,7 @@ class Task:
 
 class Checked(dict):
     def __setitem__(self, key, value):
-        dict.__setitem__(self, key, value)
+        super().__setitem__(key, value)
 
 
 def use(text):
