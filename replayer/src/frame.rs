@@ -2,10 +2,10 @@
 
 use ttd_format::meta::{Code, Position};
 use ttd_format::object::{Kind, field};
-use ttd_format::{FrameId, Value as Raw};
+use ttd_format::{FrameId, ObjectId, Value as Raw};
 
 use crate::machine::{Activation, GLOBALS, NAMESPACE, SLOTS};
-use crate::{Marks, Result, State, Timeline, Value};
+use crate::{Marks, Place, Result, State, Timeline, Value};
 
 /// `CO_OPTIMIZED`: the code is a function's, not a module's or a class body's.
 const OPTIMIZED: u32 = 0x1;
@@ -50,6 +50,53 @@ impl Scope {
     pub fn get(&self, name: &str) -> Option<&Variable> {
         self.variables.iter().find(|variable| variable.name == name)
     }
+}
+
+/// What a name holds, which may be nothing, and where.
+pub(crate) struct Binding {
+    pub home: Home,
+    pub value: Value,
+    pub marks: Marks,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Home {
+    Slot(FrameId, usize),
+    Cell(ObjectId),
+    Dict(ObjectId),
+}
+
+impl Binding {
+    pub fn place(&self, name: &str) -> Place {
+        match self.home {
+            Home::Slot(frame, slot) => Place::Slot { frame, slot },
+            Home::Cell(cell) => Place::Cell(cell),
+            Home::Dict(dict) => Place::Key { dict, key: Value::Str(name.as_bytes().into()) },
+        }
+    }
+}
+
+impl State {
+    /// One name of a namespace, with the marks that bear on that name alone.
+    pub(crate) fn entry_named(&self, id: ObjectId, name: &str) -> Result<Binding> {
+        let dict = self.object(id)?;
+        let is_named = |key: &Value| matches!(key, Value::Str(key) if **key == *name.as_bytes());
+        let Some((item, _, value)) = dict.numbered_entries().find(|(_, key, _)| is_named(key))
+        else {
+            let mut marks = self.marks(id, &dict)?;
+            if dict.kind != Kind::Dict {
+                marks.omitted = Some(crate::Omitted::Unknown);
+            }
+            return Ok(Binding { home: Home::Dict(id), value: Value::Unbound, marks });
+        };
+        let marks = Marks { uncertain: is_doubted(&self.doubts(id, true)?, item), omitted: None };
+        Ok(Binding { home: Home::Dict(id), value: value.clone(), marks })
+    }
+}
+
+/// Whether the dict entry that starts at `item` is in doubt.
+fn is_doubted(doubts: &[std::ops::Range<u32>], item: u32) -> bool {
+    doubts.iter().any(|doubt| doubt.start < item + 2 && item < doubt.end)
 }
 
 impl<'a> Frame<'a> {
@@ -154,11 +201,45 @@ impl<'a> Frame<'a> {
 
     /// Finds a name as the frame's code would, built-ins aside.
     pub fn lookup(&self, name: &str) -> Result<Option<Variable>> {
-        let local = self.locals()?.get(name).cloned();
-        if local.is_some() || self.declares(name) {
-            return Ok(local);
+        let bound = self.binding(name)?.filter(|binding| binding.value.is_bound());
+        Ok(bound.map(|Binding { value, marks, .. }| Variable {
+            name: name.into(),
+            value,
+            uncertain: marks.uncertain,
+        }))
+    }
+
+    /// Where the frame's code finds a name, or else the last place where it would look.
+    pub(crate) fn binding(&self, name: &str) -> Result<Option<Binding>> {
+        let mut found: Option<Binding> = None;
+        for (slot, _) in self.code.slots.iter().enumerate().filter(|(_, slot)| slot.name == name) {
+            // An inlined comprehension's variable may share its name with a later slot.
+            if found.as_ref().is_none_or(|earlier| !earlier.value.is_bound()) {
+                found = Some(self.slot_binding(slot)?);
+            }
         }
-        Ok(self.globals()?.get(name).cloned())
+        if self.is_function() && found.is_some() {
+            return Ok(found);
+        }
+        let found = found.filter(|binding| binding.value.is_bound());
+        let own = self.variable(NAMESPACE)?;
+        // A class attribute hides the enclosing function's variable.
+        let may_be_hidden = found.as_ref().is_none_or(|it| matches!(it.home, Home::Cell(_)));
+        if !self.is_function() && own.is_bound() && may_be_hidden {
+            let Some(id) = own.as_object() else { return Ok(None) };
+            let attribute = self.state.entry_named(id, name)?;
+            if attribute.value.is_bound() || attribute.marks.omitted.is_some() {
+                return Ok(Some(attribute));
+            }
+        }
+        if found.is_some() {
+            return Ok(found);
+        }
+        self.variable(GLOBALS)?.as_object().map(|id| self.state.entry_named(id, name)).transpose()
+    }
+
+    pub fn state(&self) -> &'a State {
+        self.state
     }
 
     /// Whether it is a function with a variable of this name, bound or not.
@@ -168,15 +249,21 @@ impl<'a> Frame<'a> {
 
     /// The value of one of [`Code::slots`], with the marks of its cell.
     pub fn slot(&self, index: usize) -> Result<(Value, Marks)> {
+        self.slot_binding(index).map(|binding| (binding.value, binding.marks))
+    }
+
+    fn slot_binding(&self, index: usize) -> Result<Binding> {
         let value = self.variable(SLOTS + index)?;
         let may_be_cell = self.code.slots.get(index).is_some_and(|slot| slot.cell);
         if let Some(id) = value.as_object().filter(|_| may_be_cell) {
             let cell = self.state.object(id)?;
             if cell.kind == Kind::Cell {
-                return Ok((cell.field(field::VALUE).clone(), self.state.marks(id, &cell)?));
+                let (value, marks) =
+                    (cell.field(field::VALUE).clone(), self.state.marks(id, &cell)?);
+                return Ok(Binding { home: Home::Cell(id), value, marks });
             }
         }
-        Ok((value, Marks::default()))
+        Ok(Binding { home: Home::Slot(self.id, index), value, marks: Marks::default() })
     }
 
     fn namespace(&self, dict: Value) -> Result<Scope> {
@@ -190,7 +277,7 @@ impl<'a> Frame<'a> {
         }
         let doubts = self.state.doubts(id, true)?;
         let variables = dict.numbered_entries().filter_map(|(item, key, value)| {
-            let uncertain = doubts.iter().any(|doubt| doubt.start < item + 2 && item < doubt.end);
+            let uncertain = is_doubted(&doubts, item);
             Some(Variable { name: key.as_name()?.into_owned(), value: value.clone(), uncertain })
         });
         Ok(Scope { variables: variables.collect(), marks })

@@ -32,6 +32,7 @@ pub mod command;
 pub mod dump;
 mod element;
 mod error;
+pub mod eval;
 mod frame;
 mod heap;
 pub mod info;
@@ -48,12 +49,15 @@ pub mod search;
 mod session;
 pub mod stacks;
 mod state;
+#[allow(dead_code)]
+mod syntax;
 mod timeline;
 pub mod value;
 mod view;
 
 pub use command::Command;
 pub use error::{Error, Result};
+pub use eval::{Evaluated, Expression, Place};
 pub use frame::{Frame, Scope, UnrecordedFrame, Variable};
 pub use machine::Event;
 pub use object::Object;

@@ -39,6 +39,12 @@ pub struct Description {
     pub repr: String,
 }
 
+impl From<BigInt> for Value {
+    fn from(number: BigInt) -> Self {
+        i64::try_from(&number).map_or_else(|_| Self::BigInt(Arc::new(number)), Self::Int)
+    }
+}
+
 impl Value {
     pub fn is_bound(&self) -> bool {
         !matches!(self, Self::Unbound)
