@@ -11,6 +11,7 @@
 //! assert_eq!(Decoder::new(&bytes).token(), Ok(Token::Line { at: 7 }));
 //! ```
 
+pub mod bytecode;
 mod codec;
 mod ids;
 pub mod meta;

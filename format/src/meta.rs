@@ -88,6 +88,12 @@ pub struct Code {
     pub spans: Vec<Span>,
     #[serde(with = "serde_bytes")]
     pub bytecode: Vec<u8>,
+    /// `co_names`.
+    pub names: Vec<String>,
+    /// The `repr` of each of `co_consts`, cut where it is long.
+    pub constants: Vec<String>,
+    #[serde(with = "serde_bytes")]
+    pub exception_table: Vec<u8>,
 }
 
 /// A local, cell or free variable.

@@ -19,6 +19,7 @@ mod callees;
 mod changes;
 mod checkpoint;
 mod children;
+mod constants;
 #[allow(unsafe_code)]
 mod cpython;
 mod heap;

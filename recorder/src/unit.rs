@@ -54,6 +54,9 @@ impl Unit {
                 .collect(),
             spans,
             bytecode: bytecode.bytes().to_vec(),
+            names: code.names().iter().map(|name| name.string()).collect(),
+            constants: code.constants().iter().copied().map(crate::constants::repr).collect(),
+            exception_table: code.exception_table().to_vec(),
             ..Code::default()
         };
         let unit = Self {

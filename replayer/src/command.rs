@@ -36,6 +36,8 @@ pub enum Command {
         expression: String,
         pretty: bool,
     },
+    Dis,
+    Why(String),
     Threads,
     Thread(u32),
     Tasks,
@@ -181,6 +183,8 @@ pub static COMMANDS: &[Spec] = commands! {
             => |text| printing(text, false);
         ["pp"] "NAME" "Show a value in full, over several lines."
             => |text| printing(text, true);
+        ["dis"] "" "Show this frame's bytecode, with its current instruction marked."
+            => |text| bare(text, Command::Dis);
     }
     "Switch" {
         ["threads"] "" "List the threads that are in recorded code."

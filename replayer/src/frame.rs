@@ -124,6 +124,12 @@ impl<'a> Frame<'a> {
         self.position().line
     }
 
+    /// At an exception, the bytes of a source line that failed or that made the failing call.
+    pub fn underline(&self, line: u32, text: &str) -> Option<std::ops::Range<usize>> {
+        let is_failing = self.state.event() == crate::Event::Raise;
+        crate::dis::underline(self.position(), line, text).filter(|_| is_failing)
+    }
+
     pub fn is_function(&self) -> bool {
         self.code.flags & OPTIMIZED != 0
     }

@@ -29,6 +29,7 @@ mod breakpoints;
 mod cache;
 mod chunk;
 pub mod command;
+pub mod dis;
 pub mod dump;
 mod element;
 mod error;
@@ -54,6 +55,7 @@ mod syntax;
 mod timeline;
 pub mod value;
 mod view;
+pub mod why;
 
 pub use command::Command;
 pub use error::{Error, Result};

@@ -35,6 +35,10 @@ pub enum Reply {
         marks: Marks,
     },
     Value(Shown),
+    Disassembly(crate::dis::Disassembly),
+    Why {
+        links: Vec<crate::why::Link>,
+    },
     BreakpointSet(Breakpoint),
     Breakpoints {
         breakpoints: Vec<Breakpoint>,
@@ -125,6 +129,9 @@ pub struct Place {
     pub line: Option<u32>,
     /// The text of that line.
     pub source: Option<String>,
+    /// At an exception, the bytes of `source` that failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub underline: Option<std::ops::Range<usize>>,
 }
 
 impl Place {
@@ -138,6 +145,10 @@ impl Place {
             file: frame.code.file.clone(),
             line: frame.line(),
             source: source.map(Into::into),
+            underline: frame
+                .line()
+                .zip(source)
+                .and_then(|(line, text)| frame.underline(line, text)),
         })
     }
 }
@@ -196,6 +207,9 @@ pub struct SourceLine {
     pub text: String,
     pub current: bool,
     pub breakpoint: bool,
+    /// At an exception, the bytes of `text` that failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub underline: Option<std::ops::Range<usize>>,
 }
 
 /// A value, rendered.

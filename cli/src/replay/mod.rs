@@ -1,5 +1,6 @@
 //! `ttd replay`: runs a session's commands from arguments, a pipe or a prompt.
 
+mod origins;
 mod prompt;
 pub mod text;
 

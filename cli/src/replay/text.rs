@@ -9,6 +9,8 @@ use ttd_replayer::reply::{
 };
 use ttd_replayer::{Event, Reply};
 
+use super::origins;
+
 /// How many identical frames in a row a stack shows, as in a traceback.
 const REPEATS_SHOWN: usize = 3;
 
@@ -29,7 +31,7 @@ impl Paths {
                 [format!("> {}", self.place(place))].into_iter().chain(current(place)).collect()
             }
             Reply::Stack { frames } => self.stack(frames),
-            Reply::Listing { lines, .. } => lines.iter().map(listed).collect(),
+            Reply::Listing { lines, .. } => lines.iter().flat_map(listed).collect(),
             Reply::Variables { variables, marks } => {
                 let lines =
                     variables.iter().map(|each| format!("{} = {}", each.name, each.value.text));
@@ -38,6 +40,8 @@ impl Paths {
                 or_none(lines.chain(doubt), "No variables.")
             }
             Reply::Value(value) => value.text.lines().map(Into::into).collect(),
+            Reply::Disassembly(listing) => listing.lines.clone(),
+            Reply::Why { links } => origins::chain(self, links),
             Reply::BreakpointSet(breakpoint) => vec![self.breakpoint(breakpoint)],
             Reply::Breakpoints { breakpoints } => {
                 or_none(breakpoints.iter().map(|each| self.breakpoint(each)), "No breakpoints.")
@@ -122,7 +126,7 @@ impl Paths {
         let task = stop.task.as_ref().map(|name| format!(", task {name}")).unwrap_or_default();
         let heading = format!("> {} (step {}{thread}{task})", self.place(&stop.place), stop.step);
         let event = event.map(|event| format!("         {event}"));
-        [reason, Some(heading), current(&stop.place), event].into_iter().flatten().collect()
+        reason.into_iter().chain([heading]).chain(current(&stop.place)).chain(event).collect()
     }
 
     fn stack(&self, frames: &[StackEntry]) -> Vec<String> {
@@ -175,18 +179,22 @@ pub fn signal_name(signal: i32) -> String {
     format!("signal {}", name.map_or_else(|| signal.to_string(), Into::into))
 }
 
-fn current(place: &Place) -> Option<String> {
-    let (line, text) = (place.line?, place.source.clone()?);
-    Some(listed(&SourceLine { line, text, current: true, breakpoint: false }))
+fn current(place: &Place) -> Vec<String> {
+    let Some((line, text)) = place.line.zip(place.source.clone()) else { return Vec::new() };
+    let underline = place.underline.clone();
+    listed(&SourceLine { line, text, current: true, breakpoint: false, underline })
 }
 
-fn listed(line: &SourceLine) -> String {
+fn listed(line: &SourceLine) -> Vec<String> {
     let breakpoint = if line.breakpoint { 'B' } else { ' ' };
     let pointer = if line.current { "->" } else { "" };
-    format!("{:>4} {breakpoint}{pointer:<2} {}", line.line, spaced(&line.text)).trim_end().into()
+    let margin = format!("{:>4} {breakpoint}{pointer:<2} ", line.line);
+    let carets =
+        line.underline.as_ref().and_then(|it| origins::carets(&line.text, it, margin.len()));
+    [(margin + &spaced(&line.text)).trim_end().into()].into_iter().chain(carets).collect()
 }
 
-fn spaced(source: &str) -> String {
+pub fn spaced(source: &str) -> String {
     source.replace('\t', "    ")
 }
 

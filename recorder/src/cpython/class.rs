@@ -323,6 +323,8 @@ known! {
     bool: c"PyBool_Type",
     float: c"PyFloat_Type",
     str: c"PyUnicode_Type",
+    complex: c"PyComplex_Type",
+    ellipsis: c"PyEllipsis_Type",
     bytes: c"PyBytes_Type",
     bytearray: c"PyByteArray_Type",
     list: c"PyList_Type",

@@ -1,6 +1,9 @@
-//! Each version's instruction set, from the tables that `tests/opcode_table.py` prints.
+//! Each version's instruction set, as the instrumenter sees it.
 
 use std::sync::LazyLock;
+
+pub use ttd_format::bytecode::Jump;
+use ttd_format::bytecode::{self, Row};
 
 use super::layout::layout;
 
@@ -75,14 +78,6 @@ roles! {
     EnterContext: "BEFORE_WITH",
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Jump {
-    #[default]
-    None,
-    Forward,
-    Back,
-}
-
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Opcode {
     pub number: u8,
@@ -93,36 +88,16 @@ pub struct Opcode {
 }
 
 pub fn table_text() -> &'static str {
-    match layout().minor {
-        11 => include_str!("opcodes/3.11.txt"),
-        12 => include_str!("opcodes/3.12.txt"),
-        13 => include_str!("opcodes/3.13.txt"),
-        14 => include_str!("opcodes/3.14.txt"),
-        _ => include_str!("opcodes/3.15.txt"),
-    }
+    bytecode::table_text(layout().minor as u32).unwrap_or_default()
 }
 
 static TABLE: LazyLock<[Option<Opcode>; 256]> = LazyLock::new(|| {
     let mut table = [None; 256];
-    for opcode in table_text().lines().filter_map(parse) {
-        table[usize::from(opcode.number)] = Some(opcode);
+    for Row { number, name, caches, jump, .. } in table_text().lines().filter_map(Row::parse) {
+        table[usize::from(number)] = Some(Opcode { number, op: role(name), caches, jump });
     }
     table
 });
-
-fn parse(row: &str) -> Option<Opcode> {
-    let mut cells = row.split(' ');
-    Some(Opcode {
-        number: cells.next()?.parse().ok()?,
-        op: role(cells.next()?),
-        caches: cells.next()?.parse().ok()?,
-        jump: match cells.next()? {
-            "forward" => Jump::Forward,
-            "back" => Jump::Back,
-            _ => Jump::None,
-        },
-    })
-}
 
 impl Opcode {
     pub fn numbered(number: u8) -> Option<Self> {

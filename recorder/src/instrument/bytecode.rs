@@ -3,9 +3,9 @@
 
 use ttd_format::meta::Position;
 
-use super::handlers::{self, Entry, Handler};
 use super::{Error, locations};
 use crate::cpython::opcodes::{Jump, Op, Opcode};
+use ttd_format::bytecode::handlers::{self, Entry, Handler};
 
 #[derive(Clone, Copy)]
 pub struct Instruction {

@@ -4,11 +4,11 @@ use rustc_hash::FxHashMap;
 use ttd_format::meta::Position;
 
 use super::bytecode::{Instruction, Program, Role};
-use super::handlers::Handler;
 use super::plan::{Catch, Place};
 use crate::cpython::opcodes::{Op, Opcode};
 use crate::cpython::{CodeObj, silent_close_flag};
 use crate::site::{Action, Site};
+use ttd_format::bytecode::handlers::Handler;
 
 /// Each site, with the index of the copy's instruction that reaches it.
 pub type Sites = Vec<(usize, Site)>;

@@ -4,13 +4,13 @@
 
 mod bytecode;
 mod flow;
-mod handlers;
 mod inject;
 mod lines;
 mod locations;
 mod plan;
 mod stores;
 
+use ttd_format::bytecode::handlers;
 use ttd_format::meta::Position;
 
 use crate::cpython::opcodes::Op;
@@ -41,7 +41,11 @@ pub struct Instrumented {
 fn decode(code: CodeObj, bytecode: &[u8]) -> Result<(Program, Vec<Position>), Error> {
     let positions = locations::decode(code.line_table(), code.first_line());
     Ok((
-        Program::decode(bytecode, &positions, &handlers::decode(code.exception_table())?)?,
+        Program::decode(
+            bytecode,
+            &positions,
+            &handlers::decode(code.exception_table()).ok_or(Error::Malformed("exception table"))?,
+        )?,
         positions,
     ))
 }

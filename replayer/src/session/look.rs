@@ -89,6 +89,7 @@ impl Session {
             line,
             text: text.into(),
             current: frame.line() == Some(line),
+            underline: frame.underline(line, text),
             breakpoint: self.breakpoints.is_on(file, line),
         }));
         let Some(end) = lines.last() else {

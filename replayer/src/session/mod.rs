@@ -127,6 +127,8 @@ impl Session {
             Command::Args => self.variables(self.frame()?.arguments()?),
             Command::Locals => self.locals(),
             Command::Print { ref expression, pretty } => self.print(expression, pretty),
+            Command::Dis => crate::dis::disassemble(&self.frame()?).map(Reply::Disassembly),
+            Command::Why(_) => Err(Error::Refused("`why` is not available".into())),
             Command::Threads => self.threads(),
             Command::Thread(thread) => self.choose_thread(thread),
             Command::Tasks => self.tasks(),

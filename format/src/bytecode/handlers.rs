@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use super::Error;
-
 const MORE: u8 = 64;
 const ENTRY_START: u8 = 128;
 
@@ -19,7 +17,7 @@ pub struct Handler {
 
 pub type Entry = (Range<usize>, Handler);
 
-pub fn decode(table: &[u8]) -> Result<Vec<Entry>, Error> {
+pub fn decode(table: &[u8]) -> Option<Vec<Entry>> {
     let numbers: Vec<usize> = table
         .split_inclusive(|byte| byte & MORE == 0)
         .map(|bytes| {
@@ -27,7 +25,7 @@ pub fn decode(table: &[u8]) -> Result<Vec<Entry>, Error> {
         })
         .collect();
     let (entries, []) = numbers.as_chunks() else {
-        return Err(Error::Malformed("exception table"));
+        return None;
     };
     let entry = |&[start, length, target, shape]: &[usize; 4]| {
         (
@@ -35,7 +33,7 @@ pub fn decode(table: &[u8]) -> Result<Vec<Entry>, Error> {
             Handler { target, depth: shape as u32 >> 1, pushes_position: shape & 1 == 1 },
         )
     };
-    Ok(entries.iter().map(entry).collect())
+    Some(entries.iter().map(entry).collect())
 }
 
 pub fn encode(entries: &[Entry]) -> Vec<u8> {

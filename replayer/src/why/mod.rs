@@ -1,0 +1,5 @@
+//! Where a value came from.
+
+mod link;
+
+pub use link::{How, Link};
