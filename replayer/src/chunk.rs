@@ -95,6 +95,17 @@ impl Chunk {
         Ok((token, values.collect::<Result<_>>()?))
     }
 
+    /// One of the values of the token at `cursor`; unbound if it has fewer.
+    #[inline]
+    pub fn value(&self, cursor: Cursor, position: usize) -> Result<Raw> {
+        let mut decoder = self.decoder(cursor);
+        if decoder.token()?.values() <= position as u64 {
+            return Ok(Raw::Unbound);
+        }
+        (0..position).try_for_each(|_| decoder.value().map(drop))?;
+        Ok(decoder.value()?)
+    }
+
     /// Frees a value from this chunk's texts.
     pub fn resolve(&self, raw: Raw) -> Result<Value> {
         let name = |id| self.text(id).map(String::from_utf8_lossy);

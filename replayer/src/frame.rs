@@ -164,6 +164,10 @@ impl<'a> Frame<'a> {
         Ok(Some((self.resolve(task)?, self.text(name)?.unwrap_or_default())))
     }
 
+    pub(crate) fn globals_id(&self) -> Option<ttd_format::ObjectId> {
+        self.variable(GLOBALS).ok()?.as_object()
+    }
+
     pub fn globals(&self) -> Result<Scope> {
         self.namespace(self.variable(GLOBALS)?)
     }

@@ -42,6 +42,7 @@ pub mod landmarks;
 mod machine;
 mod navigate;
 mod object;
+pub mod outline;
 pub mod output;
 pub mod render;
 pub mod reply;
@@ -56,6 +57,7 @@ mod timeline;
 pub mod value;
 mod view;
 pub mod why;
+pub mod writes;
 
 pub use command::Command;
 pub use error::{Error, Result};

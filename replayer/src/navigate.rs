@@ -28,6 +28,8 @@ enum Wanted {
     /// This line or a later one, or else the exit.
     Line(u32),
     Yield,
+    /// A line step, or else the call.
+    AnyLine,
 }
 
 impl Probe for Goal {
@@ -47,12 +49,23 @@ impl Probe for Goal {
             Self::Frame(_, Wanted::Running) => !matches!(event, Event::Yield | Event::Resume),
             Self::Frame(_, Wanted::Call) => event == Event::Call,
             Self::Frame(_, Wanted::Exit) => is_exit(event),
+            Self::Frame(_, Wanted::AnyLine) => matches!(event, Event::Line | Event::Call),
             Self::Frame(_, Wanted::Yield) => event == Event::Yield,
             Self::Frame(_, Wanted::Line(line)) => {
                 is_exit(event) || (event == Event::Line && state.top()?.line() >= Some(line))
             }
         })
     }
+}
+
+/// A frame's nearest `line` step on one side of `from`, or else its call.
+pub(crate) fn nearest_line(
+    from: &State,
+    frame: FrameId,
+    direction: Direction,
+    progress: &Progress,
+) -> Result<Option<Step>> {
+    find(from, direction, &Goal::Frame(frame, Wanted::AnyLine), progress)
 }
 
 fn is_exit(event: Event) -> bool {

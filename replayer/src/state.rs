@@ -152,6 +152,12 @@ impl State {
         Frame::new(self, &self.machine.strand.stack[(self.depth() - 1).saturating_sub(up)])
     }
 
+    /// The frame with this id, if it is on the running stack.
+    pub fn frame_with(&self, id: FrameId) -> Result<Option<Frame<'_>>> {
+        let activation = self.machine.strand.stack.iter().rfind(|activation| activation.id == id);
+        activation.map(|activation| Frame::new(self, activation)).transpose()
+    }
+
     /// An object in its raw layout; [`State::view`] interprets it.
     pub fn object(&self, id: ObjectId) -> Result<Arc<Object>> {
         if let Some(present) = &self.present {

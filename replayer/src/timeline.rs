@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use ttd_format::meta::Code;
 use ttd_format::trace::{Directory, Drift, ProcessInfo, Summary, Trace};
-use ttd_format::{CodeId, ObjectId, Step};
+use ttd_format::{CodeId, FrameId, ObjectId, Step};
 
 use crate::cache::Cache;
 use crate::chunk::{Changes, Chunk};
@@ -142,6 +142,28 @@ impl Timeline {
         }
         let directory = self.directory(chunk)?;
         Ok(directory.snapshotted.contains(object.0) || directory.changed.contains(object.0))
+    }
+
+    pub(crate) fn touches_any<'a>(
+        &self,
+        chunk: usize,
+        objects: impl Iterator<Item = &'a ObjectId>,
+    ) -> Result<bool> {
+        let mut born = objects.filter(|&&id| id < self.summary(chunk).new_objects.end).peekable();
+        if born.peek().is_none() {
+            return Ok(false);
+        }
+        let directory = self.directory(chunk)?;
+        Ok(born.any(|id| directory.snapshotted.contains(id.0) || directory.changed.contains(id.0)))
+    }
+
+    /// Whether the frame starts in the chunk, or is described in it.
+    pub fn has_frame(&self, chunk: usize, frame: FrameId) -> Result<bool> {
+        if frame < self.summary(chunk).first_frame {
+            return Ok(self.directory(chunk)?.frames.contains(frame.0));
+        }
+        let next = self.process().chunks.get(chunk + 1);
+        Ok(next.is_none_or(|next| frame < next.summary.first_frame))
     }
 
     pub(crate) fn chunk(&self, index: usize) -> Result<Arc<Chunk>> {
