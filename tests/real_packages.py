@@ -47,9 +47,8 @@ def environment(python: Python) -> Path:
     """An interpreter that has the packages' dependencies and metadata."""
     interpreter = FOLDER / f"venv-{python.name}" / "bin" / "python"
     if not interpreter.exists():
-        output_of(python, "-m", "venv", "--without-pip", interpreter.parents[1])
-        pip: list[Argument] = [sys.executable, "-m", "pip", "--python", interpreter]
-        output_of(*pip, "install", *DEPENDENCIES, *map(pin, PACKAGES))
+        output_of(python, "-m", "venv", interpreter.parents[1])
+        output_of(interpreter, "-m", "pip", "install", *DEPENDENCIES, *map(pin, PACKAGES))
     return interpreter
 
 

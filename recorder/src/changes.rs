@@ -60,8 +60,11 @@ impl Recorder {
             Action::Attribute { owner, name, value, source } => {
                 let (owner, value) = (slot(owner), self.stored_value(value.map(slot), source));
                 if let Some(index) = self.heap.target(owner) {
-                    let place =
-                        value.and_then(|_| self.heap.attribute_place(index, owner, name, site));
+                    let place = if value.is_some() {
+                        self.heap.attribute_place(index, owner, name, site)
+                    } else {
+                        None
+                    };
                     if !self.store(place, value) {
                         self.before_unusual_attribute(index, owner, name);
                     }
@@ -142,11 +145,10 @@ impl Recorder {
 
     #[inline(always)]
     fn before_item(&mut self, owner: Obj, key: Obj, value: Option<Obj>) {
-        let place = self
-            .heap
-            .target(owner)
-            .filter(|_| value.is_some())
-            .and_then(|index| self.heap.item_place(index, owner, key));
+        let place = match self.heap.target(owner) {
+            Some(index) if value.is_some() => self.heap.item_place(index, owner, key),
+            _ => None,
+        };
         if !self.store(place, value) {
             self.before_unusual_item(owner, key, value.is_some());
         }

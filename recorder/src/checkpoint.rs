@@ -5,10 +5,10 @@ use ttd_format::Token;
 use crate::changes::unwrap;
 use crate::cpython::layout::layout;
 use crate::cpython::{Frame, Obj, known};
-use crate::heap::{FULL, Tag};
+use crate::heap::{FULL, Seen, Tag};
 use crate::recorder::{Recorder, with_recorder};
 use crate::site::{Action, Site, Source, Store};
-use crate::stacks::{Calling, Shadow};
+use crate::stacks::Calling;
 
 #[inline(always)]
 pub fn line(frame: Frame, site: &'static Site) {
@@ -24,8 +24,9 @@ pub fn line(frame: Frame, site: &'static Site) {
     );
 }
 
+/// `act` is inlined, so that each kind of checkpoint is compiled apart and stays small.
 #[inline(always)]
-pub fn action(frame: Frame, site: &'static Site) {
+fn action(frame: Frame, site: &'static Site, act: impl FnOnce(&mut Recorder)) {
     with_recorder(
         #[inline(always)]
         |recorder| {
@@ -39,10 +40,66 @@ pub fn action(frame: Frame, site: &'static Site) {
                 if let Some(at) = site.line {
                     recorder.step_to_line(at);
                 }
-                recorder.act(frame, site);
+                act(recorder);
             }
         },
     );
+}
+
+#[inline(always)]
+pub fn leave(frame: Frame, site: &'static Site) {
+    action(
+        frame,
+        site,
+        #[inline(always)]
+        |recorder| {
+            let value = match site.action {
+                Action::Return { value } => frame.slot(value as usize),
+                Action::ReturnConstant { index } => frame.code().constants()[index as usize],
+                _ => return,
+            };
+            recorder.depart(Token::Return { at: site.at }, Some(value));
+            if value.is(known().cell) {
+                recorder.before_class_is_made(value);
+            }
+        },
+    );
+}
+
+#[inline(always)]
+pub fn call(frame: Frame, site: &'static Site) {
+    action(
+        frame,
+        site,
+        #[inline(always)]
+        |recorder| {
+            if let Action::Call(call) = site.action {
+                recorder.before_call(frame, site, call);
+            }
+        },
+    );
+}
+
+#[inline(always)]
+pub fn store(frame: Frame, site: &'static Site) {
+    action(
+        frame,
+        site,
+        #[inline(always)]
+        |recorder| recorder.before_store(frame, site),
+    );
+}
+
+pub fn other(frame: Frame, site: &'static Site) {
+    action(frame, site, |recorder| {
+        if !matches!(site.action, Action::AfterCall) {
+            recorder.follow_exception(frame, site);
+        } else if matches!(recorder.stacks.top().calling, Calling::StartedFunction) {
+            recorder.heap.log.begin_step();
+            recorder.step_to_line(site.at);
+        }
+        recorder.settle();
+    });
 }
 
 /// Leaves on the stack what `RERAISE` needs, whether or not anything is being recorded.
@@ -132,10 +189,35 @@ impl Recorder {
         }
     }
 
+    /// Numbers, which most stores are, take a short way that is inlined into every checkpoint.
     #[inline(always)]
     fn sync_variable(&mut self, store: Store) {
-        let (top, slot) = (self.stacks.top(), store.slot);
-        let (object, known) = (top.frame.slot(slot as usize), known());
+        let (top, known) = (self.stacks.top(), known());
+        let object = top.frame.slot(store.slot as usize);
+        let shadow = &mut top.shadows[store.slot as usize];
+        if !object.is_null() && shadow.tag != Tag::Long {
+            if object.is(known.float) {
+                return shadow.log(
+                    &mut self.heap,
+                    store.slot,
+                    Seen::plain(Tag::Float, object.float().to_bits()),
+                );
+            } else if object.is(known.int)
+                && let Some(number) = object.int()
+            {
+                return shadow.log(
+                    &mut self.heap,
+                    store.slot,
+                    Seen::plain(Tag::Int, number as u64),
+                );
+            }
+        }
+        self.sync_other_variable(store, object);
+    }
+
+    #[inline(never)]
+    fn sync_other_variable(&mut self, store: Store, object: Obj) {
+        let (top, slot, known) = (self.stacks.top(), store.slot, known());
         let (shadow, heap) = (&mut top.shadows[slot as usize], &mut self.heap);
         let seen = if !object.is_null() && object.is(known.str) && object.str_length() > 64 {
             let is_extended =
@@ -147,7 +229,6 @@ impl Recorder {
             }
             heap.see(object, FULL)
         };
-        let before = std::mem::replace(shadow, Shadow::from(seen));
         if seen.tag == Tag::Object {
             match store.source {
                 Source::Added | Source::Updated => {
@@ -156,17 +237,7 @@ impl Recorder {
                 _ => heap.notice(object),
             }
         }
-        if before == Shadow::from(seen) {
-            return;
-        }
-        // Counters and sums repeat their steps, which compresses well.
-        if before.tag == Tag::Int && seen.tag == Tag::Int && seen.word >= 128 {
-            heap.log
-                .put(Token::LocalAdd { slot, delta: seen.word.wrapping_sub(before.word) as i64 });
-        } else {
-            heap.log.put(Token::Local { slot });
-            heap.write(seen);
-        }
+        shadow.log(heap, slot, seen);
     }
 
     #[inline(always)]
@@ -175,33 +246,6 @@ impl Recorder {
         self.settle();
         self.heap.log.put(Token::Line { at });
         self.heap.log.end_step();
-    }
-
-    #[inline(always)]
-    fn act(&mut self, frame: Frame, site: &'static Site) {
-        match site.action {
-            Action::Return { value } => {
-                let value = frame.slot(value as usize);
-                self.depart(Token::Return { at: site.at }, Some(value));
-                if value.is(known().cell) {
-                    self.before_class_is_made(value);
-                }
-            }
-            Action::ReturnConstant { index } => self.depart(
-                Token::Return { at: site.at },
-                Some(frame.code().constants()[index as usize]),
-            ),
-            Action::Call(call) => self.before_call(frame, site, call),
-            Action::Handler | Action::Reraise { .. } => self.follow_exception(frame, site),
-            Action::AfterCall => {
-                if matches!(self.stacks.top().calling, Calling::StartedFunction) {
-                    self.heap.log.begin_step();
-                    self.step_to_line(site.at);
-                }
-                self.settle();
-            }
-            _ => self.before_store(frame, site),
-        }
     }
 
     #[inline(never)]
@@ -221,7 +265,6 @@ impl Recorder {
                 self.step_to_line(site.at);
             }
         }
-        self.settle();
     }
 
     /// Returns the instruction of the copy that the exception came from.
@@ -263,10 +306,12 @@ impl Recorder {
 
     #[inline(always)]
     fn step_with_value(&mut self, step: Token<'_>, value: Option<Obj>) {
-        let seen = value.map(|value| self.heap.see(value, FULL));
+        let seen = self.heap.see(value.unwrap_or(Obj::NULL), FULL);
         self.settle();
         self.heap.log.put(step);
-        seen.into_iter().for_each(|seen| self.heap.write(seen));
+        if value.is_some() {
+            self.heap.write(seen);
+        }
         self.heap.log.end_step();
     }
 

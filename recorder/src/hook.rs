@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use ttd_format::{FrameId, Token};
 
 use crate::cpython::{CodeObj, Frame, Mark, Obj, Thread, eval};
-use crate::heap::{FULL, Seen};
+use crate::heap::Seen;
 use crate::recorder::{Recorder, with_recorder};
 use crate::site::Source;
 use crate::stacks::{Activation, Calling};
@@ -63,7 +63,10 @@ fn run_recorded(thread: Thread, frame: Frame, throwing: c_int, unit: &'static Un
     if is_resumable && !frame.is_generator() {
         return make_generator(thread, frame, unit);
     }
-    with_recorder(|recorder| recorder.enter(thread, frame, unit));
+    with_recorder(
+        #[inline(always)]
+        |recorder| recorder.enter(thread, frame, unit),
+    );
     let result = eval::run(thread, frame, throwing);
     // A return has had its checkpoint.
     if is_resumable || result.is_null() {
@@ -99,8 +102,9 @@ impl Recorder {
             parent.calling = Calling::StartedFunction;
             // An inlined call would have moved the arguments, so that the callee can free them.
             if let Some(call) = parent.call_at(position) {
-                (first..call.first + call.operands)
-                    .for_each(|slot| parent.frame.pass_argument(slot as usize, frame));
+                for slot in first..call.first + call.operands {
+                    parent.frame.pass_argument(slot as usize, frame);
+                }
             }
         }
         position
@@ -274,36 +278,19 @@ impl Recorder {
         from: u32,
     ) -> Box<Activation> {
         let (frame, unit) = (activation.frame, activation.unit);
-        let mut values = std::mem::take(&mut self.arguments);
-        values.clear();
-        activation.read_variables(
-            &mut self.heap,
-            if frame.is_generator() { unit.slots } else { unit.parameters },
-            &mut values,
-        );
-        if unit.free_slots > 0 && !frame.is_generator() {
-            // The frame has yet to copy its closure.
-            values.resize(2 + unit.slots - unit.free_slots, Seen::UNBOUND);
-            let cells = frame.function().function_closure().tuple();
-            for (shadow, &cell) in
-                activation.shadows[unit.slots - unit.free_slots..].iter_mut().zip(cells)
-            {
-                let seen = self.heap.see(cell, FULL);
-                *shadow = seen.into();
-                values.push(seen);
-            }
-        }
+        let variables = activation.read_variables(&mut self.heap, !frame.is_generator());
         self.settle();
         if caller != self.top {
             self.stacks.describe_outside(&mut self.heap, caller, self.top);
         }
-        activation.describe_task(&mut self.heap);
+        if !activation.task.is_null() {
+            activation.describe_task(&mut self.heap);
+        }
         let log = &mut self.heap.log;
         (activation.id, activation.described_in) = (log.next_frame, log.chunk);
         log.next_frame = FrameId(log.next_frame.0 + 1);
-        log.put(Token::Call { code: unit.id, from, count: values.len() as u32 });
-        self.heap.write_all(&values);
-        self.arguments = values;
+        log.put(Token::Call { code: unit.id, from, count: variables.count() });
+        activation.write_variables(&mut self.heap, variables);
         activation
     }
 

@@ -12,7 +12,7 @@ use crate::admit::Typed;
 use crate::callees::Callees;
 use crate::cpython::global::Exclusive;
 use crate::cpython::{Frame, Obj, bypass, eval, process};
-use crate::heap::{FULL, Handle, Heap, Limits, Seen};
+use crate::heap::{FULL, Handle, Heap, Limits};
 use crate::log::Log;
 use crate::output::LatestSteps;
 use crate::select::Selection;
@@ -31,7 +31,6 @@ pub struct Recorder {
     pub stacks: Stacks,
     /// What the latest frame to return into unrecorded code could have shared with it.
     pub handed_over: Vec<Handle>,
-    pub arguments: Vec<Seen>,
     /// A buffer for what unrecorded code is about to get.
     pub roots: Vec<Obj>,
     pub typed: Typed,
@@ -62,7 +61,10 @@ static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 pub fn with_recorder<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
     RECORDER.lend(
         #[inline(always)]
-        |recorder| match catch_unwind(AssertUnwindSafe(|| work(recorder))) {
+        |recorder| match catch_unwind(AssertUnwindSafe(
+            #[inline(always)]
+            || work(recorder),
+        )) {
             Ok(result) => Some(result),
             Err(_) => {
                 recorder.give_up_after_panic();
@@ -99,7 +101,6 @@ pub fn start(
         heap: Heap::new(log, Limits { items: settings.max_items, text: settings.max_text }),
         stacks: Stacks::default(),
         handed_over: Vec::new(),
-        arguments: Vec::new(),
         typed: Typed::new(input),
         roots: Vec::new(),
         callees: Callees::default(),

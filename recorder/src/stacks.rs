@@ -27,6 +27,25 @@ impl From<Seen> for Shadow {
     }
 }
 
+impl Shadow {
+    /// Logs the value of a slot of the top frame, if it is news.
+    #[inline(always)]
+    pub fn log(&mut self, heap: &mut Heap, slot: u32, seen: Seen) {
+        let (tag, word) = (self.tag, self.word);
+        if tag == seen.tag && word == seen.word {
+            return;
+        }
+        (self.tag, self.word) = (seen.tag, seen.word);
+        // Counters and sums repeat their steps, which compresses well.
+        if tag == Tag::Int && seen.tag == Tag::Int && seen.word >= 128 {
+            heap.log.put(Token::LocalAdd { slot, delta: seen.word.wrapping_sub(word) as i64 });
+        } else {
+            heap.log.put(Token::Local { slot });
+            heap.write(seen);
+        }
+    }
+}
+
 /// What a frame's latest checkpoint, if it was a call's, found the callee to be.
 #[derive(Clone, Copy)]
 pub enum Calling {
@@ -81,43 +100,78 @@ impl Activation {
         }
     }
 
-    /// Reads what a `Call` or `Frame` token lists.
+    /// The object in a slot. A fresh frame has yet to copy its closure into its last slots.
     #[inline(always)]
-    pub fn read_variables(&mut self, heap: &mut Heap, slots: usize, values: &mut Vec<Seen>) {
-        let (frame, known) = (self.frame, known());
-        let namespace = frame.namespace();
-        let has_namespace = self.unit.flags & crate::cpython::CodeObj::OPTIMIZED == 0
-            && !namespace.is_null()
-            && namespace != frame.globals()
-            && namespace != known.none;
-        values.extend([
-            heap.see(frame.globals(), FULL),
-            if has_namespace { heap.see(namespace, FULL) } else { Seen::UNBOUND },
-        ]);
-        self.shadows.clear();
-        self.shadows.resize(self.unit.slots, Shadow::default());
-        for (slot, shadow) in self.shadows[..slots].iter_mut().enumerate() {
-            let seen = heap.see(frame.slot(slot), FULL);
-            *shadow = seen.into();
+    fn variable(&self, slot: usize, is_fresh: bool) -> Obj {
+        match (slot + self.unit.free_slots).checked_sub(self.unit.slots) {
+            Some(cell) if is_fresh => self.frame.function().function_closure().tuple()[cell],
+            _ => self.frame.slot(slot),
+        }
+    }
+
+    /// Sees what a `Call` or `Frame` token lists.
+    #[inline(always)]
+    pub fn read_variables(&mut self, heap: &mut Heap, is_fresh: bool) -> Variables {
+        let (frame, unit) = (self.frame, self.unit);
+        let mut namespace = Seen::UNBOUND;
+        if unit.flags & crate::cpython::CodeObj::OPTIMIZED == 0
+            && ![frame.globals(), known().none].contains(&frame.namespace())
+        {
+            namespace = heap.see(frame.namespace(), FULL);
+        }
+        if self.shadows.len() < unit.slots {
+            self.shadows.resize(unit.slots, Shadow::default());
+        }
+        let slots = if is_fresh && unit.free_slots == 0 { unit.parameters } else { unit.slots };
+        for slot in 0..slots {
+            let object = self.variable(slot, is_fresh);
+            let seen = heap.see(object, FULL);
+            self.shadows[slot] = seen.into();
             if seen.tag == Tag::Object {
-                heap.notice(frame.slot(slot));
+                heap.notice(object);
             }
-            values.push(seen);
+        }
+        for shadow in &mut self.shadows[slots..unit.slots] {
+            *shadow = Shadow::default();
+        }
+        Variables { globals: heap.see(frame.globals(), FULL), namespace, slots, is_fresh }
+    }
+
+    #[inline(always)]
+    pub fn write_variables(&self, heap: &mut Heap, variables: Variables) {
+        heap.write(variables.globals);
+        heap.write(variables.namespace);
+        for (slot, shadow) in self.shadows[..variables.slots].iter().enumerate() {
+            heap.write(Seen::again(
+                shadow.tag,
+                shadow.word,
+                self.variable(slot, variables.is_fresh),
+            ));
         }
     }
 
     pub fn describe(&mut self, heap: &mut Heap) {
-        heap.with_scratch(|heap, values| {
-            self.read_variables(heap, self.unit.slots, values);
-            heap.log.put(Token::Frame {
-                frame: self.id,
-                code: self.unit.id,
-                at: self.position(),
-                count: values.len() as u32,
-            });
-            heap.write_all(values);
-        });
+        let variables = self.read_variables(heap, false);
+        let (frame, code, at) = (self.id, self.unit.id, self.position());
+        heap.log.put(Token::Frame { frame, code, at, count: variables.count() });
+        self.write_variables(heap, variables);
         self.described_in = heap.log.chunk;
+    }
+}
+
+/// A frame's namespaces as seen, and how many of its slots were: those are in its shadows.
+#[derive(Clone, Copy)]
+pub struct Variables {
+    globals: Seen,
+    namespace: Seen,
+    slots: usize,
+    is_fresh: bool,
+}
+
+impl Variables {
+    #[inline(always)]
+    pub fn count(&self) -> u32 {
+        2 + self.slots as u32
     }
 }
 

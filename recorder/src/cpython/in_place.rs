@@ -2,9 +2,9 @@
 //! containers' own implementations report instead.
 
 use super::global::GilCell;
-use super::layout::WRAPPER_IMPLEMENTATION;
+use super::layout::{WRAPPER_IMPLEMENTATION, layout};
 use super::object::{read, write};
-use super::{Class, Obj};
+use super::{Class, Obj, known};
 use crate::heap::touch::Change;
 use crate::recorder::with_recorder;
 
@@ -79,6 +79,10 @@ pub fn watch(class: Class) {
 }
 
 pub fn is_watched(class: Class) -> bool {
+    // 3.15 specialises `|=` between dicts into a direct call.
+    if layout().minor >= 15 && class == known().dict {
+        return false;
+    }
     places(class)
         .any(|place| OPERATORS.iter().any(|operator| read::<usize>(place) == operator.4 as usize))
 }

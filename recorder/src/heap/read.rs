@@ -109,11 +109,12 @@ impl Heap {
             return;
         }
         match self.kind(index) {
-            Kind::List => {
-                out.extend(object.list()[range].iter().map(|&item| self.see(item, reach)))
-            }
-            Kind::Tuple => {
-                out.extend(object.tuple()[range].iter().map(|&item| self.see(item, reach)))
+            kind @ (Kind::List | Kind::Tuple) => {
+                for &item in
+                    &(if kind == Kind::List { object.list() } else { object.tuple() })[range]
+                {
+                    out.push(self.see(item, reach));
+                }
             }
             Kind::Deque => object.deque_items(range, |item| out.push(self.see(item, reach))),
             Kind::Set | Kind::FrozenSet => {
@@ -211,7 +212,9 @@ impl Heap {
                 Storage::Dict(dict) => out[field::DICT] = self.see(dict.0, dict_reach),
                 Storage::Inline(values) => {
                     let count = self.name_shared_keys(object.class(), shape);
-                    out.extend((0..count).map(|slot| self.see(values.get(slot), reach)));
+                    for slot in 0..count {
+                        out.push(self.see(values.get(slot), reach));
+                    }
                 }
             }
         }

@@ -60,6 +60,12 @@ impl Seen {
         Self { tag, block: 0, word, object }
     }
 
+    /// What was seen of `object` earlier, while the program has not run since.
+    #[inline(always)]
+    pub fn again(tag: Tag, word: u64, object: Obj) -> Self {
+        Self::of(tag, word, object)
+    }
+
     pub fn int(number: usize) -> Self {
         Self::plain(Tag::Int, number as u64)
     }
@@ -96,6 +102,8 @@ impl Heap {
             return Seen::plain(Tag::Float, object.float().to_bits());
         } else if object == known.none {
             return Seen::NONE;
+        } else if class == known.bool {
+            return Seen::plain(Tag::Bool, u64::from(object == known.truth));
         } else if let Some(index) = self.find(object) {
             let entry = &self.entries[index];
             if entry.reach >= reach && !entry.flags.refillable {
@@ -111,8 +119,6 @@ impl Heap {
         let (class, known) = (object.class(), known());
         let seen = if class == known.str {
             self.see_text(object, Tag::Str)
-        } else if class == known.bool {
-            Seen::plain(Tag::Bool, u64::from(object == known.truth))
         } else if class == known.bytes {
             self.see_text(object, Tag::Bytes)
         } else if class == known.int {
@@ -244,20 +250,21 @@ impl Heap {
             Tag::Object => self.log.value(Value::Object(ObjectId(seen.word))),
             Tag::Unbound => self.log.value(Value::Unbound),
             Tag::None => self.log.value(Value::None),
-            _ => self.write_other(seen),
+            Tag::Bool => self.log.value(Value::Bool(seen.word != 0)),
+            _ => self.write_other(seen.tag, seen.block, seen.word, seen.object),
         }
     }
 
+    /// Takes the parts, which travel in registers: a whole one would be copied through memory.
     #[inline(never)]
-    fn write_other(&mut self, seen: Seen) {
-        let Seen { word, object, .. } = seen;
+    fn write_other(&mut self, tag: Tag, block: u32, word: u64, object: Obj) {
+        let seen = Seen { tag, block, word, object };
         let log = &mut self.log;
         let mut class_name = || {
             let name = super::shape::short_name(object.class()).as_bytes();
             log.text(hash(Chars::verbatim(name)), || name)
         };
         let value = match seen.tag {
-            Tag::Bool => Value::Bool(word != 0),
             Tag::Str => Value::Str(log.text(word, || object.chars().encoded())),
             Tag::Bytes => Value::Bytes(log.text(word, || object.bytes())),
             Tag::Block => Value::Bytes(log.text(word, || seen.block_bytes())),
@@ -277,8 +284,11 @@ impl Heap {
         self.log.value(value);
     }
 
+    #[inline]
     pub fn write_all(&mut self, values: &[Seen]) {
-        values.iter().for_each(|&seen| self.write(seen));
+        for &seen in values {
+            self.write(seen);
+        }
     }
 
     pub(super) fn kind(&self, index: Index) -> Kind {
