@@ -5,6 +5,7 @@ mod info;
 mod open;
 mod record;
 mod replay;
+mod tui;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;

@@ -1,6 +1,7 @@
-//! `ttd replay`: runs a session's commands from arguments, a pipe or a prompt.
+//! `ttd replay`: runs a session's commands from arguments, a pipe, a prompt or the screen.
 
 mod origins;
+pub mod choices;
 mod prompt;
 pub mod text;
 
@@ -18,7 +19,7 @@ use crate::open::TimelineArguments;
 pub struct Options {
     #[command(flatten)]
     timeline: TimelineArguments,
-    /// Use the line prompt
+    /// Use the line prompt in place of the full-screen debugger
     #[arg(long)]
     plain: bool,
     /// Run a command and exit, with status 1 if it failed; repeatable
@@ -44,11 +45,17 @@ fn debug(timeline: &Arc<Timeline>, options: &Options) -> Result<ExitCode> {
         console.run_all(options.commands.iter().cloned().map(Ok))?;
         return Ok(if console.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS });
     }
+    let has_screen = io::stdin().is_terminal()
+        && io::stdout().is_terminal()
+        && std::env::var_os("TERM").is_none_or(|kind| kind != "dumb");
+    if has_screen && !options.plain && !options.json {
+        return crate::tui::run(console.session).map(|()| ExitCode::SUCCESS);
+    }
     if !options.json {
         console.print(&Reply::Stop(console.session.stop()?))?;
     }
     if io::stdin().is_terminal() {
-        prompt::run(&mut console)?;
+        prompt::run(console)?;
     } else {
         let lines = io::stdin().lock().split(b'\n');
         let lines = lines.map(|line| Ok(String::from_utf8_lossy(&line?).into_owned()));

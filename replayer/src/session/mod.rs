@@ -1,7 +1,9 @@
 //! A debugging session: a position, with the breakpoints and marks set so far.
 
+mod complete;
 mod look;
 mod moves;
+mod scene;
 mod switch;
 
 use std::collections::BTreeMap;
@@ -15,6 +17,9 @@ use crate::command::{COMMANDS, Spec};
 use crate::reply::{Reason, Stop};
 use crate::search::Progress;
 use crate::{Command, Error, Frame, Reply, Result, State, Timeline, landmarks};
+
+pub use complete::Completion;
+pub use scene::{Panes, Scene};
 
 pub struct Session {
     state: State,

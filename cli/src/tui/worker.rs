@@ -1,0 +1,152 @@
+//! Runs commands and gathers what the panes show, off the thread that draws.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use ttd_replayer::panes::calls;
+use ttd_replayer::reply::Stop;
+use ttd_replayer::search::Progress;
+use ttd_replayer::{Command, Completion, Error, Panes, Reply, Result, Scene, Session};
+
+use super::app::Pane;
+use crate::replay::choices::{Choice, choices};
+use crate::replay::text::Paths;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Request {
+    /// A command line.
+    Run(String),
+    /// A jump that a later one makes needless.
+    Scrub(ttd_format::Step),
+    Complete(String),
+    ToggleVariable(String),
+    ChangeCalls(calls::Change),
+    Refresh,
+}
+
+pub struct Batch {
+    pub requests: Vec<Request>,
+    /// The tab that shows, which is filled last and only until the next batch comes.
+    pub tab: Pane,
+}
+
+pub struct View {
+    pub scene: Scene,
+    pub paths: Paths,
+    /// What the prompt says of the step, apart from its place.
+    pub notes: Vec<String>,
+}
+
+pub enum Update {
+    Answer {
+        question: String,
+        rows: Vec<Choice>,
+    },
+    Failed(String),
+    Completed {
+        line: String,
+        completion: Completion,
+    },
+    /// The batch is over.
+    Done(Option<Box<View>>),
+    Calls(Vec<calls::Row>),
+    Threads(Vec<Choice>),
+    Quit,
+}
+
+pub struct Worker {
+    session: Session,
+    panes: Panes,
+    side_progress: Progress,
+    /// The reply to the latest move, which may say more than the position does.
+    stop: Option<Stop>,
+}
+
+impl Worker {
+    pub fn new(session: Session) -> Self {
+        Self {
+            panes: Panes::new(&session),
+            session,
+            side_progress: Progress::default(),
+            stop: None,
+        }
+    }
+
+    /// That of commands, and that of the call tree.
+    pub fn progress(&self) -> (Progress, Progress) {
+        (self.session.progress().clone(), self.side_progress.clone())
+    }
+
+    pub fn view(&mut self) -> Result<(View, Option<Error>)> {
+        let (scene, failure) = self.panes.scene(&self.session)?;
+        let mut stop = self.stop.clone().unwrap_or_else(|| scene.stop.clone());
+        stop.place.source = None;
+        let paths = self.paths();
+        let lines = paths.reply(&Reply::Stop(stop));
+        let notes =
+            lines.iter().filter(|line| !line.starts_with("> ")).map(|line| line.trim().into());
+        Ok((View { scene, paths, notes: notes.collect() }, failure))
+    }
+
+    pub fn serve(&mut self, batch: Batch, send: impl Fn(Update)) {
+        self.side_progress.cancelled.store(false, Relaxed);
+        let done =
+            batch.requests.into_iter().try_for_each(|request| self.carry_out(request, &send));
+        let (view, failure) = match self.view() {
+            Ok((view, failure)) => (Some(Box::new(view)), failure),
+            Err(error) => (None, Some(error)),
+        };
+        if let Some(error) = done.err().or(failure) {
+            send(Update::Failed(error.to_string()));
+        }
+        if batch.tab == Pane::Threads {
+            send(
+                self.threads()
+                    .map_or_else(|error| Update::Failed(error.to_string()), Update::Threads),
+            );
+        }
+        send(Update::Done(view));
+        if batch.tab == Pane::Calls {
+            match self.panes.calls.rows(self.session.viewed(), &self.side_progress) {
+                Ok(rows) => send(Update::Calls(rows)),
+                Err(Error::Interrupted) => {}
+                Err(error) => send(Update::Failed(error.to_string())),
+            }
+        }
+    }
+
+    fn carry_out(&mut self, request: Request, send: &impl Fn(Update)) -> Result<()> {
+        match request {
+            Request::Run(line) => match self.session.execute(&Command::parse(&line)?)? {
+                Reply::Stop(stop) => self.stop = Some(stop),
+                Reply::Frame(_) => {}
+                Reply::Quit => send(Update::Quit),
+                reply => {
+                    send(Update::Answer { question: line, rows: choices(&self.paths(), &reply) })
+                }
+            },
+            Request::Scrub(step) => self.carry_out(Request::Run(format!("goto {step}")), send)?,
+            Request::Complete(line) => {
+                send(Update::Completed { completion: self.session.complete(&line), line });
+            }
+            Request::ToggleVariable(key) => self.panes.variables.toggle(&key),
+            Request::ChangeCalls(change) => self.panes.calls.change(change),
+            Request::Refresh => {}
+        }
+        Ok(())
+    }
+
+    fn threads(&mut self) -> Result<Vec<Choice>> {
+        let mut rows = Vec::new();
+        for command in [Command::Threads, Command::Tasks, Command::Processes] {
+            let reply = self.session.execute(&command)?;
+            rows.extend(
+                choices(&self.paths(), &reply).into_iter().filter(|row| row.command.is_some()),
+            );
+        }
+        Ok(rows)
+    }
+
+    fn paths(&self) -> Paths {
+        Paths::new(&self.session.state().timeline().process().process.directory)
+    }
+}

@@ -1,0 +1,290 @@
+//! The calls around the present step as a tree, read a few at a time.
+//!
+//! A node is one stay of a frame on the stack, so each resume of a generator is a node.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+use ttd_format::trace::{Directory, Summary};
+use ttd_format::{FrameId, Step, StrandId};
+
+use crate::search::Direction::{self, Backward, Forward};
+use crate::search::{Probe, Progress, find};
+use crate::{Event, Result, State};
+
+/// How many calls are read at first on each side of a running one, and how many on request.
+const NEARBY: usize = 4;
+const PAGE: usize = 25;
+/// How many of the innermost frames the tree starts from.
+const LEVELS: usize = 12;
+const BUDGET: usize = 30;
+
+/// What choosing a row does to the tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Toggle(Step),
+    More(Step, Direction),
+}
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub depth: usize,
+    pub text: String,
+    /// Where the call starts. `None` for a row that stands for more calls.
+    pub step: Option<Step>,
+    /// `None` if it is known to call nothing.
+    pub open: Option<bool>,
+    /// It is the innermost running call.
+    pub current: bool,
+    pub change: Change,
+}
+
+struct Call {
+    text: String,
+    frame: FrameId,
+    depth: usize,
+    /// The step that leaves it, if the trace has one.
+    end: Option<Step>,
+    is_leaf: bool,
+    open: bool,
+    /// Consecutive callees, by their first steps.
+    callees: VecDeque<Step>,
+    /// How many more to read before those and after, or `None` if there are no more.
+    wanted: [Option<usize>; 2],
+}
+
+/// Calls by their first steps.
+#[derive(Default)]
+pub struct Tree {
+    calls: FxHashMap<Step, Call>,
+    /// The running calls, outermost first.
+    path: Vec<Step>,
+}
+
+/// The step at which a frame enters the stack, or leaves it.
+struct Edge {
+    frame: FrameId,
+    direction: Direction,
+    /// The first step of the only chunk that can hold it, if that is known.
+    chunk: Option<Step>,
+}
+
+impl Probe for Edge {
+    fn may_match(&self, summary: &Summary, directory: &Directory) -> bool {
+        match self.chunk {
+            Some(first_step) => summary.first_step == first_step,
+            None => self.frame >= summary.first_frame || directory.frames.contains(self.frame.0),
+        }
+    }
+
+    fn matches(&self, state: &State) -> Result<bool> {
+        Ok(state.frame_id() == self.frame && is_edge(state.event(), self.direction))
+    }
+}
+
+/// The nearest edge of a frame's callee, or else its own.
+struct Callee {
+    strand: StrandId,
+    depth: usize,
+    direction: Direction,
+}
+
+impl Probe for Callee {
+    fn may_match(&self, _: &Summary, directory: &Directory) -> bool {
+        directory.strands.iter().any(|strand| strand.0 == self.strand)
+    }
+
+    fn matches(&self, state: &State) -> Result<bool> {
+        let is_over = state.depth() < self.depth || is_edge(state.event(), self.direction);
+        Ok(state.strand() == self.strand && (state.depth() > self.depth || is_over))
+    }
+}
+
+fn is_edge(event: Event, direction: Direction) -> bool {
+    match direction {
+        Forward => event.leaves(),
+        Backward => matches!(event, Event::Call | Event::Resume),
+    }
+}
+
+/// Where the frame `up` calls out from the running one entered the stack, or will leave it.
+fn edge(
+    state: &State,
+    up: usize,
+    direction: Direction,
+    progress: &Progress,
+) -> Result<Option<Step>> {
+    let (frame, timeline) = (state.frame(up)?, state.timeline());
+    let mut probe = Edge { frame: frame.id, direction, chunk: None };
+    if probe.matches(state)? {
+        return Ok(Some(state.step()));
+    }
+    // A plain call starts in the chunk that numbers it, and ends in the last that it runs in.
+    if !frame.is_resumable() {
+        for (chunk, steps) in timeline.chunks_in(timeline.steps()).rev() {
+            if frame.id >= timeline.summary(chunk).first_frame
+                || (direction == Forward && timeline.directory(chunk)?.frames.contains(frame.id.0))
+            {
+                probe.chunk = Some(steps.start);
+                break;
+            }
+        }
+    }
+    find(state, direction, &probe, progress)
+}
+
+impl Tree {
+    pub fn change(&mut self, change: Change) {
+        let (Change::Toggle(step) | Change::More(step, _)) = change;
+        let Some(call) = self.calls.get_mut(&step) else { return };
+        match change {
+            Change::Toggle(_) => call.open = !call.open,
+            Change::More(_, direction) => {
+                call.wanted[usize::from(direction == Forward)] = Some(PAGE)
+            }
+        }
+    }
+
+    /// Opens the calls that are running in `state`. After an interruption it keeps what it read.
+    pub fn rows(&mut self, state: &State, progress: &Progress) -> Result<Vec<Row>> {
+        let (mut walker, mut path) = (state.fork(), Vec::new());
+        for up in (0..state.depth().min(LEVELS)).rev() {
+            // The start of an outer call may have been dropped from the trace.
+            let Some(start) = edge(state, up, Backward, progress)? else { continue };
+            walker.seek(start)?;
+            self.read(&mut walker, progress)?;
+            path.push(start);
+        }
+        if path != self.path {
+            for (level, step) in path.iter().enumerate() {
+                let Some(call) = self.calls.get_mut(step) else { continue };
+                call.open = true;
+                if let Some(&callee) = path.get(level + 1).filter(|it| !call.callees.contains(it)) {
+                    (call.callees, call.wanted) = ([callee].into(), [Some(NEARBY); 2]);
+                }
+            }
+            self.path = path;
+        }
+        let mut rows = Vec::new();
+        if let Some(&root) = self.path.first() {
+            self.list(root, 0, &mut walker, progress, &mut rows)?;
+        }
+        Ok(rows)
+    }
+
+    /// Describes the call that starts at the walker's step.
+    fn read(&mut self, walker: &mut State, progress: &Progress) -> Result<()> {
+        let start = walker.step();
+        if self.calls.contains_key(&start) {
+            return Ok(());
+        }
+        let frame = walker.top()?;
+        let mut text = if walker.event() == Event::Resume {
+            format!("{} resumed", frame.code.qualname)
+        } else {
+            let arguments = frame.arguments()?.variables;
+            let shown = arguments
+                .iter()
+                .filter(|it| !it.name.starts_with('.'))
+                .map(|it| Ok(format!("{}={}", it.name, walker.render(&it.value, BUDGET)?)));
+            format!("{}({})", frame.code.qualname, shown.collect::<Result<Vec<_>>>()?.join(", "))
+        };
+        let (frame, depth) = (frame.id, walker.depth());
+        let end = edge(walker, 0, Forward, progress)?;
+        let mut is_leaf = false;
+        if let Some(end) = end {
+            if end < walker.chunk.steps.end {
+                let probe = Callee { strand: walker.strand(), depth, direction: Forward };
+                is_leaf = find(walker, Forward, &probe, progress)? == Some(end);
+            }
+            walker.seek(end)?;
+            text += &match (walker.event(), walker.operand()?) {
+                (Event::Unwind, _) | (_, None) => " raises".into(),
+                (Event::Yield, Some(value)) => {
+                    format!(" yields {}", walker.render(&value, BUDGET)?)
+                }
+                (_, Some(value)) => format!(" -> {}", walker.render(&value, BUDGET)?),
+            };
+        }
+        let (callees, wanted) = (VecDeque::new(), [None, Some(PAGE)]);
+        self.calls
+            .insert(start, Call { text, frame, depth, end, is_leaf, open: false, callees, wanted });
+        Ok(())
+    }
+
+    /// The callee next to those that are listed.
+    fn neighbour(
+        &mut self,
+        caller: Step,
+        direction: Direction,
+        walker: &mut State,
+        progress: &Progress,
+    ) -> Result<Option<Step>> {
+        let call = &self.calls[&caller];
+        let from = match direction {
+            Forward => call.callees.back().map_or(Some(caller), |last| self.calls[last].end),
+            Backward => call.callees.front().copied(),
+        };
+        let Some(from) = from else { return Ok(None) };
+        walker.seek(from)?;
+        let probe = Callee { strand: walker.strand(), depth: call.depth, direction };
+        let Some(step) = find(walker, direction, &probe, progress)? else { return Ok(None) };
+        walker.seek(step)?;
+        if walker.depth() != call.depth + 1 || walker.frame(1)?.id != call.frame {
+            return Ok(None);
+        }
+        let Some(start) = edge(walker, 0, Backward, progress)? else { return Ok(None) };
+        walker.seek(start)?;
+        self.read(walker, progress).map(|()| Some(start))
+    }
+
+    fn list(
+        &mut self,
+        start: Step,
+        depth: usize,
+        walker: &mut State,
+        progress: &Progress,
+        rows: &mut Vec<Row>,
+    ) -> Result<()> {
+        let Call { ref text, open, is_leaf, .. } = self.calls[&start];
+        rows.push(Row {
+            depth,
+            text: text.clone(),
+            step: Some(start),
+            open: (!is_leaf).then_some(open),
+            current: self.path.last() == Some(&start),
+            change: Change::Toggle(start),
+        });
+        if !open || is_leaf {
+            return Ok(());
+        }
+        for (side, direction) in [Backward, Forward].into_iter().enumerate() {
+            while let Some(wanted @ 1..) = self.calls[&start].wanted[side] {
+                let found = self.neighbour(start, direction, walker, progress)?;
+                self.calls.entry(start).and_modify(|call| {
+                    call.wanted[side] = found.map(|_| wanted - 1);
+                    match (found, direction) {
+                        (Some(step), Backward) => call.callees.push_front(step),
+                        (Some(step), Forward) => call.callees.push_back(step),
+                        (None, _) => {}
+                    }
+                });
+            }
+        }
+        let more = |text: &str, direction| Row {
+            depth: depth + 1,
+            text: text.into(),
+            step: None,
+            open: None,
+            current: false,
+            change: Change::More(start, direction),
+        };
+        let [earlier, later] = self.calls[&start].wanted;
+        rows.extend(earlier.map(|_| more("... earlier calls", Backward)));
+        for callee in self.calls[&start].callees.clone() {
+            self.list(callee, depth + 1, walker, progress, rows)?;
+        }
+        rows.extend(later.map(|_| more("... later calls", Forward)));
+        Ok(())
+    }
+}

@@ -1,0 +1,11 @@
+//! What a full-screen debugger or an editor shows around a [`Session`](crate::Session).
+//!
+//! Each model does work in proportion to what it shows, not to the length of the run. Names and
+//! lines are as recorded: a terminal front end passes them through [`crate::render::inert`].
+
+pub mod calls;
+pub mod overview;
+pub mod printed;
+pub mod recent;
+pub mod syntax;
+pub mod variables;
