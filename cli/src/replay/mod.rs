@@ -1,7 +1,7 @@
 //! `ttd replay`: runs a session's commands from arguments, a pipe, a prompt or the screen.
 
-mod origins;
 pub mod choices;
+mod origins;
 mod prompt;
 pub mod text;
 

@@ -11,8 +11,7 @@ pub fn item(scene: &Scene, row: usize) -> Item {
     let (line, number) = (&scene.source[row], row as u32 + 1);
     let is_current = scene.place.line == Some(number);
     let base = if is_current { theme::STRONG } else { theme::PLAIN };
-    let failing =
-        scene.failing.and_then(|position| line.covered(number, position)).unwrap_or_default();
+    let failing = scene.failing.get(&number).cloned().unwrap_or_default();
 
     let ranges = line.tokens.iter().map(|token| &token.0).chain([&failing]);
     let cuts = ranges.flat_map(|range| [range.start, range.end]).chain([0, line.text.len()]);

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use ruff_python_ast::PySourceType;
 use ruff_python_ast::token::TokenKind;
-use ttd_format::meta::Position;
 
 /// Longer files are shown without colour.
 const MAX_PARSED: usize = 2 << 20;
@@ -47,15 +46,6 @@ impl Line {
             end = range.end;
         }
         names
-    }
-
-    /// The bytes of this line, whose number is `number`, that lie in `position`.
-    pub fn covered(&self, number: u32, position: Position) -> Option<Range<usize>> {
-        let (first, last) = (position.line?, position.end_line?);
-        let indent = self.text.len() - self.text.trim_start().len();
-        let start = if number == first { position.column? as usize } else { indent };
-        let end = if number == last { position.end_column? as usize } else { self.text.len() };
-        (first..=last).contains(&number).then_some(start..end)
     }
 }
 

@@ -1,11 +1,11 @@
 //! Gathers the [`panes`](crate::panes) for a session's position.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use ttd_format::Step;
-use ttd_format::meta::Position;
 
 use super::Session;
 use crate::panes::overview::Overview;
@@ -13,7 +13,7 @@ use crate::panes::printed::{Printed, Tail};
 use crate::panes::recent::Recent;
 use crate::panes::{calls, syntax, variables};
 use crate::reply::{Place, StackEntry, Stop};
-use crate::{Event, Reply, Result, State};
+use crate::{Reply, Result, State};
 
 /// All that shows at one position, as plain data.
 #[derive(Clone, Debug)]
@@ -25,8 +25,8 @@ pub struct Scene {
     pub source: Arc<[syntax::Line]>,
     /// See [`Recent::values`].
     pub values: BTreeMap<u32, Vec<String>>,
-    /// The sub-expression that raised the step's exception, or that led to it.
-    pub failing: Option<Position>,
+    /// By line, the bytes that raised the step's exception or made the call that did.
+    pub failing: BTreeMap<u32, Range<usize>>,
     /// The lines of the source that have one.
     pub breakpoints: BTreeSet<u32>,
     pub stack: Vec<StackEntry>,
@@ -87,14 +87,16 @@ impl Panes {
             _ => Vec::new(),
         };
         let has_breakpoint = |&line: &u32| session.breakpoints.is_on(&frame.code.file, line);
-        let is_failing = state.event() == Event::Raise;
+        let underline = |(number, line): (u32, &syntax::Line)| {
+            Some((number, frame.underline(number, &line.text)?))
+        };
         let scene = Scene {
             stop: session.stop()?,
             place: Place::of(&frame)?,
             breakpoints: (1..=source.len() as u32).filter(has_breakpoint).collect(),
+            failing: (1..).zip(&*source).filter_map(underline).collect(),
             source,
             values,
-            failing: is_failing.then(|| frame.position()),
             stack,
             variables,
             output,
