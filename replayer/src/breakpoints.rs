@@ -1,4 +1,5 @@
-//! Line and function breakpoints. As in pdb, a function's is on its first line of code.
+//! Breakpoints on lines, functions, exceptions and changes. As in pdb, a function's is on its first
+//! line of code.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -7,22 +8,120 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 use ttd_format::CodeId;
 use ttd_format::meta::Code;
+use ttd_format::object::{class, field};
 use ttd_format::trace::{Directory, Summary};
 
 use crate::command::{Clearing, Location, closest};
 use crate::error::refuse;
-use crate::reply::{self, FileLine};
+use crate::eval::Expression;
+use crate::reply::{self, Detail, FileLine};
 use crate::search::Probe;
-use crate::{Frame, Result, State, Timeline};
+use crate::watch::Watch;
+use crate::{Event, Frame, Result, State, Timeline, Value, View};
 
 /// The line that a location means in each code that it lies in.
 pub(crate) type Sites = FxHashMap<CodeId, u32>;
 
+/// Sites as instructions, so that a scan need not look up any code.
+pub(crate) struct Lines {
+    sites: Sites,
+    /// Sorted.
+    instructions: Vec<(CodeId, Range<u32>)>,
+}
+
+impl Lines {
+    pub fn new(timeline: &Timeline, sites: Sites) -> Result<Self> {
+        let mut instructions = Vec::new();
+        for (&id, &line) in &sites {
+            let code = timeline.code(id)?;
+            let ends = code.spans.iter().skip(1).map(|next| next.start).chain([u32::MAX]);
+            let spans =
+                code.spans.iter().zip(ends).filter(|(span, _)| span.position.line == Some(line));
+            instructions.extend(spans.map(|(span, end)| (id, span.start..end)));
+        }
+        instructions.sort_by_key(|(code, range)| (*code, range.start));
+        instructions.dedup_by(|next, kept| {
+            let adjoins = next.0 == kept.0 && next.1.start == kept.1.end;
+            if adjoins {
+                kept.1.end = next.1.end;
+            }
+            adjoins
+        });
+        Ok(Self { sites, instructions })
+    }
+
+    pub fn may_be_in(&self, directory: &Directory) -> bool {
+        self.sites.keys().any(|code| directory.codes.contains(code.0.into()))
+    }
+
+    #[inline]
+    pub fn has(&self, code: CodeId, at: u32) -> bool {
+        let next = self.instructions.partition_point(|(id, range)| (*id, range.end) <= (code, at));
+        self.instructions.get(next).is_some_and(|(id, range)| *id == code && range.start <= at)
+    }
+}
+
+pub(crate) enum Trigger {
+    Lines(Lines, Option<Expression>),
+    /// Exceptions of this class or a subclass, or any.
+    Catch(Option<String>),
+    Watch(Watch),
+}
+
+impl Trigger {
+    /// `Some` if the step is one to stop at. A condition that fails is a reason to stop.
+    #[inline]
+    fn fires(&self, state: &State) -> Result<Option<Option<Detail>>> {
+        Ok(match self {
+            Self::Lines(lines, condition) => match (state.line_start(), condition) {
+                (Some(at), None) if lines.has(state.code_id(), at) => Some(None),
+                (Some(at), Some(condition)) if lines.has(state.code_id(), at) => {
+                    holds(condition, state)
+                }
+                _ => None,
+            },
+            Self::Catch(class) if state.event() == Event::Raise && !state.machine.is_passed_on => {
+                class.as_ref().map_or(Ok(true), |class| raises(state, class))?.then_some(None)
+            }
+            Self::Catch(_) | Self::Watch(_) => None,
+        })
+    }
+}
+
+fn holds(condition: &Expression, state: &State) -> Option<Option<Detail>> {
+    let result = state.top().and_then(|frame| condition.evaluate(&frame));
+    match result.and_then(|result| Ok((result.truth(state)?, result.marks.uncertain))) {
+        Ok((true, uncertain)) => Some(uncertain.then_some(Detail::ConditionUncertain)),
+        Ok((false, _)) => None,
+        Err(error) => Some(Some(Detail::ConditionFailed(error.to_string()))),
+    }
+}
+
+/// Whether the step's exception has a class, or a base, whose dotted name ends with `wanted`.
+fn raises(state: &State, wanted: &str) -> Result<bool> {
+    let view = state.view(&state.operand()?.unwrap_or_default())?;
+    if view.type_name() == wanted {
+        return Ok(true);
+    }
+    let View::Object(exception) = view else { return Ok(false) };
+    let own = exception.object.field(field::CLASS).as_object();
+    let order = exception.class.and_then(|class| class.item(class::MRO).as_object());
+    let order = order.map(|id| state.object(id)).transpose()?;
+    let bases = order.iter().flat_map(|order| &order.items).filter_map(Value::as_object);
+    for id in own.into_iter().chain(bases) {
+        let base = state.object(id)?;
+        let [module, name] =
+            [class::MODULE, class::QUALNAME].map(|it| base.item(it).as_name().unwrap_or_default());
+        if format!(".{module}.{name}").ends_with(&format!(".{wanted}")) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 struct Breakpoint {
     shown: reply::Breakpoint,
-    sites: Sites,
-    /// The instructions of those lines, sorted, so that a scan need not look up any code.
-    instructions: Vec<(CodeId, Range<u32>)>,
+    trigger: Trigger,
 }
 
 #[derive(Default)]
@@ -35,24 +134,41 @@ impl Breakpoints {
     pub fn add(
         &mut self,
         timeline: &Timeline,
-        sites: Sites,
+        trigger: Trigger,
         temporary: bool,
     ) -> Result<reply::Breakpoint> {
-        let (mut lines, mut instructions) = (BTreeSet::new(), Vec::new());
-        for (&id, &line) in &sites {
-            let code = timeline.code(id)?;
-            lines.insert(FileLine { file: code.file.clone(), line });
-            let ends = code.spans.iter().skip(1).map(|next| next.start).chain([u32::MAX]);
-            let spans =
-                code.spans.iter().zip(ends).filter(|(span, _)| span.position.line == Some(line));
-            instructions.extend(spans.map(|(span, end)| (id, span.start..end)));
+        let mut shown =
+            reply::Breakpoint { number: self.last_number + 1, temporary, ..Default::default() };
+        match &trigger {
+            Trigger::Lines(Lines { sites, .. }, condition) => {
+                let lines = sites.iter().map(|(&code, &line)| {
+                    Ok(FileLine { file: timeline.code(code)?.file.clone(), line })
+                });
+                shown.lines.extend(lines.collect::<Result<BTreeSet<_>>>()?);
+                shown.condition = condition.as_ref().map(Expression::to_string);
+            }
+            Trigger::Catch(class) => {
+                shown.catch = Some(class.as_deref().unwrap_or("BaseException").into());
+            }
+            Trigger::Watch(watch) => shown.watch = Some(watch.expression.to_string()),
         }
-        instructions.sort_by_key(|(code, range)| (*code, range.start));
         self.last_number += 1;
-        let lines = lines.into_iter().collect();
-        let shown = reply::Breakpoint { number: self.last_number, temporary, lines };
-        self.all.push(Breakpoint { shown: shown.clone(), sites, instructions });
+        self.all.push(Breakpoint { shown: shown.clone(), trigger });
         Ok(shown)
+    }
+
+    /// Each with its number.
+    pub fn watches(&self) -> impl Iterator<Item = (u32, &Watch)> {
+        self.all.iter().filter_map(|each| match &each.trigger {
+            Trigger::Watch(watch) => Some((each.shown.number, watch)),
+            _ => None,
+        })
+    }
+
+    /// Those that mean the same in another process.
+    pub fn less_watches(mut self) -> Self {
+        self.all.retain(|each| !matches!(each.trigger, Trigger::Watch(_)));
+        self
     }
 
     pub fn list(&self) -> Vec<reply::Breakpoint> {
@@ -73,7 +189,9 @@ impl Breakpoints {
             Clearing::At(location) => {
                 let sites = resolve(location, at)?;
                 let is_there = |(code, line): (&CodeId, &u32)| sites.get(code) == Some(line);
-                match numbers(&|each| each.sites.iter().any(is_there)) {
+                match numbers(
+                    &|each| matches!(&each.trigger, Trigger::Lines(lines, _) if lines.sites.iter().any(is_there)),
+                ) {
                     none if none.is_empty() => {
                         refuse!("no breakpoint is there; `break` lists them")
                     }
@@ -90,39 +208,43 @@ impl Breakpoints {
         lines.any(|on| on.line == line && on.file == file)
     }
 
+    /// Watchpoints aside.
     pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
+        self.watches().count() == self.all.len()
     }
 
     /// The number of the breakpoint that the step hits, which is cleared if it is temporary.
-    pub fn hit(&mut self, state: &State) -> Option<u32> {
-        let index = self.position(state)?;
-        let reply::Breakpoint { number, temporary, .. } = self.all[index].shown;
-        if temporary {
-            self.all.remove(index);
+    pub fn hit(&mut self, state: &State) -> Result<Option<(u32, Option<Detail>)>> {
+        for (index, Breakpoint { shown, trigger }) in self.all.iter().enumerate() {
+            if let Some(detail) = trigger.fires(state)? {
+                let number = shown.number;
+                if shown.temporary && !matches!(detail, Some(Detail::ConditionFailed(_))) {
+                    self.all.remove(index);
+                }
+                return Ok(Some((number, detail)));
+            }
         }
-        Some(number)
-    }
-
-    #[inline]
-    fn position(&self, state: &State) -> Option<usize> {
-        let (code, at) = (state.code_id(), state.line_start()?);
-        self.all.iter().position(|Breakpoint { instructions, .. }| {
-            let next = instructions.partition_point(|(id, range)| (*id, range.end) <= (code, at));
-            instructions.get(next).is_some_and(|(id, range)| *id == code && range.start <= at)
-        })
+        Ok(None)
     }
 }
 
 impl Probe for Breakpoints {
-    fn may_match(&self, _: &Summary, directory: &Directory) -> bool {
-        let mut codes = self.all.iter().flat_map(|breakpoint| breakpoint.sites.keys());
-        codes.any(|code| directory.codes.contains(code.0.into()))
+    fn may_match(&self, summary: &Summary, directory: &Directory) -> bool {
+        self.all.iter().any(|each| match &each.trigger {
+            Trigger::Lines(lines, _) => lines.may_be_in(directory),
+            Trigger::Catch(_) => summary.raises > 0,
+            Trigger::Watch(_) => false,
+        })
     }
 
     #[inline]
     fn matches(&self, state: &State) -> Result<bool> {
-        Ok(self.position(state).is_some())
+        for each in &self.all {
+            if each.trigger.fires(state)?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 

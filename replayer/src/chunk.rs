@@ -53,6 +53,10 @@ impl Chunk {
         self.events.len() + 2 * self.texts.size() + size_of_val(self.shared.as_slice())
     }
 
+    pub fn texts(&self) -> impl Iterator<Item = &[u8]> {
+        self.texts.iter()
+    }
+
     pub fn decoder(&self, cursor: Cursor) -> Decoder<'_> {
         Decoder::at(&self.events, cursor)
     }

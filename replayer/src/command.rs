@@ -7,6 +7,7 @@ use ttd_format::Step;
 
 use crate::Result;
 use crate::error::refuse;
+use crate::queries::{More, Query};
 use crate::search::Direction::{self, Backward, Forward};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,7 +24,12 @@ pub enum Command {
     Break {
         location: Location,
         temporary: bool,
+        condition: Option<String>,
     },
+    Catch(Option<String>),
+    Watch(String),
+    Ask(Query),
+    More(More),
     Breakpoints,
     Clear(Clearing),
     Where,
@@ -157,10 +163,14 @@ pub static COMMANDS: &[Spec] = commands! {
             => |text| bare(text, Command::Marks);
     }
     "Stops" {
-        ["break", "b"] "[[FILE:]LINE|FUNCTION]" "Set a breakpoint, or list them."
+        ["break", "b"] "[[FILE:]LINE|FUNCTION[, CONDITION]]" "Set a breakpoint, or list all stops."
             => |text| breaking(text, false);
-        ["tbreak"] "[[FILE:]LINE|FUNCTION]" "Set a breakpoint that is cleared when it is hit."
+        ["tbreak"] "[[FILE:]LINE|FUNCTION[, CONDITION]]" "Set a breakpoint that is cleared when it is hit."
             => |text| breaking(text, true);
+        ["catch"] "[TYPE]" "Stop where an exception is raised, or one of this class."
+            => |text| (!text.contains([',', ' '])).then(|| Command::Catch(optional(text).flatten()));
+        ["watch"] "EXPR" "Stop where a value changes, through any alias."
+            => |text| (!text.is_empty()).then(|| Command::Watch(text.into()));
         ["clear", "cl"] "[NUMBER...|FILE:LINE|FUNCTION]" "Clear some breakpoints, or all."
             => |text| clearing(text).map(Command::Clear);
     }
@@ -185,6 +195,22 @@ pub static COMMANDS: &[Spec] = commands! {
             => |text| printing(text, true);
         ["dis"] "" "Show this frame's bytecode, with its current instruction marked."
             => |text| bare(text, Command::Dis);
+    }
+    "Ask of the whole run" {
+        ["history"] "EXPR" "List every value that it had, with the line that set it."
+            => |text| (!text.is_empty()).then(|| Command::Ask(Query::History(text.into())));
+        ["log"] "[FILE:]LINE FSTRING" "Show an f-string's value each time that a line ran."
+            => |text| logging(text).map(Command::Ask);
+        ["find"] "TEXT" "Search values and output for a text or a number."
+            => |text| (!text.is_empty()).then(|| Command::Ask(Query::Find(text.into())));
+        ["output"] "" "List the printed lines, with the steps that printed them."
+            => |text| bare(text, Command::Ask(Query::Output));
+        ["calls"] "[FUNCTION]" "List calls, with their arguments and results."
+            => |text| Some(Command::Ask(Query::Calls(optional(text)?)));
+        ["exceptions"] "" "List every exception, with where it was raised and caught."
+            => |text| bare(text, Command::Ask(Query::Exceptions));
+        ["more"] "[all|here|STEP]" "Go on with the last of these lists, or start it at a step."
+            => |text| more(text).map(Command::More);
     }
     "Switch" {
         ["threads"] "" "List the threads that are in recorded code."
@@ -242,6 +268,7 @@ impl Command {
         match self {
             Self::Move { .. } | Self::Up(_) | Self::Down(_) | Self::Undo => Some(self.clone()),
             Self::List(lines) if *lines != Lines::Function => Some(Self::List(Lines::More)),
+            Self::Ask(_) | Self::More(_) => Some(Self::More(More::Next)),
             _ => None,
         }
     }
@@ -291,8 +318,30 @@ fn location(text: &str) -> Option<Location> {
 }
 
 fn breaking(text: &str, temporary: bool) -> Option<Command> {
+    let (at, condition) = text.split_once(',').map_or((text, None), |(at, rest)| (at, Some(rest)));
+    let condition = condition.map(|condition| condition.trim().into());
     bare(text, Command::Breakpoints)
-        .or_else(|| Some(Command::Break { location: location(text)?, temporary }))
+        .or_else(|| Some(Command::Break { location: location(at.trim())?, temporary, condition }))
+}
+
+fn logging(text: &str) -> Option<Query> {
+    let splits = text.match_indices(' ').filter_map(|(space, _)| {
+        let (at, expression) = text.split_at(space);
+        let location = location(at.trim_end_matches(','))?;
+        let is_path = !at.contains(['"', '\'', '[', '{']);
+        is_path.then(|| Query::Log { location, expression: expression.trim().into() })
+    });
+    // A file's name may have spaces, so a line number is looked for before a function is assumed.
+    splits.min_by_key(|query| matches!(query, Query::Log { location: Location::Function(_), .. }))
+}
+
+fn more(text: &str) -> Option<More> {
+    Some(match text {
+        "" => More::Next,
+        "all" => More::All,
+        "here" => More::Here,
+        _ => More::From(Step(text.parse().ok()?)),
+    })
 }
 
 fn clearing(text: &str) -> Option<Clearing> {

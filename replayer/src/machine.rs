@@ -81,6 +81,9 @@ pub(crate) struct Machine {
     pub event: Event,
     /// What the current step returns or raises.
     pub operand: Raw,
+    /// The current step is a raise that only carries on that of the frame which just unwound.
+    pub is_passed_on: bool,
+    last_raised: Raw,
     pub strand: Strand,
     pub other_strands: FxHashMap<StrandId, Strand>,
     pub outsides: Vec<Vec<Raw>>,
@@ -100,6 +103,8 @@ impl Machine {
             next_step: chunk.steps.start,
             event: Event::Line,
             operand: Raw::Unbound,
+            is_passed_on: false,
+            last_raised: Raw::Unbound,
             strand: Strand::default(),
             other_strands: FxHashMap::default(),
             outsides: Vec::new(),
@@ -174,7 +179,12 @@ impl Machine {
                 Token::Return { at } => (Event::Return, at, decoder.value()?),
                 Token::Yield { at } => (Event::Yield, at, decoder.value()?),
                 Token::Unwind { at } => (Event::Unwind, at, Raw::Unbound),
-                Token::Raise { at } => (Event::Raise, at, decoder.value()?),
+                Token::Raise { at } => {
+                    let exception = decoder.value()?;
+                    let last = std::mem::replace(&mut self.last_raised, exception);
+                    self.is_passed_on = self.event == Event::Unwind && last == exception;
+                    (Event::Raise, at, exception)
+                }
                 Token::Call { code, from, count } => {
                     let frame = self.read_frame(decoder, self.next_frame, code, None, count)?;
                     self.next_frame.0 = self.next_frame.0.wrapping_add(1);

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::chunk::Chunk;
 
 #[derive(Clone, Copy)]
-pub struct Running {
+pub(crate) struct Running {
     pub frame: FrameId,
     pub code: CodeId,
     /// Its latest `line` step, or its call, if that is in this chunk.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::Serialize;
 use ttd_format::{Step, Stream, Token};
@@ -26,20 +27,12 @@ pub fn written(timeline: &Timeline, steps: Range<Step>) -> Result<BTreeMap<Step,
         {
             continue;
         }
-        let (chunk, mut found) = (timeline.chunk(index)?, Vec::new());
-        chunk.visit(|token, next_step, cursor| {
-            if let Token::Output { stream, ago } = token {
-                let step = Step(next_step.0.saturating_sub(1).saturating_sub(ago));
-                found.extend(steps.contains(&step).then_some((step, stream, cursor)));
-            }
-        })?;
-        for (step, stream, cursor) in found {
-            if let [Value::Str(bytes) | Value::Bytes(bytes)] = &chunk.read(cursor)?.1[..] {
-                match writes.entry(step).or_default() {
-                    runs if runs.last().is_none_or(|run| run.0 != stream) => {
-                        runs.push((stream, bytes.to_vec()))
-                    }
-                    runs => runs.last_mut().into_iter().for_each(|run| run.1.extend(&bytes[..])),
+        for (step, stream, bytes) in self::writes(timeline, index)? {
+            if steps.contains(&step) {
+                let runs = writes.entry(step).or_default();
+                match runs.last_mut().filter(|run| run.0 == stream) {
+                    Some(run) => run.1.extend(&bytes[..]),
+                    None => runs.push((stream, bytes.to_vec())),
                 }
             }
         }
@@ -52,4 +45,27 @@ pub fn written(timeline: &Timeline, steps: Range<Step>) -> Result<BTreeMap<Step,
         .into_iter()
         .map(|(step, runs)| (step, runs.into_iter().map(decode).collect()))
         .collect())
+}
+
+/// One write, with the step that it is tied to.
+pub(crate) type Piece = (Step, Stream, Arc<[u8]>);
+
+/// The writes that a chunk logs, in order.
+pub(crate) fn writes(timeline: &Timeline, index: usize) -> Result<Vec<Piece>> {
+    let (mut found, mut writes) = (Vec::new(), Vec::new());
+    if timeline.summary(index).output_since.is_none() {
+        return Ok(writes);
+    }
+    let chunk = timeline.chunk(index)?;
+    chunk.visit(|token, next_step, cursor| {
+        if let Token::Output { stream, ago } = token {
+            found.push((Step(next_step.0.saturating_sub(1).saturating_sub(ago)), stream, cursor));
+        }
+    })?;
+    for (step, stream, cursor) in found {
+        if let Value::Str(bytes) | Value::Bytes(bytes) = chunk.resolve(chunk.value(cursor, 0)?)? {
+            writes.push((step, stream, bytes));
+        }
+    }
+    Ok(writes)
 }

@@ -8,6 +8,7 @@ use ttd_format::{FrameId, ObjectId, Step};
 
 use crate::command::Spec;
 use crate::landmarks::Mark;
+use crate::queries::{self, Page};
 use crate::render::annotation;
 use crate::{Event, Frame, Marks, Result, State, Value, Variable};
 
@@ -39,6 +40,12 @@ pub enum Reply {
     Why {
         links: Vec<crate::why::Link>,
     },
+    History(queries::History),
+    Log(Page<queries::Logged>),
+    Found(Page<queries::Found>),
+    Output(Page<queries::Printed>),
+    Calls(Page<queries::Called>),
+    Exceptions(Page<queries::Raised>),
     BreakpointSet(Breakpoint),
     Breakpoints {
         breakpoints: Vec<Breakpoint>,
@@ -79,12 +86,25 @@ pub struct Stop {
     pub place: Place,
     /// What the step returns, yields or raises.
     pub value: Option<Shown>,
+    #[serde(flatten)]
+    pub detail: Option<Detail>,
+}
+
+/// What a breakpoint has to say besides its number.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Detail {
+    ConditionFailed(String),
+    /// The condition held, of a value that unrecorded code may have changed.
+    ConditionUncertain,
+    Watched(Box<crate::watch::Watched>),
 }
 
 impl Stop {
     pub fn at(state: &State, reason: Reason) -> Result<Self> {
         Ok(Self {
             reason,
+            detail: None,
             step: state.step(),
             event: state.event(),
             thread: state.thread(),
@@ -258,13 +278,21 @@ pub struct Named {
     pub value: Shown,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Breakpoint {
     pub number: u32,
     /// It is cleared when it is first hit.
     pub temporary: bool,
     /// The lines that it stops at. A function's name may fit several.
     pub lines: Vec<FileLine>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub condition: Option<String>,
+    /// The class of the exceptions that it stops at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub catch: Option<String>,
+    /// The expression whose changes it stops at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watch: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -34,6 +34,17 @@ pub struct Progress {
     pub reached: Arc<AtomicU64>,
 }
 
+impl Progress {
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.cancelled.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    pub(crate) fn reach(&self, step: Step) -> Result<()> {
+        self.reached.store(step.0, Relaxed);
+        self.check()
+    }
+}
+
 /// The nearest step on one side of `from` that matches.
 pub fn find(
     from: &State,
@@ -100,9 +111,7 @@ pub fn scan<T: Send, B>(
     });
     let visit_all = |share: &[(usize, Range<Step>)]| -> Vec<Result<T>> {
         let unless_cancelled = |(chunk, steps): &(usize, Range<Step>)| {
-            if progress.cancelled.load(Relaxed) {
-                return Err(Error::Interrupted);
-            }
+            progress.check()?;
             visit(*chunk, steps.clone())
         };
         share.iter().map(unless_cancelled).collect()

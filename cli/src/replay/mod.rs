@@ -1,5 +1,6 @@
 //! `ttd replay`: runs a session's commands from arguments, a pipe, a prompt or the screen.
 
+mod answers;
 pub mod choices;
 mod origins;
 mod prompt;

@@ -42,6 +42,12 @@ impl Paths {
             Reply::Value(value) => value.text.lines().map(Into::into).collect(),
             Reply::Disassembly(listing) => listing.lines.clone(),
             Reply::Why { links } => origins::chain(self, links),
+            Reply::History(history) => self.history(history),
+            Reply::Log(page) => self.log(page),
+            Reply::Found(page) => self.found(page),
+            Reply::Output(page) => self.output(page),
+            Reply::Calls(page) => self.calls(page),
+            Reply::Exceptions(page) => self.exceptions(page),
             Reply::BreakpointSet(breakpoint) => vec![self.breakpoint(breakpoint)],
             Reply::Breakpoints { breakpoints } => {
                 or_none(breakpoints.iter().map(|each| self.breakpoint(each)), "No breakpoints.")
@@ -126,7 +132,13 @@ impl Paths {
         let task = stop.task.as_ref().map(|name| format!(", task {name}")).unwrap_or_default();
         let heading = format!("> {} (step {}{thread}{task})", self.place(&stop.place), stop.step);
         let event = event.map(|event| format!("         {event}"));
-        reason.into_iter().chain([heading]).chain(current(&stop.place)).chain(event).collect()
+        reason
+            .into_iter()
+            .chain(stop.detail.iter().flat_map(|it| self.detail(it)))
+            .chain([heading])
+            .chain(current(&stop.place))
+            .chain(event)
+            .collect()
     }
 
     fn stack(&self, frames: &[StackEntry]) -> Vec<String> {
@@ -165,7 +177,13 @@ impl Paths {
         let lines =
             Vec::from_iter(breakpoint.lines.iter().map(|at| self.line(&at.file, Some(at.line))));
         let kind = if breakpoint.temporary { "Temporary breakpoint" } else { "Breakpoint" };
-        format!("{kind} {} at {}", breakpoint.number, lines.join(", "))
+        let what = match (&breakpoint.catch, &breakpoint.watch, &breakpoint.condition) {
+            (Some(class), ..) => format!("on raising {class}"),
+            (_, Some(expression), _) => format!("on a change of {expression}"),
+            (.., Some(condition)) => format!("at {}, if {condition}", lines.join(", ")),
+            (.., None) => format!("at {}", lines.join(", ")),
+        };
+        format!("{kind} {} {what}", breakpoint.number)
     }
 
     fn mark(&self, PlacedMark { mark, place }: &PlacedMark) -> String {

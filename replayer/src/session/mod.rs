@@ -1,9 +1,11 @@
 //! A debugging session: a position, with the breakpoints and marks set so far.
 
+mod ask;
 mod complete;
 mod look;
 mod moves;
 mod scene;
+mod stops;
 mod switch;
 
 use std::collections::BTreeMap;
@@ -12,9 +14,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ttd_format::Step;
 
-use crate::breakpoints::{Breakpoints, resolve};
+use crate::breakpoints::{Breakpoints, Trigger};
 use crate::command::{COMMANDS, Spec};
-use crate::reply::{Reason, Stop};
+use crate::reply::{Detail, Reason, Stop};
 use crate::search::Progress;
 use crate::{Command, Error, Frame, Reply, Result, State, Timeline, landmarks};
 
@@ -29,6 +31,8 @@ pub struct Session {
     selected: usize,
     /// Why the position is what it is.
     reason: Reason,
+    detail: Option<Detail>,
+    asked: Option<ask::Asked>,
     crash: Option<Step>,
     breakpoints: Breakpoints,
     marks: BTreeMap<String, Step>,
@@ -61,6 +65,8 @@ impl Session {
             other: None,
             selected: 0,
             reason,
+            detail: None,
+            asked: None,
             crash,
             breakpoints: Breakpoints::default(),
             marks: BTreeMap::new(),
@@ -97,7 +103,7 @@ impl Session {
             _ if self.state.timeline().process().uncaught.is_some() => Reason::Uncaught,
             _ => Reason::Died,
         };
-        Stop::at(&self.state, reason)
+        Ok(Stop { detail: self.detail.clone(), ..Stop::at(&self.state, reason)? })
     }
 
     /// A command that fails, or is interrupted, leaves the position as it was.
@@ -111,11 +117,13 @@ impl Session {
             Command::Undo => self.undo(),
             Command::Mark(ref name) => self.mark(name),
             Command::Marks => self.marks(),
-            Command::Break { ref location, temporary } => {
-                let sites = resolve(location, &self.frame()?)?;
-                let added = self.breakpoints.add(self.state.timeline(), sites, temporary)?;
-                Ok(Reply::BreakpointSet(added))
+            Command::Break { ref location, temporary, ref condition } => {
+                self.set_breakpoint(location, condition.as_deref(), temporary)
             }
+            Command::Catch(ref class) => self.set_stop(Trigger::Catch(class.clone()), false),
+            Command::Watch(ref expression) => self.set_watchpoint(expression),
+            Command::Ask(ref query) => self.ask(query),
+            Command::More(which) => self.more(which),
             Command::Breakpoints => Ok(Reply::Breakpoints { breakpoints: self.breakpoints.list() }),
             Command::Clear(ref which) => {
                 let frame = self.other.as_ref().unwrap_or(&self.state).frame(self.selected)?;

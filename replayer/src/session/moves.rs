@@ -1,7 +1,5 @@
 //! The commands that change the step.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use ttd_format::Step;
 
 use super::Session;
@@ -9,14 +7,15 @@ use crate::command::{Motion, Target};
 use crate::error::refuse;
 use crate::landmarks::{self, Mark};
 use crate::navigate::Navigator;
-use crate::reply::{Place, PlacedMark, Reason};
+use crate::reply::{Detail, Place, PlacedMark, Reason};
 use crate::search::Direction;
-use crate::{Error, Reply, Result};
+use crate::{Reply, Result};
 
 impl Session {
     /// Makes a move that `undo` can take back, or on failure stays where it was.
     pub(super) fn travel(&mut self, go: impl FnOnce(&mut Self) -> Result<Reason>) -> Result<Reply> {
         let (selected, old_reason) = (self.selected, self.reason);
+        let old_detail = self.detail.take();
         let origin = (self.state.step(), if self.other.is_some() { 0 } else { selected });
         let stop = go(self).and_then(|reason| {
             self.reason = reason;
@@ -24,7 +23,7 @@ impl Session {
         });
         if stop.is_err() {
             self.state.seek(origin.0)?;
-            (self.selected, self.reason) = (selected, old_reason);
+            (self.selected, self.reason, self.detail) = (selected, old_reason, old_detail);
         } else {
             self.other = None;
             if origin != (self.state.step(), self.selected) {
@@ -50,22 +49,28 @@ impl Session {
             self.selected = up.unwrap_or(0);
         }
         for _ in 0..count {
-            if self.progress.cancelled.load(Relaxed) {
-                return Err(Error::Interrupted);
-            }
+            self.progress.check()?;
+            self.detail = None;
             let Self { state, selected, breakpoints, crash, progress, .. } = &*self;
             let navigator =
                 Navigator { state, selected: *selected, breakpoints, crash: *crash, progress };
             let step;
             (step, reason) = navigator.destination(motion, direction)?;
-            self.state.seek(step)?;
+            let change = self.change_before(step, motion, direction)?;
+            self.state.seek(change.as_ref().map_or(step, |change| change.step))?;
             self.selected = 0;
-            if !matches!(reason, Reason::Arrived | Reason::Mark) {
-                break;
-            }
-            if let Some(breakpoint) = self.breakpoints.hit(&self.state) {
+            let hit = match change {
+                Some(change) => Some((change.number, Some(change.detail))),
+                None if matches!(reason, Reason::Arrived | Reason::Mark) => {
+                    self.breakpoints.hit(&self.state)?
+                }
+                None => break,
+            };
+            if let Some((breakpoint, detail)) = hit {
+                let has_failed = matches!(detail, Some(Detail::ConditionFailed(_)));
+                self.detail = detail;
                 reason = Reason::Breakpoint { breakpoint };
-                if motion != Motion::Continue {
+                if motion != Motion::Continue || has_failed {
                     break;
                 }
             }

@@ -84,7 +84,7 @@ impl Session {
         if process != self.state.timeline().process().id.0 {
             let mut opened =
                 Self::open(&Timeline::new(self.state.timeline().trace(), Some(process))?)?;
-            opened.breakpoints = std::mem::take(&mut self.breakpoints);
+            opened.breakpoints = std::mem::take(&mut self.breakpoints).less_watches();
             opened.progress = self.progress.clone();
             *self = opened;
         }

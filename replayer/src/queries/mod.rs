@@ -1,0 +1,202 @@
+//! Questions about the whole run.
+//!
+//! Each scans tokens for bare step numbers, and rebuilds the state only for the rows that it shows.
+
+mod calls;
+mod exceptions;
+mod find;
+mod history;
+mod log;
+mod printed;
+
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+
+use serde::Serialize;
+use ttd_format::Step;
+
+use crate::command::Location;
+use crate::reply::Place;
+use crate::search::{Direction, Progress, scan};
+use crate::{Frame, Reply, Result, State, Timeline};
+
+pub use calls::{Called, Outcome};
+pub use exceptions::{Fate, Raised};
+pub use find::Found;
+pub(crate) use find::holder;
+pub use history::History;
+pub use log::Logged;
+pub use printed::Printed;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Query {
+    History(String),
+    Log { location: Location, expression: String },
+    Find(String),
+    Output,
+    Calls(Option<String>),
+    Exceptions,
+}
+
+/// How to go on with the latest answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum More {
+    Next,
+    All,
+    From(Step),
+    /// From the current step.
+    Here,
+}
+
+/// Which rows of an answer are wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Window {
+    /// Rows of earlier steps do not count.
+    pub from: Step,
+    pub skip: u64,
+    pub limit: usize,
+}
+
+impl Window {
+    pub const FIRST: Self = Self { from: Step(0), skip: 0, limit: 100 };
+    /// The most rows that one answer may hold.
+    pub const MAX_ROWS: usize = 100_000;
+}
+
+/// Part of an answer, in the order of the run.
+#[derive(Clone, Debug, Serialize)]
+pub struct Page<T> {
+    pub rows: Vec<Row<T>>,
+    /// How many rows follow.
+    pub more: u64,
+    /// `more` is an estimate.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub roughly: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Row<T> {
+    #[serde(flatten)]
+    pub at: Moment,
+    #[serde(flatten)]
+    pub what: T,
+}
+
+/// A step to go to, and where it is.
+#[derive(Clone, Debug, Serialize)]
+pub struct Moment {
+    pub step: Step,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+impl Moment {
+    pub fn of(state: &State) -> Result<Self> {
+        Ok(Self { step: state.step(), place: Place::of(&state.top()?)? })
+    }
+
+    /// Moves `state` to `step`.
+    pub(crate) fn at(state: &mut State, step: Step) -> Result<Self> {
+        state.seek(step)?;
+        Self::of(state)
+    }
+}
+
+impl Query {
+    /// Names and lines are taken as `frame` sees them. Also gives how many rows follow the window.
+    pub fn answer(
+        &self,
+        frame: &Frame<'_>,
+        window: Window,
+        progress: &Progress,
+    ) -> Result<(Reply, u64)> {
+        fn counted<T>(page: Page<T>, reply: fn(Page<T>) -> Reply) -> (Reply, u64) {
+            let more = page.more;
+            (reply(page), more)
+        }
+        let asking = Asking { timeline: frame.state().timeline(), window, progress };
+        Ok(match self {
+            Self::History(expression) => {
+                let history = asking.history(expression, frame)?;
+                let more = history.page.more;
+                (Reply::History(history), more)
+            }
+            Self::Log { location, expression } => {
+                counted(asking.log(location, expression, frame)?, Reply::Log)
+            }
+            Self::Find(text) => counted(asking.find(text)?, Reply::Found),
+            Self::Output => counted(asking.output()?, Reply::Output),
+            Self::Calls(name) => counted(asking.calls(name.as_deref(), frame)?, Reply::Calls),
+            Self::Exceptions => counted(asking.exceptions()?, Reply::Exceptions),
+        })
+    }
+}
+
+struct Asking<'a> {
+    timeline: &'a Arc<Timeline>,
+    window: Window,
+    progress: &'a Progress,
+}
+
+/// Keeps the hits that fall in a window, and counts those after it.
+struct Hits<H> {
+    window: Window,
+    kept: Vec<H>,
+    more: u64,
+}
+
+impl<H> Hits<H> {
+    /// Returns the hit's index, if it was kept.
+    #[inline]
+    fn offer(&mut self, step: Step, hit: impl FnOnce() -> H) -> Option<usize> {
+        if step < self.window.from {
+        } else if self.window.skip > 0 {
+            self.window.skip -= 1;
+        } else if self.kept.len() < self.window.limit {
+            self.kept.push(hit());
+            return Some(self.kept.len() - 1);
+        } else {
+            self.more += 1;
+        }
+        None
+    }
+}
+
+impl Asking<'_> {
+    fn hits<H>(&self) -> Hits<H> {
+        Hits { window: self.window, kept: Vec::new(), more: 0 }
+    }
+
+    fn steps(&self) -> Range<Step> {
+        self.window.from..self.timeline.steps().end
+    }
+
+    /// Visits chunks on all cores, and gathers what they hold in order.
+    fn each<T: Send>(
+        &self,
+        steps: Range<Step>,
+        visit: impl Fn(usize) -> Result<Vec<T>> + Sync,
+        mut gather: impl FnMut(T),
+    ) -> Result<()> {
+        let visit = |chunk, _| visit(chunk);
+        scan(self.timeline, steps, Direction::Forward, self.progress, visit, |found| {
+            found.into_iter().for_each(&mut gather);
+            ControlFlow::<()>::Continue(())
+        })
+        .map(drop)
+    }
+
+    /// Describes the hits, with a state to move about.
+    fn page<H, T>(
+        &self,
+        hits: Hits<H>,
+        mut describe: impl FnMut(&mut State, H) -> Result<Row<T>>,
+    ) -> Result<Page<T>> {
+        let mut state = State::new(self.timeline, self.timeline.steps().start)?;
+        let rows = hits.kept.into_iter().map(|hit| {
+            self.progress.check()?;
+            describe(&mut state, hit)
+        });
+        Ok(Page { rows: rows.collect::<Result<_>>()?, more: hits.more, roughly: false })
+    }
+}

@@ -1,0 +1,53 @@
+//! The commands that ask about the whole run, and `more`, which goes on with their answers.
+
+use ttd_format::{FrameId, Step};
+
+use super::Session;
+use crate::error::refuse;
+use crate::queries::{More, Query, Window};
+use crate::{Reply, Result, State};
+
+/// The latest question, as it was put.
+pub(super) struct Asked {
+    query: Query,
+    /// Where its names were looked up, so that moving about does not change what they mean.
+    state: State,
+    frame: FrameId,
+    /// The rows after those shown.
+    rest: Option<Window>,
+}
+
+impl Session {
+    pub(super) fn ask(&mut self, query: &Query) -> Result<Reply> {
+        let (state, frame) = (self.viewed().fork(), self.frame()?.id);
+        let mut asked = Asked { query: query.clone(), state, frame, rest: None };
+        let reply = self.answer(&mut asked, Window::FIRST)?;
+        self.asked = Some(asked);
+        Ok(reply)
+    }
+
+    pub(super) fn more(&mut self, which: More) -> Result<Reply> {
+        let Some(mut asked) = self.asked.take() else {
+            refuse!("`more` goes on with history, log, find, output, calls or exceptions")
+        };
+        let from = |from: Step| Some(Window { from, ..Window::FIRST });
+        let window = match which {
+            More::Next => asked.rest,
+            More::All => asked.rest.map(|rest| Window { limit: Window::MAX_ROWS, ..rest }),
+            More::From(step) => from(step),
+            More::Here => from(self.state.step()),
+        };
+        let reply = window.map(|window| self.answer(&mut asked, window));
+        self.asked = Some(asked);
+        let Some(reply) = reply else { refuse!("there is no more; `more 0` starts again") };
+        reply
+    }
+
+    fn answer(&self, asked: &mut Asked, window: Window) -> Result<Reply> {
+        let frame = asked.state.frame_with(asked.frame)?.map_or_else(|| asked.state.top(), Ok)?;
+        let (reply, more) = asked.query.answer(&frame, window, &self.progress)?;
+        let skip = window.skip + window.limit as u64;
+        asked.rest = (more > 0).then_some(Window { from: window.from, skip, ..Window::FIRST });
+        Ok(reply)
+    }
+}

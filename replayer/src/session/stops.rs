@@ -1,0 +1,100 @@
+//! Setting breakpoints, and ending a move at a watched change.
+
+use std::ops::Range;
+
+use ttd_format::Step;
+
+use super::Session;
+use crate::breakpoints::{Lines, Trigger, resolve};
+use crate::command::{Location, Motion};
+use crate::eval::Expression;
+use crate::queries::Moment;
+use crate::reply::Detail;
+use crate::search::Direction::{self, Backward, Forward};
+use crate::watch::{Watch, Watched};
+use crate::writes::Write;
+use crate::{Reply, Result, State};
+
+/// Where a watchpoint ends a move.
+pub(super) struct WatchStop {
+    pub step: Step,
+    pub number: u32,
+    pub detail: Detail,
+}
+
+impl Session {
+    pub(super) fn set_breakpoint(
+        &mut self,
+        location: &Location,
+        condition: Option<&str>,
+        temporary: bool,
+    ) -> Result<Reply> {
+        let lines = Lines::new(self.state.timeline(), resolve(location, &self.frame()?)?)?;
+        let condition = condition.map(Expression::parse).transpose()?;
+        self.set_stop(Trigger::Lines(lines, condition), temporary)
+    }
+
+    pub(super) fn set_watchpoint(&mut self, expression: &str) -> Result<Reply> {
+        let watch = Watch::new(expression, &self.frame()?, &self.progress)?;
+        self.set_stop(Trigger::Watch(watch), false)
+    }
+
+    pub(super) fn set_stop(&mut self, trigger: Trigger, temporary: bool) -> Result<Reply> {
+        self.breakpoints.add(self.state.timeline(), trigger, temporary).map(Reply::BreakpointSet)
+    }
+
+    /// The first watched change on the way to `end`. Forwards, a move stops where the change shows;
+    /// backwards, at the line that made it.
+    pub(super) fn change_before(
+        &self,
+        end: Step,
+        motion: Motion,
+        direction: Direction,
+    ) -> Result<Option<WatchStop>> {
+        let (here, after) = (self.state.step(), |step: Step| Step(step.0 + 1));
+        let steps = after(here.min(end))..after(here.max(end));
+        let Some((number, watch, write)) = self.nearest_change(&self.state, steps, direction)?
+        else {
+            return Ok(None);
+        };
+        let mut state = State::new(self.state.timeline(), write.line)?;
+        if motion != Motion::Continue && state.thread() != self.state.thread() {
+            return Ok(None);
+        }
+        let by = Moment::of(&state)?;
+        let mut step = write.visible;
+        if direction == Backward {
+            // The line may have made calls first, and no stop within those may be passed over.
+            step = Step(write.visible.0 - 1);
+            state.seek(step)?;
+            let between = after(write.line)..write.visible;
+            if (end..step).contains(&write.line)
+                && self.nearest_change(&state, between, Backward)?.is_none()
+            {
+                step = write.line;
+            }
+        }
+        let change = watch.describe(&mut state, &write)?;
+        let watched = Watched { expression: watch.expression.to_string(), change, by };
+        Ok(Some(WatchStop { step, number, detail: Detail::Watched(Box::new(watched)) }))
+    }
+
+    fn nearest_change(
+        &self,
+        from: &State,
+        mut steps: Range<Step>,
+        direction: Direction,
+    ) -> Result<Option<(u32, &Watch, Write)>> {
+        let mut nearest = None;
+        for (number, watch) in self.breakpoints.watches() {
+            if let Some(write) = watch.nearest(from, steps.clone(), direction, &self.progress)? {
+                match direction {
+                    Forward => steps.end = write.visible,
+                    Backward => steps.start = Step(write.visible.0 + 1),
+                }
+                nearest = Some((number, watch, write));
+            }
+        }
+        Ok(nearest)
+    }
+}
