@@ -2,6 +2,7 @@
 
 use ttd_format::Step;
 use ttd_replayer::Reply;
+use ttd_replayer::queries::Page;
 
 use super::text::Paths;
 
@@ -22,8 +23,19 @@ pub fn choices(paths: &Paths, reply: &Reply) -> Vec<Choice> {
         Reply::Processes { processes } => {
             processes.iter().map(|row| format!("process {}", row.process)).collect()
         }
+        Reply::Log(page) => rows(page),
+        Reply::Found(page) => rows(page),
+        Reply::Output(page) => rows(page),
+        Reply::Calls(page) => rows(page),
+        Reply::Exceptions(page) => rows(page),
+        Reply::History(history) => rows(&history.page),
         _ => Vec::new(),
     };
     let mut commands = commands.into_iter();
     paths.reply(reply).into_iter().map(|text| Choice { text, command: commands.next() }).collect()
+}
+
+fn rows<T>(page: &Page<T>) -> Vec<String> {
+    let rows = page.rows.iter().map(|row| format!("goto {}", row.at.step));
+    rows.chain((page.more > 0).then(|| "more".into())).collect()
 }
