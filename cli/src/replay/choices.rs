@@ -10,6 +10,8 @@ use super::text::Paths;
 pub struct Choice {
     pub text: String,
     pub command: Option<String>,
+    /// It belongs with the line before.
+    pub goes_on: bool,
 }
 
 pub fn choices(paths: &Paths, reply: &Reply) -> Vec<Choice> {
@@ -29,10 +31,19 @@ pub fn choices(paths: &Paths, reply: &Reply) -> Vec<Choice> {
         Reply::Calls(page) => rows(page),
         Reply::Exceptions(page) => rows(page),
         Reply::History(history) => rows(&history.page),
+        Reply::Why { links } => links.iter().map(|link| format!("goto #{}", link.number)).collect(),
         _ => Vec::new(),
     };
-    let mut commands = commands.into_iter();
-    paths.reply(reply).into_iter().map(|text| Choice { text, command: commands.next() }).collect()
+    let (mut commands, mut command) = (commands.into_iter(), None);
+    let choice = |text: String| {
+        // The place of a link has a line of its own.
+        let goes_on = matches!(reply, Reply::Why { .. }) && !text.starts_with('#');
+        if !goes_on {
+            command = commands.next();
+        }
+        Choice { text, command: command.clone(), goes_on }
+    };
+    paths.reply(reply).into_iter().map(choice).collect()
 }
 
 fn rows<T>(page: &Page<T>) -> Vec<String> {

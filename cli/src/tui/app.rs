@@ -66,7 +66,10 @@ pub struct App {
     pub calls_are_stale: bool,
     pub threads: Vec<Choice>,
     pub question: String,
+    /// The latest reply, and that wrapped to `answer_width`.
+    reply: Vec<Choice>,
     pub answer: Vec<Choice>,
+    answer_width: u16,
     pub notice: Option<Notice>,
 
     pub focus: Pane,
@@ -79,6 +82,8 @@ pub struct App {
     pub timeline: Rect,
     /// There is room for the stack outside the tabs.
     pub is_wide: bool,
+    /// The source has not been drawn at this position.
+    pub has_moved: bool,
     pub colour: bool,
     pub help: bool,
     pub typing: bool,
@@ -102,7 +107,9 @@ impl App {
             calls_are_stale: true,
             threads: Vec::new(),
             question: String::new(),
+            reply: Vec::new(),
             answer: Vec::new(),
+            answer_width: 80,
             notice: None,
             focus: Pane::Variables,
             tab: Pane::Stack,
@@ -111,6 +118,7 @@ impl App {
             titles: Vec::new(),
             timeline: Rect::ZERO,
             is_wide: false,
+            has_moved: true,
             colour,
             help: false,
             typing: false,
@@ -178,15 +186,23 @@ impl App {
     fn answer(&mut self, question: String, rows: Vec<Choice>) {
         match &rows[..] {
             [] => {}
-            [Choice { text, command: None }] if text.len() < self.timeline.width.into() => {
+            [Choice { text, command: None, .. }] if text.len() < self.answer_width.into() => {
                 self.notice = Some(Notice::Plain(text.clone()));
             }
             _ => {
-                let row = rows.iter().position(|row| row.command.is_some()).unwrap_or(0);
-                *self.cursor(Pane::Answer) = Cursor { row, ..Cursor::default() };
-                (self.question, self.answer) = (question, rows);
+                (self.answer, self.reply) = (lists::wrapped(&rows, self.answer_width), rows);
+                *self.cursor(Pane::Answer) = Cursor::default();
+                if question != "more" {
+                    self.question = question;
+                }
                 self.focus_on(Pane::Answer);
             }
+        }
+    }
+
+    pub fn fit_answer(&mut self, width: u16) {
+        if std::mem::replace(&mut self.answer_width, width) != width {
+            self.answer = lists::wrapped(&self.reply, width);
         }
     }
 
@@ -209,7 +225,7 @@ impl App {
         self.cursor(Pane::Source).row = line;
         self.cursor(Pane::Stack).row = frame;
         self.cursor(Pane::Output).row = usize::MAX;
-        self.calls_are_stale = true;
+        (self.calls_are_stale, self.has_moved) = (true, true);
     }
 
     pub fn handle(&mut self, event: &Event) {
@@ -342,17 +358,12 @@ impl App {
     fn move_cursor(&mut self, pane: Pane, by: isize) {
         let (last, from) = (lists::count(self, pane).saturating_sub(1), self.cursor(pane).row);
         let mut row = from.min(last).saturating_add_signed(by).min(last);
-        let goes_on = |row: usize| {
-            self.answer[row].command.is_some()
-                && self.answer[row].command == self.answer[row - 1].command
-                && self.answer[row].text.starts_with("  ")
-        };
-        while pane == Pane::Answer
-            && by.unsigned_abs() == 1
-            && (1..last).contains(&row)
-            && goes_on(row)
-        {
-            row = row.saturating_add_signed(by);
+        let is_passed =
+            |&row: &usize| self.answer[row].goes_on && self.answer[row].command.is_some();
+        if pane == Pane::Answer && by == 1 {
+            row = (row..=last).find(|row| !is_passed(row)).unwrap_or(row);
+        } else if pane == Pane::Answer && by == -1 {
+            row = (0..=row).rfind(|row| !is_passed(row)).unwrap_or(row);
         }
         self.cursor(pane).row = row;
     }

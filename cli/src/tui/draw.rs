@@ -12,7 +12,7 @@ use ttd_replayer::Event;
 
 use super::app::{App, Notice, Pane};
 use super::theme::{self, span};
-use super::{keys, lists};
+use super::{keys, lists, source};
 
 const SMALLEST: (u16, u16) = (40, 12);
 /// From this width on, the variables and the stack are beside the source.
@@ -28,6 +28,7 @@ pub fn draw(app: &mut App, frame: &mut Frame<'_>) {
         let text = format!("ttd needs {}x{} or more. q quits.", SMALLEST.0, SMALLEST.1);
         return Paragraph::new(text).wrap(Wrap { trim: true }).render(area, buffer);
     }
+    app.fit_answer(area.width);
     let (status, rows) = status(app, area.width);
     let [body, notes, timeline, bottom] =
         Layout::vertical([Fill(1), Length(rows), Length(1), Length(1)]).areas(area);
@@ -133,6 +134,9 @@ fn pane(app: &mut App, sharing: &[Pane], area: Rect, buffer: &mut Buffer) {
 fn rows(app: &mut App, pane: Pane, area: Rect, buffer: &mut Buffer) {
     let (count, height) = (lists::count(app, pane), usize::from(area.height));
     let is_focused = app.focus == pane;
+    if pane == Pane::Source && std::mem::take(&mut app.has_moved) {
+        app.cursor(pane).left = source::pan_to_failure(&app.view.scene, area.width);
+    }
     let cursor = app.cursor(pane);
     cursor.area = area;
     if count == 0 || height == 0 {
@@ -141,7 +145,8 @@ fn rows(app: &mut App, pane: Pane, area: Rect, buffer: &mut Buffer) {
     cursor.row = cursor.row.min(count - 1);
     let context = match pane {
         Pane::Source => CONTEXT,
-        Pane::Answer | Pane::Calls | Pane::Variables => 1,
+        Pane::Answer => 2,
+        Pane::Calls | Pane::Variables => 1,
         _ => 0,
     };
     let context = context.min((height - 1) / 2);
@@ -197,6 +202,11 @@ fn status(app: &App, columns: u16) -> (Paragraph<'static>, u16) {
     let text = match &app.notice {
         Some(Notice::Error(message)) => span(format!("error: {message}"), theme::ERROR),
         Some(Notice::Plain(message)) => span(message, theme::STRONG),
+        None if app.view.notes.is_empty()
+            && app.view.scene.place.frame != app.view.scene.stop.place.frame =>
+        {
+            span("This frame is waiting at the marked line.", theme::FAINT)
+        }
         None if app.view.notes.is_empty() => span("The marked line is about to run.", theme::FAINT),
         None => span(app.view.notes.join("  "), if is_bad { theme::ERROR } else { theme::STRONG }),
     };
@@ -295,6 +305,8 @@ fn bottom_line(app: &App, area: Rect, buffer: &mut Buffer) -> Option<u16> {
     for spans in keys::hints(app.focus).map(hint) {
         if line.width() + spans.iter().map(Span::width).sum::<usize>() <= left.width.into() {
             line.extend(spans);
+        } else {
+            break;
         }
     }
     line.render(left, buffer);

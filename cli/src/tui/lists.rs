@@ -8,6 +8,8 @@ use ttd_replayer::Scene;
 use ttd_replayer::panes::{calls, variables};
 use ttd_replayer::reply::StackEntry;
 
+use unicode_width::UnicodeWidthChar;
+
 use super::app::{App, Pane};
 use super::source;
 use super::theme::{self, span};
@@ -156,4 +158,33 @@ fn call(row: &calls::Row, is_stale: bool) -> Item {
 
 fn choice(row: &Choice) -> Item {
     Item::new(vec![span(&row.text, theme::PLAIN)], row.command.clone())
+}
+
+/// Breaks long rows, after a space where there is one.
+pub fn wrapped(rows: &[Choice], width: u16) -> Vec<Choice> {
+    let mut wrapped = Vec::new();
+    for row in rows {
+        let text = span(&row.text, theme::PLAIN).content;
+        let (mut rest, mut indent) = (&*text, "");
+        while indent.is_empty() || !rest.is_empty() {
+            let mut used = indent.len();
+            let overflow = rest.find(|next: char| {
+                used += next.width().unwrap_or(0);
+                used > width.into()
+            });
+            let end = overflow.map_or(rest.len(), |end| {
+                rest[..end]
+                    .rfind(' ')
+                    .filter(|&space| space > end / 2)
+                    .map_or(end, |space| space + 1)
+            });
+            wrapped.push(Choice {
+                text: format!("{indent}{}", &rest[..end]),
+                command: row.command.clone(),
+                goes_on: row.goes_on || !indent.is_empty(),
+            });
+            (rest, indent) = (&rest[end..], "        ");
+        }
+    }
+    wrapped
 }

@@ -38,3 +38,16 @@ pub fn item(scene: &Scene, row: usize) -> Item {
     ];
     Item { margin: margin.into(), line: spans.into(), ..Item::default() }
 }
+
+/// How many columns to scroll so that the failing part of the current line is in view.
+pub fn pan_to_failure(scene: &Scene, width: u16) -> usize {
+    let columns = || {
+        let number = scene.place.line?;
+        let (part, row) = (scene.failing.get(&number)?, number as usize - 1);
+        let column = |end| span(&scene.source[row].text[..end], theme::PLAIN).width();
+        let room = usize::from(width).saturating_sub(item(scene, row).margin.width() + 1);
+        (column(part.start) + 8 > room)
+            .then(|| column(part.end).saturating_sub(room).min(column(part.start)))
+    };
+    columns().unwrap_or(0)
+}

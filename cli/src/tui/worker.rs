@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use ttd_replayer::panes::calls;
 use ttd_replayer::reply::Stop;
 use ttd_replayer::search::Progress;
-use ttd_replayer::{Command, Completion, Error, Panes, Reply, Result, Scene, Session};
+use ttd_replayer::{Command, Completion, Error, Event, Panes, Reply, Result, Scene, Session};
 
 use super::app::Pane;
 use crate::replay::choices::{Choice, choices};
@@ -81,10 +81,16 @@ impl Worker {
         let mut stop = self.stop.clone().unwrap_or_else(|| scene.stop.clone());
         stop.place.source = None;
         let paths = self.paths();
-        let lines = paths.reply(&Reply::Stop(stop));
-        let notes =
-            lines.iter().filter(|line| !line.starts_with("> ")).map(|line| line.trim().into());
-        Ok((View { scene, paths, notes: notes.collect() }, failure))
+        let mut notes = paths.reply(&Reply::Stop(stop));
+        // The heading is the source's title here, and what follows it says what the frame does.
+        if let Some(heading) = notes.iter().position(|line| line.starts_with("> ")) {
+            notes.remove(heading);
+            if let Some(event) = notes.get_mut(heading).filter(|_| scene.stop.event != Event::Line)
+            {
+                *event = format!("{} {}", scene.stop.place.function, event.trim());
+            }
+        }
+        Ok((View { scene, paths, notes }, failure))
     }
 
     pub fn serve(&mut self, batch: Batch, send: impl Fn(Update)) {

@@ -269,6 +269,13 @@ impl Tree {
                         (None, _) => {}
                     }
                 });
+                // A row that offers more must have more behind it.
+                if wanted == 1
+                    && found.is_some()
+                    && self.neighbour(start, direction, walker, progress)?.is_none()
+                {
+                    self.calls.entry(start).and_modify(|call| call.wanted[side] = None);
+                }
             }
         }
         let more = |text: &str, direction| Row {

@@ -8,7 +8,7 @@ use ttd_format::Step;
 use super::syntax::Line;
 use super::variables::differs;
 use crate::reply::Shown;
-use crate::{Event, Frame, Result, State, Value, Variable, View};
+use crate::{Event, Frame, Result, State, Variable, View};
 
 /// How many of the chunks in which the frame ran are read.
 const CHUNKS: usize = 3;
@@ -126,7 +126,7 @@ fn follow(state: &State, path: &[&str]) -> Result<Option<Variable>> {
     let Some(mut found) = state.top()?.lookup(path[0])? else { return Ok(None) };
     for name in &path[1..] {
         let View::Object(object) = state.view(&found.value)? else { break };
-        let Some(value) = object.attr(name).map(Value::clone) else { break };
+        let Some(value) = object.attr(name).cloned() else { break };
         let uncertain = found.uncertain || object.marks.uncertain;
         found = Variable { name: format!("{}.{name}", found.name), value, uncertain };
     }
