@@ -26,7 +26,7 @@ def ratio(a, b, c):
 ratio(6, 3, 0)
 """
 # Only there to turn a hang into a failure.
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 30
 
 
 class Terminal:

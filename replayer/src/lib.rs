@@ -9,6 +9,7 @@
 //! | [`State`] | One step: its [`Frame`]s, their variables, and a [`View`] of any [`Value`]. |
 //! | [`search`] | Finds steps in either direction, skipping chunks and using every core. |
 //! | [`Session`] | A position, breakpoints and marks. Turns a [`Command`] into a [`Reply`]. |
+//! | [`Panes`] | Turns a session into a [`Scene`]: source, values, trees and timeline for a screen. |
 //!
 //! ```no_run
 //! use std::sync::Arc;
