@@ -74,6 +74,8 @@ pub enum Target {
     Start,
     End,
     Crash,
+    /// Of the latest `why`.
+    Link(usize),
     Mark(String),
 }
 
@@ -153,7 +155,7 @@ pub static COMMANDS: &[Spec] = commands! {
             => |text| moving(Motion::Continue, Backward, text);
     }
     "Jump" {
-        ["goto"] "STEP|start|end|crash|MARK" "Go straight to a step."
+        ["goto"] "STEP|start|end|crash|MARK|#LINK" "Go straight to a step, or to a link of `why`."
             => |text| target(text).map(Command::Goto);
         ["undo"] "" "Go back to where you were before the last move."
             => |text| bare(text, Command::Undo);
@@ -193,6 +195,8 @@ pub static COMMANDS: &[Spec] = commands! {
             => |text| printing(text, false);
         ["pp"] "NAME" "Show a value in full, over several lines."
             => |text| printing(text, true);
+        ["why"] "EXPR" "Show where a value came from, as a chain of links for `goto`."
+            => |text| (!text.is_empty()).then(|| Command::Why(text.into()));
         ["dis"] "" "Show this frame's bytecode, with its current instruction marked."
             => |text| bare(text, Command::Dis);
     }
@@ -305,6 +309,7 @@ fn target(text: &str) -> Option<Target> {
         "start" => Target::Start,
         "end" => Target::End,
         "crash" => Target::Crash,
+        _ if text.starts_with('#') => Target::Link(text[1..].parse().ok()?),
         _ => text.parse().map_or_else(|_| Target::Mark(text.into()), |n| Target::Step(Step(n))),
     })
 }

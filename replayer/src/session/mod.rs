@@ -4,6 +4,7 @@ mod ask;
 mod complete;
 mod look;
 mod moves;
+mod origins;
 mod scene;
 mod stops;
 mod switch;
@@ -40,6 +41,8 @@ pub struct Session {
     trail: Vec<(Step, usize)>,
     /// The last line of the latest listing at this position.
     listed: Option<u32>,
+    /// The steps of the latest `why`.
+    links: Vec<Step>,
     progress: Progress,
 }
 
@@ -72,6 +75,7 @@ impl Session {
             marks: BTreeMap::new(),
             trail: Vec::new(),
             listed: None,
+            links: Vec::new(),
             progress,
         })
     }
@@ -141,7 +145,7 @@ impl Session {
             Command::Locals => self.locals(),
             Command::Print { ref expression, pretty } => self.print(expression, pretty),
             Command::Dis => crate::dis::disassemble(&self.frame()?).map(Reply::Disassembly),
-            Command::Why(_) => Err(Error::Refused("`why` is not available".into())),
+            Command::Why(ref expression) => self.why(expression),
             Command::Threads => self.threads(),
             Command::Thread(thread) => self.choose_thread(thread),
             Command::Tasks => self.tasks(),

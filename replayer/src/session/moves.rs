@@ -82,6 +82,7 @@ impl Session {
         let timeline = self.state.timeline();
         let step = match (target, self.crash) {
             (Target::Step(step), _) => *step,
+            (Target::Link(number), _) => self.linked_step(*number)?,
             (Target::Start, _) => timeline.steps().start,
             (Target::End, _) => timeline.last_step(),
             (Target::Crash, Some(crash)) => crash,
