@@ -175,8 +175,8 @@ def test_no_change_is_lost_between_chunks(ttd, one_python):
     recording = ttd.record(one_python, ttd.write("long.py", LONG))
     counts = {"turn": TURNS, "last": TURNS, "counter": TURNS + 1, "point.x": TURNS, "point.y": 1}
     counts |= {"table[49]": TURNS // 50, "seen": 4, "len(seen)": 4, "box.rare": 3}
-    for name, answer in zip(counts, recording.replay(*(f"history {name}" for name in counts))):
-        assert len(answer["rows"]) + answer["more"] == counts[name], name
+    answers = recording.replay(*(f"history {name}" for name in counts))
+    assert {it["expression"]: len(it["rows"]) + it["more"] for it in answers} == counts
 
     first, second, rest = recording.replay("history table[49]", "more", "more all")
     values = [int(text(row["new"])) for page in (first, second, rest) for row in page["rows"]]

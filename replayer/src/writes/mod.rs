@@ -188,7 +188,7 @@ impl<'a> Follower<'a> {
             Direction::Forward => self.closing_before(read.start)?,
             Direction::Backward => None,
         };
-        let mut opening = None;
+        let (mut opening, mut farthest) = (None, None);
         let seam = |old: Value, opening: Seen| {
             let is_change = steps.contains(&opening.visible) && !same(&old, &opening.new);
             is_change.then_some(Seen { old, ..opening })
@@ -198,6 +198,8 @@ impl<'a> Follower<'a> {
             if direction == Direction::Backward {
                 seen.reverse();
             }
+            // A step's changes may be logged on both sides of a chunk's end.
+            seen.retain(|seen| Some(seen.visible) != farthest);
             if tracker.is_described {
                 let (old, new) = match direction {
                     Direction::Forward => (closing.replace(tracker.current), tracker.opening),
@@ -206,6 +208,7 @@ impl<'a> Follower<'a> {
                     }
                 };
                 if let Some(change) = old.zip(new).and_then(|(old, new)| seam(old, new))
+                    && Some(change.visible) != farthest
                     && seen.iter().all(|other| other.visible != change.visible)
                 {
                     let is_nearer = |other: &Seen| {
@@ -214,6 +217,7 @@ impl<'a> Follower<'a> {
                     seen.insert(seen.partition_point(is_nearer), change);
                 }
             }
+            farthest = tracker.farthest;
             gather(seen, tracker.unlisted)
         })
     }

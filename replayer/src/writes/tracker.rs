@@ -31,15 +31,28 @@ pub(super) struct Tracker {
     pub is_described: bool,
     /// Its first such value, unless the frame starts here.
     pub opening: Option<Seen>,
-    /// In the order of the run.
+    /// In the order of the run; one more than asked for, as the first may prove a repeat.
     pub kept: VecDeque<Seen>,
     pub unlisted: u64,
+    /// The step of the change that is farthest in the direction of the search.
+    pub farthest: Option<Step>,
 }
 
 impl Tracker {
     pub fn new(steps: Range<Step>, direction: Direction, keep: usize) -> Self {
         let (current, pending, is_described, opening, kept, unlisted) = Default::default();
-        Self { steps, direction, keep, current, pending, is_described, opening, kept, unlisted }
+        Self {
+            steps,
+            direction,
+            keep,
+            current,
+            pending,
+            is_described,
+            opening,
+            kept,
+            unlisted,
+            farthest: None,
+        }
     }
 
     /// A description of the frame, which is a change only if it differs from what came before.
@@ -83,11 +96,15 @@ impl Tracker {
         if !self.steps.contains(&seen.visible) || (!is_content && same(&seen.old, &seen.new)) {
             return;
         }
-        if self.kept.len() == self.keep {
+        if self.direction == Direction::Forward || self.farthest.is_none() {
+            self.farthest = Some(seen.visible);
+        }
+        if self.kept.len() > self.keep {
             self.unlisted += 1;
-            if self.direction == Direction::Forward || self.kept.pop_front().is_none() {
+            if self.direction == Direction::Forward {
                 return;
             }
+            self.kept.pop_front();
         }
         self.kept.push_back(seen);
     }
