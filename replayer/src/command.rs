@@ -44,6 +44,10 @@ pub enum Command {
     },
     Dis,
     Why(String),
+    /// With no expression, lists them.
+    Display(Option<String>),
+    /// With no expression, all.
+    Undisplay(Option<String>),
     Threads,
     Thread(u32),
     Tasks,
@@ -191,12 +195,16 @@ pub static COMMANDS: &[Spec] = commands! {
             => |text| bare(text, Command::Args);
         ["locals"] "" "Show this frame's variables."
             => |text| bare(text, Command::Locals);
-        ["p"] "NAME" "Show a value."
+        ["p"] "EXPR" "Show the value of a Python expression."
             => |text| printing(text, false);
-        ["pp"] "NAME" "Show a value in full, over several lines."
+        ["pp"] "EXPR" "Show a value in full, over several lines."
             => |text| printing(text, true);
         ["why"] "EXPR" "Show where a value came from, as a chain of links for `goto`."
             => |text| (!text.is_empty()).then(|| Command::Why(text.into()));
+        ["display"] "[EXPR]" "Show an expression at every stop, or list those that are shown."
+            => |text| optional(text).map(Command::Display);
+        ["undisplay"] "[EXPR]" "Stop showing an expression, or all."
+            => |text| optional(text).map(Command::Undisplay);
         ["dis"] "" "Show this frame's bytecode, with its current instruction marked."
             => |text| bare(text, Command::Dis);
     }

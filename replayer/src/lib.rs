@@ -54,7 +54,6 @@ pub mod search;
 mod session;
 pub mod stacks;
 mod state;
-#[allow(dead_code)]
 mod syntax;
 mod timeline;
 pub mod value;

@@ -36,6 +36,9 @@ pub enum Reply {
         marks: Marks,
     },
     Value(Shown),
+    Displays {
+        displays: Vec<Displayed>,
+    },
     Disassembly(crate::dis::Disassembly),
     Why {
         links: Vec<crate::why::Link>,
@@ -86,6 +89,8 @@ pub struct Stop {
     pub place: Place,
     /// What the step returns, yields or raises.
     pub value: Option<Shown>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub displays: Vec<Displayed>,
     #[serde(flatten)]
     pub detail: Option<Detail>,
 }
@@ -110,6 +115,7 @@ impl Stop {
             thread: state.thread(),
             task: state.task()?.map(|(_, name)| name),
             depth: state.depth(),
+            displays: Vec::new(),
             place: Place::of(&state.top()?)?,
             value: state.operand()?.map(|value| Shown::brief(state, &value)).transpose()?,
         })
@@ -230,6 +236,14 @@ pub struct SourceLine {
     /// At an exception, the bytes of `text` that failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub underline: Option<std::ops::Range<usize>>,
+}
+
+/// An expression given to `display`, with its value or else the reason why it has none.
+#[derive(Clone, Debug, Serialize)]
+pub struct Displayed {
+    pub expression: String,
+    pub value: Option<Shown>,
+    pub error: Option<String>,
 }
 
 /// A value, rendered.

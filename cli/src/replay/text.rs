@@ -39,6 +39,10 @@ impl Paths {
                     .then(|| format!("There may be other variables:{}", annotation(*marks)));
                 or_none(lines.chain(doubt), "No variables.")
             }
+            Reply::Displays { displays } if displays.is_empty() => {
+                vec!["Nothing is displayed.".into()]
+            }
+            Reply::Displays { displays } => displays.iter().map(displayed).collect(),
             Reply::Value(value) => value.text.lines().map(Into::into).collect(),
             Reply::Disassembly(listing) => listing.lines.clone(),
             Reply::Why { links } => origins::chain(self, links),
@@ -138,6 +142,7 @@ impl Paths {
             .chain([heading])
             .chain(current(&stop.place))
             .chain(event)
+            .chain(stop.displays.iter().map(displayed))
             .collect()
     }
 
@@ -236,4 +241,11 @@ fn help(commands: &[&Spec]) -> Vec<String> {
     }
     lines.push("`help COMMAND` shows its arguments. Enter repeats a move.".into());
     lines
+}
+
+fn displayed(row: &ttd_replayer::reply::Displayed) -> String {
+    ttd_replayer::render::inert(&match &row.value {
+        Some(value) => format!("{} = {}", row.expression, value.text),
+        None => format!("{}: {}", row.expression, row.error.as_deref().unwrap_or_default()),
+    })
 }

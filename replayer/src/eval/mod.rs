@@ -1,17 +1,38 @@
 //! Python expressions over recorded values.
+//!
+//! The answer is Python's, or else a refusal that names what stands in the way: the program's own
+//! code, content that was not recorded, or a limit.
 
+mod attributes;
+mod builtins;
+mod classes;
+mod compare;
+mod evaluator;
+mod format;
+mod iterate;
+mod keys;
+mod methods;
+mod numbers;
+mod operators;
 mod place;
+mod strings;
+mod subscript;
+mod term;
+mod text;
 
 use std::fmt;
 use std::sync::Arc;
 
 use ttd_format::ObjectId;
-use ttd_format::object::Kind;
 
-use crate::error::refuse;
-use crate::syntax::{self, Expr};
-use crate::{Frame, Marks, Result, State, Value, View};
+use crate::render::{annotation, computed};
+use crate::reply::Shown;
+use crate::syntax::{self, ConversionFlag, Expr};
+use crate::{Frame, Marks, Result, State, Value};
+use evaluator::Evaluator;
 pub use place::Place;
+use term::Names;
+pub(crate) use term::{Container, Side, Term};
 
 #[derive(Clone, Debug)]
 pub struct Expression {
@@ -39,87 +60,102 @@ impl Expression {
         Ok(Self { text: text.into(), tree: Arc::new(syntax::parse_expression(text)?) })
     }
 
+    /// A Python exception, or a refusal, is an [`crate::Error::Refused`] that names it.
     pub fn evaluate(&self, frame: &Frame<'_>) -> Result<Evaluated> {
-        let mut result =
-            Evaluated { marks: Marks::default(), reads: Vec::new(), value: Value::None };
-        result.value = result.follow(&self.tree, frame)?;
-        Ok(result)
+        let mut evaluator = Evaluator::new(frame.state(), Some(*frame));
+        let term = match &*self.tree {
+            tree @ Expr::Joined(_) => evaluator.f_string(tree, &Names::default(), true)?.into(),
+            tree => evaluator.evaluate(tree, &Names::default())?,
+        };
+        let Evaluator { uncertain, mut reads, .. } = evaluator;
+        reads.sort_unstable();
+        reads.dedup();
+        Ok(Evaluated { marks: Marks { uncertain, omitted: None }, reads, term })
     }
 
-    /// The names that it looks up in a frame.
+    /// The names that it looks up in a frame, built-ins included.
     pub fn names(&self) -> Vec<String> {
         let mut names = Vec::new();
         self.tree.free_names(&[], &mut names);
         names
     }
 
-    /// Where a name, attribute or item lives now.
+    /// Where a name, attribute or item lives now, or would if it were set.
     pub fn place(&self, frame: &Frame<'_>) -> Result<Option<Place>> {
-        Evaluated { marks: Marks::default(), reads: Vec::new(), value: Value::None }
-            .locate(&self.tree, frame)
+        let (mut evaluator, names) =
+            (Evaluator::new(frame.state(), Some(*frame)), Names::default());
+        match &*self.tree {
+            Expr::Name(name) => {
+                let name = evaluator.mangled(name);
+                Ok(frame.binding(&name)?.map(|binding| binding.place(&name)))
+            }
+            Expr::Attribute(owner, name) => {
+                let owner = evaluator.evaluate(owner, &names)?;
+                Ok(evaluator.attribute(&owner, &evaluator.mangled(name))?.1)
+            }
+            Expr::Subscript(owner, key) => {
+                let (owner, key) =
+                    (evaluator.evaluate(owner, &names)?, evaluator.evaluate(key, &names)?);
+                evaluator.item_place(&owner, &key)
+            }
+            _ => Ok(None),
+        }
     }
 }
 
-#[derive(Clone, Debug)]
+/// The value of an expression at one step. Its methods take the state at that step.
+#[derive(Clone)]
 pub struct Evaluated {
+    /// Those of what it rests on. A recorded object that it holds has marks of its own.
     pub marks: Marks,
     /// Every recorded object that was consulted.
     pub reads: Vec<ObjectId>,
-    value: Value,
+    term: Term,
+}
+
+impl fmt::Debug for Evaluated {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Evaluated").field("recorded", &self.recorded()).finish_non_exhaustive()
+    }
 }
 
 impl Evaluated {
-    fn follow(&mut self, tree: &Expr, frame: &Frame<'_>) -> Result<Value> {
-        if let Expr::Constant(value) = tree {
-            return Ok(value.clone());
-        }
-        let Some(place) = self.locate(tree, frame)? else { refuse!("this cannot be evaluated") };
-        let Some(value) = place.read(frame.state())? else {
-            refuse!("it has no value at this step")
-        };
-        Ok(value)
-    }
-
-    fn locate(&mut self, tree: &Expr, frame: &Frame<'_>) -> Result<Option<Place>> {
-        let owner = match tree {
-            Expr::Name(name) => return Ok(frame.binding(name)?.map(|binding| binding.place(name))),
-            Expr::Attribute(owner, _) | Expr::Subscript(owner, _) => self.follow(owner, frame)?,
-            _ => return Ok(None),
-        };
-        let View::Object(owner) = frame.state().view(&owner)? else { return Ok(None) };
-        self.reads.push(owner.id);
-        self.marks.uncertain |= owner.marks.uncertain;
-        Ok(match tree {
-            Expr::Attribute(_, name) => {
-                Some(Place::Attribute { object: owner.id, name: name.clone() })
-            }
-            Expr::Subscript(_, key) => match (owner.kind(), self.follow(key, frame)?) {
-                (Kind::Dict, key) => Some(Place::Key { dict: owner.id, key }),
-                (_, index) => index
-                    .as_count()
-                    .map(|index| Place::Index { sequence: owner.id, index: index as usize }),
-            },
-            _ => None,
-        })
-    }
-
     /// The value, if it is a recorded one or a scalar.
     pub fn recorded(&self) -> Option<&Value> {
-        Some(&self.value)
+        if let Term::Value(value) = &self.term { Some(value) } else { None }
     }
 
-    pub fn truth(&self, _: &State) -> Result<bool> {
-        match self.value {
-            Value::Bool(truth) => Ok(truth),
-            _ => refuse!("it is not a bool"),
-        }
+    pub fn truth(&self, state: &State) -> Result<bool> {
+        Evaluator::new(state, None).truth(&self.term)
     }
 
+    /// One line of about `width` characters at most, with its marks.
     pub fn render(&self, state: &State, width: usize) -> Result<String> {
-        state.render(&self.value, width)
+        self.shown(state, width, usize::MAX).map(|shown| shown.text)
     }
 
+    /// See [`State::render_pretty`].
+    pub fn shown(&self, state: &State, budget: usize, width: usize) -> Result<Shown> {
+        let mut shown = match self.recorded() {
+            Some(value) => Shown::new(state, value, budget, width)?,
+            None => Shown {
+                type_name: Evaluator::new(state, None).type_name(&self.term)?,
+                id: None,
+                text: computed::render(state, &self.term, budget, width)?,
+                marks: Marks::default(),
+            },
+        };
+        if self.marks.uncertain && !std::mem::replace(&mut shown.marks.uncertain, true) {
+            shown.text += &annotation(self.marks);
+        }
+        Ok(shown)
+    }
+
+    /// As `print` would write it: without `marks`, and with any control characters.
     pub fn to_str(&self, state: &State) -> Result<String> {
-        self.value.as_name().map_or_else(|| self.render(state, 4000), |text| Ok(text.into()))
+        let mut evaluator = Evaluator::new(state, None);
+        let text = evaluator.text(&self.term, ConversionFlag::Str, true)?;
+        let uncertain = evaluator.uncertain && !self.marks.uncertain;
+        Ok(text + &annotation(Marks { uncertain, omitted: None }))
     }
 }

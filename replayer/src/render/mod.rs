@@ -3,6 +3,7 @@
 //! What the budget leaves out is `...`; what the trace lacks or doubts is marked in angle brackets.
 
 mod arrays;
+pub(crate) mod computed;
 mod library;
 
 use ttd_format::ObjectId;

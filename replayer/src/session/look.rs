@@ -3,7 +3,7 @@
 use ttd_format::trace::Exit;
 
 use super::Session;
-use crate::command::{Lines, closest};
+use crate::command::Lines;
 use crate::error::refuse;
 use crate::reply::{Named, Place, Shown, SourceLine, StackEntry};
 use crate::{Reply, Result, Scope, UnrecordedFrame, Variable, landmarks};
@@ -117,22 +117,10 @@ impl Session {
         Ok(Reply::Variables { variables, marks: scope.marks })
     }
 
-    pub(super) fn print(&self, name: &str, pretty: bool) -> Result<Reply> {
-        let frame = self.frame()?;
-        let Some(variable) = frame.lookup(name)? else {
-            if frame.declares(name) {
-                refuse!("`{name}` has no value at this step");
-            }
-            let scopes = [frame.locals()?, frame.globals()?];
-            let known = scopes.iter().flat_map(|scope| &scope.variables);
-            match closest(name, known.map(|variable| variable.name.as_str())) {
-                Some(meant) => refuse!("there is no variable `{name}`; did you mean `{meant}`?"),
-                None => refuse!("there is no variable `{name}`; `locals` lists them"),
-            }
-        };
+    pub(super) fn print(&self, text: &str, pretty: bool) -> Result<Reply> {
+        let evaluated = crate::Expression::parse(text)?.evaluate(&self.frame()?)?;
         let (budget, width) =
             if pretty { (PRETTY_BUDGET, PRETTY_WIDTH) } else { (PRINT_BUDGET, usize::MAX) };
-        let shown = Shown::new(&self.state, &variable.value, budget, width)?;
-        Ok(Reply::Value(shown.through(&variable)))
+        evaluated.shown(self.viewed(), budget, width).map(Reply::Value)
     }
 }

@@ -2,6 +2,7 @@
 
 mod ask;
 mod complete;
+mod display;
 mod look;
 mod moves;
 mod origins;
@@ -34,6 +35,7 @@ pub struct Session {
     reason: Reason,
     detail: Option<Detail>,
     asked: Option<ask::Asked>,
+    displays: Vec<crate::Expression>,
     crash: Option<Step>,
     breakpoints: Breakpoints,
     marks: BTreeMap<String, Step>,
@@ -70,6 +72,7 @@ impl Session {
             reason,
             detail: None,
             asked: None,
+            displays: Vec::new(),
             crash,
             breakpoints: Breakpoints::default(),
             marks: BTreeMap::new(),
@@ -107,7 +110,11 @@ impl Session {
             _ if self.state.timeline().process().uncaught.is_some() => Reason::Uncaught,
             _ => Reason::Died,
         };
-        Ok(Stop { detail: self.detail.clone(), ..Stop::at(&self.state, reason)? })
+        Ok(Stop {
+            detail: self.detail.clone(),
+            displays: self.displayed(),
+            ..Stop::at(&self.state, reason)?
+        })
     }
 
     /// A command that fails, or is interrupted, leaves the position as it was.
@@ -146,6 +153,8 @@ impl Session {
             Command::Print { ref expression, pretty } => self.print(expression, pretty),
             Command::Dis => crate::dis::disassemble(&self.frame()?).map(Reply::Disassembly),
             Command::Why(ref expression) => self.why(expression),
+            Command::Display(ref text) => self.display(text.as_deref()),
+            Command::Undisplay(ref text) => self.undisplay(text.as_deref()),
             Command::Threads => self.threads(),
             Command::Thread(thread) => self.choose_thread(thread),
             Command::Tasks => self.tasks(),

@@ -85,6 +85,7 @@ impl Session {
             let mut opened =
                 Self::open(&Timeline::new(self.state.timeline().trace(), Some(process))?)?;
             opened.breakpoints = std::mem::take(&mut self.breakpoints).less_watches();
+            opened.displays = std::mem::take(&mut self.displays);
             opened.progress = self.progress.clone();
             *self = opened;
         }
