@@ -12,6 +12,8 @@ pub struct Choice {
     pub command: Option<String>,
     /// It belongs with the line before.
     pub goes_on: bool,
+    /// It only says where that line is from.
+    pub is_aside: bool,
 }
 
 pub fn choices(paths: &Paths, reply: &Reply) -> Vec<Choice> {
@@ -41,7 +43,7 @@ pub fn choices(paths: &Paths, reply: &Reply) -> Vec<Choice> {
         if !goes_on {
             command = commands.next();
         }
-        Choice { text, command: command.clone(), goes_on }
+        Choice { text, command: command.clone(), goes_on, is_aside: goes_on }
     };
     paths.reply(reply).into_iter().map(choice).collect()
 }

@@ -151,6 +151,7 @@ impl App {
     pub fn apply(&mut self, update: Update) {
         match update {
             Update::Answer { question, rows } => self.answer(question, rows),
+            Update::Cancelled => self.notice = Some(Notice::Plain("Cancelled.".into())),
             Update::Failed(message) => self.notice = Some(Notice::Error(message)),
             Update::Completed { line, completion } if self.typing && line == self.input.before => {
                 self.input.complete(&completion);
@@ -211,6 +212,11 @@ impl App {
         let (new, cursor) = (&self.view.scene, &mut self.cursors[Pane::Variables as usize]);
         let key = old.variables.get(cursor.row).map(|row| &row.key);
         cursor.row = new.variables.iter().position(|row| Some(&row.key) == key).unwrap_or(0);
+        if old.process != new.process {
+            // The answer's steps are the other process's.
+            (self.reply, self.answer, self.answer_is_open) = (Vec::new(), Vec::new(), false);
+            self.focus = if self.focus == Pane::Answer { Pane::Variables } else { self.focus };
+        }
         if (old.process, old.stop.step, old.place.frame)
             != (new.process, new.stop.step, new.place.frame)
         {

@@ -202,6 +202,10 @@ fn status(app: &App, columns: u16) -> (Paragraph<'static>, u16) {
     let text = match &app.notice {
         Some(Notice::Error(message)) => span(format!("error: {message}"), theme::ERROR),
         Some(Notice::Plain(message)) => span(message, theme::STRONG),
+        None if app.view.scene.place.line == Some(0) => span(
+            "This file is about to run. Press → to step into it, or G for the end.",
+            theme::STRONG,
+        ),
         None if app.view.notes.is_empty()
             && app.view.scene.place.frame != app.view.scene.stop.place.frame =>
         {

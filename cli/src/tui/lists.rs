@@ -157,7 +157,8 @@ fn call(row: &calls::Row, is_stale: bool) -> Item {
 }
 
 fn choice(row: &Choice) -> Item {
-    Item::new(vec![span(&row.text, theme::PLAIN)], row.command.clone())
+    let style = if row.is_aside { theme::FAINT } else { theme::PLAIN };
+    Item::new(vec![span(&row.text, style)], row.command.clone())
 }
 
 /// Breaks long rows, after a space where there is one.
@@ -182,6 +183,7 @@ pub fn wrapped(rows: &[Choice], width: u16) -> Vec<Choice> {
                 text: format!("{indent}{}", &rest[..end]),
                 command: row.command.clone(),
                 goes_on: row.goes_on || !indent.is_empty(),
+                is_aside: row.is_aside,
             });
             (rest, indent) = (&rest[end..], "        ");
         }

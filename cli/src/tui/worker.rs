@@ -42,6 +42,7 @@ pub enum Update {
         rows: Vec<Choice>,
     },
     Failed(String),
+    Cancelled,
     Completed {
         line: String,
         completion: Completion,
@@ -102,7 +103,10 @@ impl Worker {
             Err(error) => (None, Some(error)),
         };
         if let Some(error) = done.err().or(failure) {
-            send(Update::Failed(error.to_string()));
+            send(match error {
+                Error::Interrupted => Update::Cancelled,
+                error => Update::Failed(error.to_string()),
+            });
         }
         if batch.tab == Pane::Threads {
             send(

@@ -10,7 +10,7 @@ use ttd_format::{FrameId, Step, StrandId};
 
 use crate::search::Direction::{self, Backward, Forward};
 use crate::search::{Probe, Progress, find};
-use crate::{Event, Result, State};
+use crate::{Event, Result, State, Timeline};
 
 /// How many calls are read at first on each side of a running one, and how many on request.
 const NEARBY: usize = 4;
@@ -57,7 +57,8 @@ struct Call {
 #[derive(Default)]
 pub struct Tree {
     calls: FxHashMap<Step, Call>,
-    /// The running calls, outermost first.
+    step: Option<Step>,
+    /// The calls that are running at that step, outermost first.
     path: Vec<Step>,
 }
 
@@ -83,15 +84,41 @@ impl Probe for Edge {
 }
 
 /// The nearest edge of a frame's callee, or else its own.
-struct Callee {
+struct Callee<'a> {
+    timeline: &'a Timeline,
     strand: StrandId,
+    frame: FrameId,
     depth: usize,
     direction: Direction,
+    own_edge: Option<Step>,
 }
 
-impl Probe for Callee {
-    fn may_match(&self, _: &Summary, directory: &Directory) -> bool {
-        directory.strands.iter().any(|strand| strand.0 == self.strand)
+impl<'a> Callee<'a> {
+    fn of(
+        state: &'a State,
+        frame: FrameId,
+        depth: usize,
+        direction: Direction,
+        own_edge: Option<Step>,
+    ) -> Self {
+        Self {
+            timeline: state.timeline(),
+            strand: state.strand(),
+            frame,
+            depth,
+            direction,
+            own_edge,
+        }
+    }
+}
+
+impl Probe for Callee<'_> {
+    fn may_match(&self, summary: &Summary, directory: &Directory) -> bool {
+        let next = self.timeline.chunk_of(summary.end_step()).map(|it| self.timeline.summary(it));
+        let has_other_frames = !next.is_ok_and(|next| next.first_frame == summary.first_frame)
+            || directory.frames.iter().any(|frame| frame != self.frame.0);
+        self.own_edge.is_some_and(|edge| (summary.first_step..summary.end_step()).contains(&edge))
+            || (has_other_frames && directory.strands.iter().any(|strand| strand.0 == self.strand))
     }
 
     fn matches(&self, state: &State) -> Result<bool> {
@@ -155,15 +182,23 @@ impl Tree {
             self.read(&mut walker, progress)?;
             path.push(start);
         }
-        if path != self.path {
+        if self.step != Some(state.step()) || path != self.path {
+            // The innermost call shows its callees around the latest one, not from its first.
+            let mut latest = None;
+            if let Some(&innermost) = path.last().filter(|&&start| start < state.step()) {
+                latest =
+                    self.callee_beside(innermost, state.step(), Backward, &mut walker, progress)?;
+            }
             for (level, step) in path.iter().enumerate() {
                 let Some(call) = self.calls.get_mut(step) else { continue };
                 call.open = true;
-                if let Some(&callee) = path.get(level + 1).filter(|it| !call.callees.contains(it)) {
+                if let Some(&callee) =
+                    path.get(level + 1).or(latest.as_ref()).filter(|it| !call.callees.contains(it))
+                {
                     (call.callees, call.wanted) = ([callee].into(), [Some(NEARBY); 2]);
                 }
             }
-            self.path = path;
+            (self.step, self.path) = (Some(state.step()), path);
         }
         let mut rows = Vec::new();
         if let Some(&root) = self.path.first() {
@@ -194,7 +229,7 @@ impl Tree {
         let mut is_leaf = false;
         if let Some(end) = end {
             if end < walker.chunk.steps.end {
-                let probe = Callee { strand: walker.strand(), depth, direction: Forward };
+                let probe = Callee::of(walker, frame, depth, Forward, Some(end));
                 is_leaf = find(walker, Forward, &probe, progress)? == Some(end);
             }
             walker.seek(end)?;
@@ -225,9 +260,21 @@ impl Tree {
             Forward => call.callees.back().map_or(Some(caller), |last| self.calls[last].end),
             Backward => call.callees.front().copied(),
         };
-        let Some(from) = from else { return Ok(None) };
+        from.map_or(Ok(None), |from| self.callee_beside(caller, from, direction, walker, progress))
+    }
+
+    fn callee_beside(
+        &mut self,
+        caller: Step,
+        from: Step,
+        direction: Direction,
+        walker: &mut State,
+        progress: &Progress,
+    ) -> Result<Option<Step>> {
+        let call = &self.calls[&caller];
+        let own_edge = if direction == Forward { call.end } else { Some(caller) };
         walker.seek(from)?;
-        let probe = Callee { strand: walker.strand(), depth: call.depth, direction };
+        let probe = Callee::of(walker, call.frame, call.depth, direction, own_edge);
         let Some(step) = find(walker, direction, &probe, progress)? else { return Ok(None) };
         walker.seek(step)?;
         if walker.depth() != call.depth + 1 || walker.frame(1)?.id != call.frame {

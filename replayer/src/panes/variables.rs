@@ -243,8 +243,10 @@ impl Walk<'_> {
         for start in range.clone().step_by(stride) {
             let end = range.end.min(start + stride);
             let first = children(self.state, new, start..start + 1)?;
-            let first = first.first().map(|it| self.state.render(&it.variable.value, KEY_BUDGET));
-            let text = first.transpose()?.unwrap_or_default() + ", ...";
+            let text = match first.first().map(|child| &child.variable) {
+                Some(item) if new.has_items() => self.state.render(&item.value, KEY_BUDGET)?,
+                named => named.map(|it| it.name.clone()).unwrap_or_default(),
+            } + ", ...";
             if let Some(group) = self.group(parent, format!("[{start}:{end}]"), text) {
                 self.branch(&group, new, old, start..end)?;
             }
