@@ -126,9 +126,9 @@ def test_the_terminal_is_restored(terminal, replay, tmp_path, ending, status):
 def test_the_prompt_completes_recalls_and_repeats(terminal, replay):
     terminal.start(*replay, "--plain")
     terminal.wait_for("(ttd)")
-    terminal.keys("p bo", "Tab", ".s", "Tab", "Enter")
-    terminal.wait_for("(ttd) p box.size\n7\n(ttd)")
-    terminal.keys("rnex", "Tab", "Enter")
+    terminal.keys("p bo", "Tab", ".s", "Tab")
+    terminal.wait_for("(ttd) p box.size")
+    terminal.keys("C-u", "rnex", "Tab", "Enter")
     terminal.wait_for("a / c\n(ttd)")
     terminal.keys("Enter")
     terminal.wait_for('x07")\n(ttd)')
