@@ -9,6 +9,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Clear, Paragraph, Widget, Wrap};
 use ttd_format::Step;
 use ttd_replayer::Event;
+use ttd_replayer::reply::StackEntry;
 
 use super::app::{App, Notice, Pane};
 use super::theme::{self, span};
@@ -238,10 +239,10 @@ fn timeline(app: &mut App, area: Rect, buffer: &mut Buffer) {
         span(format!(" of {last} "), theme::FAINT),
     ]);
     let thread = (stop.thread > 1).then(|| format!(" thread {}", stop.thread));
-    let owner = span(
-        stop.task.as_ref().map(|name| format!(" {name}")).or(thread).unwrap_or_default(),
-        theme::NAME,
-    );
+    // `thread N` shows a stack that is not the running one.
+    let is_running = scene.stack.iter().any(|entry| matches!(entry, StackEntry::Recorded { place, .. } if place.frame == stop.place.frame));
+    let owner = stop.task.as_ref().map(|name| format!(" {name}")).or(thread).filter(|_| is_running);
+    let owner = span(owner.unwrap_or_default(), theme::NAME);
     let [left, bar] =
         Layout::horizontal([Length(width(label.width()).min(area.width - 4)), Fill(1)]).areas(area);
     label.render(left, buffer);
