@@ -133,7 +133,9 @@ impl Evaluator<'_> {
             {
                 self.built_in_text(&opened, Repr, is_final)
             }
-            _ if view.kind() == Kind::Exception && style == "BaseException" => {
+            _ if view.kind() == Kind::Exception
+                && !self.inherits(&class, "BaseExceptionGroup")? =>
+            {
                 let arguments = self.required_attribute(&term, "args")?;
                 Ok(format!("{name}({})", self.listed(&arguments, is_final)?))
             }
