@@ -6,7 +6,7 @@ use ttd_format::object::Kind;
 
 use super::moment::{Moment, is_direct, short_name};
 use super::sought::{Part, Sought, kind};
-use super::source::{Form, Function, Node, Passing, Tree, only};
+use super::source::{Form, Function, Node, Passing, StoreKind, Tree, only};
 use super::{Chain, How};
 use crate::search::Direction::Backward;
 use crate::{Event, Frame, Result, State, Value};
@@ -133,7 +133,11 @@ fn call_site(moment: &Moment<'_>, caller: &Frame<'_>, callee: &Frame<'_>) -> Res
     let Some(span) = moment.source.span(caller.position()) else { return Ok(None) };
     let nodes = moment.source.nodes_on(caller.line().unwrap_or(0));
     let fits = |node: &&Tree| node.span.end == span.end && node.span.start <= span.start;
-    let Some(mut node) = nodes.into_iter().rfind(fits) else { return Ok(None) };
+    // In 3.11, the instruction that takes a loop's next item stands for the whole statement.
+    let stores = moment.source.statements_on(caller.line().unwrap_or(0)).flat_map(|it| &it.stores);
+    let looped = only(stores.filter(|it| it.kind == StoreKind::Loop)).map(|it| &it.value);
+    let looped = looped.filter(|it| span.start < it.span.start && it.span.end < span.end);
+    let Some(mut node) = nodes.into_iter().rfind(fits).or(looped) else { return Ok(None) };
     if node.form == Form::Await {
         node = &node.children[0];
     }

@@ -109,7 +109,13 @@ impl<'a> Chain<'a> {
         if let Some(Value::Object(id)) = sought.value {
             seen = self.first_sight(seen, id)?;
         }
-        self.link((moment, &seen), &moment.label(node), &sought, how, why)
+        let mut label = moment.label(node);
+        if !sought.path.is_empty()
+            && matches!(node.form, Form::If | Form::Logical { .. } | Form::Await | Form::Other)
+        {
+            label = format!("({label})");
+        }
+        self.link((moment, &seen), &label, &sought, how, why)
     }
 
     /// A name, an attribute or an item.
@@ -123,6 +129,10 @@ impl<'a> Chain<'a> {
             let Some(whole) = place.read(&state)? else { continue };
             is_located = true;
             let Some(sought) = sought.found_in(&whole, &state)? else { continue };
+            if moment.evaluate_in(node, &state)?.is_some_and(|it| it.marks.uncertain) {
+                let why = "uncertain, since unrecorded code may have changed it by this step";
+                return self.end(moment, node, &sought, How::Unknown, why);
+            }
             if self.place(&state, &place, &moment.label(node), &sought)? {
                 return Ok(());
             }

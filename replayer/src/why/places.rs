@@ -16,6 +16,13 @@ use crate::{Event, Frame, Place, Result, State, Value};
 /// How many assignments that did not finish are passed over.
 const MAX_UNFINISHED: usize = 8;
 
+const FOUND_LATE: &str = "changed by unrecorded code, at this step or an earlier one";
+
+/// Whether the object was in doubt when `moment` ended, so that a change may be an older one.
+fn is_found_late(moment: &Moment<'_>, object: &Value) -> Result<bool> {
+    Ok(moment.end.view(object)?.marks().uncertain)
+}
+
 impl<'a> Chain<'a> {
     /// Follows what a place holds at `state`. False if its owner has held that from the first.
     pub(super) fn place(
@@ -86,13 +93,12 @@ impl<'a> Chain<'a> {
                 && let Some(end) = self.turns(frame).previous(&seen)?
             {
                 let moment = self.moment(frame, end)?;
-                self.link(
-                    (&moment, &seen),
-                    label,
-                    sought,
-                    How::Changed,
-                    "its content was last changed",
-                )?;
+                let explanation = if is_found_late(&moment, value)? {
+                    FOUND_LATE
+                } else {
+                    "its content was last changed"
+                };
+                self.link((&moment, &seen), label, sought, How::Changed, explanation)?;
             }
         }
         Ok(())
@@ -181,7 +187,7 @@ impl<'a> Chain<'a> {
         };
         let explanation = match store.kind {
             StoreKind::Plain | StoreKind::Walrus => "assigned",
-            StoreKind::Augmented => "updated from",
+            StoreKind::Augmented => "updated",
             StoreKind::Loop | StoreKind::Comprehension => "taken by a loop",
             StoreKind::Context => "given by a context manager",
         };
@@ -195,8 +201,11 @@ impl<'a> Chain<'a> {
             StoreKind::Augmented => {
                 let mut inputs = Vec::new();
                 gather(moment, &store.value, &[], &mut inputs)?;
-                inputs.push(Rc::clone(&store.target));
-                self.inputs(moment, &inputs, sought)
+                // What was added is an aside; the chain goes on with the earlier updates.
+                let limit = sought.limit.min(self.links.len() + 2 * inputs.len());
+                self.inputs(moment, &inputs, &Sought { limit, ..sought.clone() })?;
+                let earlier = Sought { value: None, path: Vec::new(), ..sought.clone() };
+                self.expression(moment, &store.target, &earlier)
             }
             StoreKind::Loop | StoreKind::Comprehension => {
                 let start = match statement.body.as_ref().filter(|_| store.kind == StoreKind::Loop)
@@ -242,6 +251,9 @@ impl<'a> Chain<'a> {
         let Some((owner, part)) = Part::at(place) else {
             return self.link((moment, seen), label, sought, How::Assigned, "set by this line");
         };
+        if is_found_late(moment, &owner)? {
+            return self.link((moment, seen), label, sought, How::Unknown, FOUND_LATE);
+        }
         let mut calls = Vec::new();
         for node in moment.source.nodes_on(line) {
             if let (Form::Call(_), [function, arguments @ ..]) = (&node.form, &node.children[..])
