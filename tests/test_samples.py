@@ -25,7 +25,7 @@ HUNTS = {
     "newsletter": (["why mailing.recipients"], "the default, [], which is made once and shared"),
     "routes": (["why route", "goto #3", "where"], "routes.py:48 in main"),
     "sensors": (["why values", "goto #2", "next 3"], "convert string to float: '\u221218.0'"),
-    "tickets": (["why seat", "goto #3", "why self.free"], "tickets.py:16 in BoxOffice.sell"),
+    "tickets": (["why seat", "goto #3", "p self"], "['A2', 'A3', 'A4', 'A5'], tickets={'web-1'"),
 }
 CAUSES = {
     "checkout": "prices = CATALOGUE",

@@ -69,6 +69,7 @@ CHAINS = {
         "json.loads(text) = 12: came out of json.loads, which is not recorded",
         "  text = '12': not followed further",
     ],
+    "imported": ["x = '/': imported"],
     "content": ["x = {'k': 1}: its content was last changed", f"x = {{}}: {LITERAL}"],
 }
 

@@ -161,6 +161,12 @@ def content():
     done()
 
 
+def imported():
+    from os import sep as x
+
+    done()
+
+
 def long_chain():
     x = 0
     for _ in range(100):

@@ -248,6 +248,12 @@ impl<'a> Chain<'a> {
         sought: &Sought,
     ) -> Result<()> {
         let line = moment.turns.frame_in(&moment.end)?.line().unwrap_or(0);
+        for (name, how) in moment.source.statements_on(line).flat_map(|it| &it.declares) {
+            let binding = moment.turns.frame_in(&moment.end)?.binding(name)?;
+            if binding.is_some_and(|it| it.place(name) == *place) {
+                return self.link((moment, seen), label, sought, How::Assigned, *how);
+            }
+        }
         let Some((owner, part)) = Part::at(place) else {
             return self.link((moment, seen), label, sought, How::Assigned, "set by this line");
         };

@@ -70,6 +70,8 @@ pub struct Statement {
     pub roots: Vec<Tree>,
     pub stores: Vec<Store>,
     pub is_return: bool,
+    /// The names that a `def`, a `class` or an `import` binds, each with a word for how.
+    pub declares: Vec<(String, &'static str)>,
 }
 
 pub struct Store {
@@ -331,13 +333,27 @@ impl<'a> SourceOrderVisitor<'a> for Source {
                     stores.extract_if(.., |it| root.span.contains(&it.target.span.start)).collect(),
                 roots: vec![root],
                 is_return: false,
+                declares: Vec::new(),
             }));
             self.statements.extend(clauses);
         } else {
             let header_end = roots.iter().map(|root| root.span.end).max().unwrap_or(whole.start);
-            let lines = lines(whole.start..if is_simple { whole.end } else { header_end });
+            let lines = lines(
+                whole.start..if is_simple || stmt.is_import_from_stmt() {
+                    whole.end
+                } else {
+                    header_end
+                },
+            );
             let is_return = stmt.is_return_stmt();
-            self.statements.push(Statement { lines, body, roots, stores, is_return });
+            self.statements.push(Statement {
+                lines,
+                body,
+                roots,
+                stores,
+                is_return,
+                declares: declared(stmt),
+            });
         }
         let outer = self.in_class;
         self.in_class = stmt.is_class_def_stmt() || (outer && !stmt.is_function_def_stmt());
@@ -346,6 +362,22 @@ impl<'a> SourceOrderVisitor<'a> for Source {
     }
 
     fn visit_expr(&mut self, _: &'a Expr) {}
+}
+
+fn declared(stmt: &Stmt) -> Vec<(String, &'static str)> {
+    let imported = |alias: &ast::Alias| {
+        let name = alias.asname.as_ref().unwrap_or(&alias.name);
+        (name.split('.').next().unwrap_or_default().into(), "imported")
+    };
+    match stmt {
+        Stmt::FunctionDef(ast::StmtFunctionDef { name, .. })
+        | Stmt::ClassDef(ast::StmtClassDef { name, .. }) => vec![(name.to_string(), "defined")],
+        Stmt::Import(ast::StmtImport { names, .. })
+        | Stmt::ImportFrom(ast::StmtImportFrom { names, .. }) => {
+            names.iter().map(imported).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// Collects the expressions directly inside a node.
