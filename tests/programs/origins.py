@@ -162,7 +162,7 @@ def content():
 
 
 def imported():
-    from os import sep as x
+    from os import sep as x  # noqa: F401
 
     done()
 
