@@ -87,24 +87,20 @@ impl Probe for Edge {
 struct Callee<'a> {
     timeline: &'a Timeline,
     strand: StrandId,
-    frame: FrameId,
+    /// The frame and its callers, which every chunk in its span describes.
+    stack: Vec<FrameId>,
     depth: usize,
     direction: Direction,
     own_edge: Option<Step>,
 }
 
 impl<'a> Callee<'a> {
-    fn of(
-        state: &'a State,
-        frame: FrameId,
-        depth: usize,
-        direction: Direction,
-        own_edge: Option<Step>,
-    ) -> Self {
+    fn of(state: &'a State, depth: usize, direction: Direction, own_edge: Option<Step>) -> Self {
+        let stack = state.machine.strand.stack.iter().take(depth).map(|frame| frame.id).collect();
         Self {
             timeline: state.timeline(),
             strand: state.strand(),
-            frame,
+            stack,
             depth,
             direction,
             own_edge,
@@ -116,7 +112,7 @@ impl Probe for Callee<'_> {
     fn may_match(&self, summary: &Summary, directory: &Directory) -> bool {
         let next = self.timeline.chunk_of(summary.end_step()).map(|it| self.timeline.summary(it));
         let has_other_frames = !next.is_ok_and(|next| next.first_frame == summary.first_frame)
-            || directory.frames.iter().any(|frame| frame != self.frame.0);
+            || directory.frames.iter().any(|frame| !self.stack.contains(&FrameId(frame)));
         self.own_edge.is_some_and(|edge| (summary.first_step..summary.end_step()).contains(&edge))
             || (has_other_frames && directory.strands.iter().any(|strand| strand.0 == self.strand))
     }
@@ -229,7 +225,7 @@ impl Tree {
         let mut is_leaf = false;
         if let Some(end) = end {
             if end < walker.chunk.steps.end {
-                let probe = Callee::of(walker, frame, depth, Forward, Some(end));
+                let probe = Callee::of(walker, depth, Forward, Some(end));
                 is_leaf = find(walker, Forward, &probe, progress)? == Some(end);
             }
             walker.seek(end)?;
@@ -274,7 +270,7 @@ impl Tree {
         let call = &self.calls[&caller];
         let own_edge = if direction == Forward { call.end } else { Some(caller) };
         walker.seek(from)?;
-        let probe = Callee::of(walker, call.frame, call.depth, direction, own_edge);
+        let probe = Callee::of(walker, call.depth, direction, own_edge);
         let Some(step) = find(walker, direction, &probe, progress)? else { return Ok(None) };
         walker.seek(step)?;
         if walker.depth() != call.depth + 1 || walker.frame(1)?.id != call.frame {
