@@ -250,7 +250,10 @@ impl<'a> Chain<'a> {
         let line = moment.turns.frame_in(&moment.end)?.line().unwrap_or(0);
         for (name, how) in moment.source.statements_on(line).flat_map(|it| &it.declares) {
             let binding = moment.turns.frame_in(&moment.end)?.binding(name)?;
-            if binding.is_some_and(|it| it.place(name) == *place) {
+            // Until a class body has bound a name, it would look for it among the globals.
+            let is_key =
+                matches!(place, Place::Key { key, .. } if key.as_name().as_deref() == Some(name));
+            if is_key || binding.is_some_and(|it| it.place(name) == *place) {
                 return self.link((moment, seen), label, sought, How::Assigned, *how);
             }
         }
