@@ -135,3 +135,20 @@ def test_displays_follow_every_stop(ttd, python):
     assert near["displays"] == added["displays"]
     assert "no variable `n`" in far["displays"][0]["error"]
     assert "displays" not in after
+
+
+def test_a_result_that_rests_on_an_uncertain_value_says_so(ttd, one_python):
+    # With no budget, a change made through a reference that a library kept is found late.
+    program = """\
+def main():
+    known, doubtful = [1, 2], list(range(5000))
+    poke = eval("lambda kept: lambda: kept.reverse()", {})(doubtful)
+    poke()
+    return known
+main()
+"""
+    script = ttd.write("doubt.py", program)
+    recording = ttd.record(one_python, script, env={"TTD_ALLOWANCE_PERCENT": "0"})
+    expressions = ["doubtful[0] + 1", "len(doubtful) > 3", "f'{doubtful[1]}'", "sum(known)"]
+    replies = recording.replay("b 5", "c", *(f"p {text}" for text in expressions))[2:]
+    assert [reply["text"].endswith("<uncertain>") for reply in replies] == [True, True, True, False]

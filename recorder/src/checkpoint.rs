@@ -4,7 +4,7 @@ use ttd_format::Token;
 
 use crate::changes::unwrap;
 use crate::cpython::layout::layout;
-use crate::cpython::{Frame, Obj, known};
+use crate::cpython::{CodeObj, Frame, Obj, known};
 use crate::heap::{FULL, Seen, Tag};
 use crate::recorder::{Recorder, with_recorder};
 use crate::site::{Action, Site, Source, Store};
@@ -333,6 +333,10 @@ impl Recorder {
         let [below @ .., top] = &self.stacks.current.frames[..] else { return };
         let variables = (0..top.unit.slots).map(|slot| top.frame.slot(slot));
         self.heap.cross_out(value.into_iter().chain(variables), &mut self.handed_over);
+        // The interpreter and importlib go on to change a module's globals.
+        if top.unit.flags & CodeObj::OPTIMIZED == 0 {
+            self.heap.check_now(top.frame.namespace());
+        }
         if let Some(parent) = below.last() {
             self.heap.cross_out_again(&parent.exposed);
         }

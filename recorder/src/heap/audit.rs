@@ -136,6 +136,15 @@ impl Heap {
         self.within_budget(self.entries[index].size(), |heap| heap.check(index))
     }
 
+    /// Compares one object, whatever is left of the budget, if that is no more than a module's worth.
+    pub fn check_now(&mut self, object: Obj) {
+        if let Some(index) =
+            self.find(object).filter(|&index| self.entries[index].size() <= 4 * SEARCH_WIDTH)
+        {
+            self.check(index);
+        }
+    }
+
     /// Compares every object.
     pub fn sweep(&mut self) {
         self.audit.spend(VISIT * self.entries.0.len());
