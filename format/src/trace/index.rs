@@ -47,6 +47,7 @@ pub(super) enum Entry {
     Fault(ProcessId, String),
     Exit(ProcessId, Exit),
     Fatal(ProcessId, Fatal),
+    Redaction(super::Redaction),
 }
 
 /// All that the index says of one process.

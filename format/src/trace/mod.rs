@@ -28,6 +28,7 @@ mod id_set;
 mod index;
 mod reader;
 mod record;
+mod redaction;
 mod writer;
 
 pub use builder::{BuildError, ChunkBuilder, Item};
@@ -36,6 +37,7 @@ pub use id_set::IdSet;
 pub use index::{ChunkInfo, Exit, ProcessId, ProcessInfo, SourceHash};
 pub use reader::{Trace, is_trace};
 pub use record::Damage;
+pub use redaction::{Names, Redaction, SecretKind};
 pub use writer::Writer;
 
 /// The version of the format that this crate reads and writes.

@@ -10,7 +10,8 @@ use std::sync::OnceLock;
 use super::index::Entry;
 use super::record::{self, Block, Kind, Record};
 use super::{
-    ChunkInfo, Damage, Directory, MAX_RECORD, ProcessInfo, SourceHash, Texts, TraceError, VERSION,
+    ChunkInfo, Damage, Directory, MAX_RECORD, ProcessInfo, Redaction, SourceHash, Texts,
+    TraceError, VERSION,
 };
 use crate::meta::Code;
 use crate::{CodeId, os};
@@ -43,6 +44,7 @@ impl<T> Lazy<T> {
 pub struct Trace {
     bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
     indexed: bool,
+    redaction: Redaction,
     processes: Vec<ProcessInfo>,
     sources: HashMap<SourceHash, Lazy<String>>,
     batches: Vec<Lazy<Vec<Code>>>,
@@ -73,6 +75,7 @@ impl Trace {
         let mut trace = Self {
             bytes: Box::new(bytes),
             indexed,
+            redaction: Redaction::Off,
             processes: Vec::new(),
             sources: HashMap::new(),
             batches: Vec::new(),
@@ -92,6 +95,7 @@ impl Trace {
                 Entry::Fault(id, fault) => processes.entry(id).or_default().fault = Some(fault),
                 Entry::Exit(id, exit) => processes.entry(id).or_default().exit = Some(exit),
                 Entry::Fatal(id, fatal) => processes.entry(id).or_default().fatal = Some(fatal),
+                Entry::Redaction(redaction) => self.redaction = redaction,
                 Entry::Source(hash, block) => drop(self.sources.insert(hash, Lazy::new(block))),
                 Entry::Codes(ids, block) => {
                     let batch = self.batches.len();
@@ -108,6 +112,10 @@ impl Trace {
     /// False if the file was cut short or its recording never finished, and so was scanned.
     pub fn is_indexed(&self) -> bool {
         self.indexed
+    }
+
+    pub fn redaction(&self) -> &Redaction {
+        &self.redaction
     }
 
     /// The file's size in bytes.

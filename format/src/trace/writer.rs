@@ -141,6 +141,11 @@ impl<W: Write + Seek> Writer<W> {
         self.enter(Entry::Exit(process, exit))
     }
 
+    /// A later one overrides an earlier.
+    pub fn redaction(&mut self, redaction: super::Redaction) -> io::Result<()> {
+        self.enter(Entry::Redaction(redaction))
+    }
+
     pub fn fatal(&mut self, process: ProcessId, fatal: Fatal) -> io::Result<()> {
         self.enter(Entry::Fatal(process, fatal))
     }
