@@ -39,7 +39,7 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 /// Rows of which only the first has the label. Repeats share a row.
-fn listed(
+pub fn listed(
     label: &'static str,
     values: impl Iterator<Item = String>,
 ) -> Vec<(&'static str, String)> {

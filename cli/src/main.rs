@@ -1,10 +1,12 @@
 //! The `ttd` command.
 
+mod archive;
 mod dump;
 mod info;
 mod open;
 mod record;
 mod replay;
+mod share;
 mod tui;
 
 use std::io::{self, ErrorKind, Write};
@@ -25,6 +27,8 @@ enum Command {
     Info(info::Options),
     /// Print a trace's steps as JSON Lines
     Dump(dump::Options),
+    /// Write a smaller copy of a trace, to attach to a bug report
+    Share(share::Options),
 }
 
 fn run(command: Command) -> Result<ExitCode> {
@@ -32,6 +36,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Record(options) => match record::run(&options)? {},
         Command::Replay(options) => replay::run(&options),
         Command::Info(options) => info::run(&options).map(|()| ExitCode::SUCCESS),
+        Command::Share(options) => share::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Dump(options) => dump::run(&options).map(|()| ExitCode::SUCCESS),
     };
     // A reader such as `head` has had all that it wants.

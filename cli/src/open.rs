@@ -4,13 +4,15 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use ttd_format::trace::{Trace, TraceError};
 use ttd_replayer::Timeline;
 
+use crate::archive;
+
 #[derive(clap::Args)]
 pub struct TraceArgument {
-    /// The trace file
+    /// The trace file, or a zip that holds one
     #[arg(value_name = "TRACE", default_value = "trace.ttd")]
     pub path: PathBuf,
 }
@@ -34,7 +36,13 @@ impl TraceArgument {
     }
 
     fn open(&self) -> Result<Arc<Trace>> {
-        Trace::open(&self.path).map(Arc::new).map_err(|error| {
+        let opened = match archive::is_zip(&self.path) {
+            true => archive::read(&self.path)
+                .map(Trace::from_bytes)
+                .with_context(|| format!("cannot open {}", self.path.display()))?,
+            false => Trace::open(&self.path),
+        };
+        opened.map(Arc::new).map_err(|error| {
             let advice = match &error {
                 TraceError::Newer(_) => "; upgrade ttd to read it",
                 TraceError::Io(error) if error.kind() != ErrorKind::NotFound => "",

@@ -64,6 +64,20 @@ pub struct Process {
     /// `sys.orig_argv`.
     pub argv: Vec<String>,
     pub directory: String,
+    /// Set in a copy made by `ttd share`.
+    #[serde(default)]
+    pub shared: Option<Shared>,
+}
+
+/// What a shared copy cannot tell of a process from the steps that it keeps.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shared {
+    /// One past the last step of the original.
+    pub end: Step,
+    /// The step at which the process failed, if that was kept.
+    pub crash: Option<Step>,
+    pub lacks_text: bool,
+    pub lacks_sources: bool,
 }
 
 /// A code object as the compiler made it.

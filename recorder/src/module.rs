@@ -44,6 +44,7 @@ mod _recorder {
         let (version, text) =
             (module.py().version_info(), |text: &OsString| text.to_string_lossy().into_owned());
         let process = Process {
+            shared: None,
             pid: std::process::id(),
             parent_pid: std::os::unix::process::parent_id(),
             forked: false,

@@ -63,6 +63,9 @@ pub fn marked_steps(timeline: &Timeline) -> impl DoubleEndedIterator<Item = Resu
 /// that died.
 pub fn crash(timeline: &Arc<Timeline>, progress: &Progress) -> Result<Option<Step>> {
     let process = timeline.process();
+    if let Some(shared) = &process.process.shared {
+        return Ok(shared.crash.filter(|crash| timeline.steps().contains(crash)));
+    }
     if timeline.steps().is_empty()
         || process.ending == Some(Ending::GaveUp)
         || process.fault.is_some()

@@ -52,6 +52,7 @@ pub mod reply;
 pub mod repr;
 pub mod search;
 mod session;
+pub mod share;
 pub mod stacks;
 mod state;
 mod syntax;

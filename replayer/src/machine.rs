@@ -87,8 +87,8 @@ pub(crate) struct Machine {
     pub strand: Strand,
     pub other_strands: FxHashMap<StrandId, Strand>,
     pub outsides: Vec<Vec<Raw>>,
-    suspended: FxHashMap<FrameId, Activation>,
-    next_frame: FrameId,
+    pub suspended: FxHashMap<FrameId, Activation>,
+    pub next_frame: FrameId,
     next_outside: Option<usize>,
     next_task: Option<[Raw; 2]>,
     /// The variable arrays of finished frames, kept to spare an allocation per call.
@@ -161,7 +161,7 @@ impl Machine {
     }
 
     #[inline]
-    fn finish_step(&mut self) {
+    pub fn finish_step(&mut self) {
         match self.event {
             Event::Yield => self.suspend(),
             Event::Return | Event::Unwind => {

@@ -83,6 +83,11 @@ impl Timeline {
         Step(self.steps().end.0.saturating_sub(1))
     }
 
+    /// Whether this is a shared copy that stops before the run did.
+    pub fn lacks_end(&self) -> bool {
+        self.process().process.shared.as_ref().is_some_and(|shared| shared.end > self.steps().end)
+    }
+
     pub fn code(&self, id: CodeId) -> Result<&Code> {
         Ok(self.trace.code(id)?)
     }

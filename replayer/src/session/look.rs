@@ -44,6 +44,7 @@ impl Session {
             frames.push(StackEntry::Signal { signal: fatal.signal });
         } else if let Some(Exit::Signal(signal)) = self.state.timeline().process().exit
             && self.state.step() == self.state.timeline().last_step()
+            && !self.state.timeline().lacks_end()
             && self.state.timeline().process().fatal.is_none()
             && self.state.timeline().process().fault.is_none()
             && self.state.timeline().process().ending.is_none()
