@@ -51,26 +51,39 @@ pub fn listed(
     [label].into_iter().chain(std::iter::repeat("")).zip(counted).collect()
 }
 
-fn rows(process: &Process) -> Vec<(&'static str, String)> {
-    let steps = match process.first_step.0 {
-        0 => process.steps.to_string(),
-        first => format!("{}, from step {first}; earlier ones were dropped", process.steps),
-    };
-    let ending = match (process.status, process.signal) {
+pub fn ending(process: &Process) -> String {
+    match (process.status, process.signal) {
         (Some(status), _) => format!("with exit status {status}"),
         (_, Some(signal)) => format!("by {}", text::signal_name(signal)),
         _ if process.replaced => "by exec".into(),
         _ if process.outlived => "after the recording did".into(),
         _ if process.complete => "in order".into(),
         _ => "abruptly".into(),
+    }
+}
+
+fn rows(process: &Process) -> Vec<(&'static str, String)> {
+    let steps = match process.first_step.0 {
+        0 => process.steps.to_string(),
+        first => format!("{}, from step {first}; earlier ones were dropped", process.steps),
     };
     let mut rows = vec![
         ("Command", process.argv.join(" ")),
         ("Directory", process.directory.clone()),
         ("Python", process.python.clone()),
         ("Steps", steps),
-        ("Ended", ending),
+        ("Ended", ending(process)),
     ];
+    if let Some(shared) = &process.shared {
+        let lacks_end = shared.end.0 > process.first_step.0.saturating_add(process.steps);
+        let lacking = [
+            (lacks_end, ", without the run's last steps"),
+            (shared.lacks_text, ", without text"),
+            (shared.lacks_sources, ", without sources"),
+        ];
+        let notes = String::from_iter(lacking.iter().filter(|it| it.0).map(|it| it.1));
+        rows.push(("Copy", format!("made by `ttd share`{notes}")));
+    }
     if let Some(crash) = &process.crash {
         rows.extend(crash.exception.as_ref().map(|raised| ("Uncaught", raised.text.clone())));
         let paths = text::Paths::new(&process.directory);

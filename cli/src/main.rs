@@ -6,6 +6,7 @@ mod info;
 mod open;
 mod record;
 mod replay;
+mod report;
 mod share;
 mod tui;
 
@@ -29,6 +30,8 @@ enum Command {
     Dump(dump::Options),
     /// Write a smaller copy of a trace, to attach to a bug report
     Share(share::Options),
+    /// Print Markdown for the body of a bug report
+    Report(report::Options),
 }
 
 fn run(command: Command) -> Result<ExitCode> {
@@ -37,6 +40,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Replay(options) => replay::run(&options),
         Command::Info(options) => info::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Share(options) => share::run(&options).map(|()| ExitCode::SUCCESS),
+        Command::Report(options) => report::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Dump(options) => dump::run(&options).map(|()| ExitCode::SUCCESS),
     };
     // A reader such as `head` has had all that it wants.

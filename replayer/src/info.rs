@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use ttd_format::meta::Fatal;
+use ttd_format::meta::{Fatal, Shared};
 use ttd_format::trace::{Exit, ProcessInfo, Summary, Trace};
 use ttd_format::{Ending, Step};
 
@@ -44,6 +44,8 @@ pub struct Process {
     /// It became another program, by `exec`.
     pub replaced: bool,
     pub fatal: Option<Fatal>,
+    /// What `ttd share` left out, if this is a copy.
+    pub shared: Option<Shared>,
     /// Why the recorder gave up.
     pub fault: Option<String>,
     pub crash: Option<Crash>,
@@ -104,6 +106,7 @@ impl Process {
             outlived: info.exit == Some(Exit::Outlived),
             replaced: info.exit == Some(Exit::Replaced),
             fatal: info.fatal.clone(),
+            shared: info.process.shared.clone(),
             fault: info.fault.clone(),
             damage: crash.as_ref().err().map(ToString::to_string),
             crash: crash.unwrap_or_default(),

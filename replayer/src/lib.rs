@@ -49,6 +49,7 @@ pub mod panes;
 pub mod queries;
 pub mod render;
 pub mod reply;
+pub mod report;
 pub mod repr;
 pub mod search;
 mod session;

@@ -29,6 +29,9 @@ pub(crate) fn decode(timeline: &Timeline, code: &Code) -> Result<Vec<Instruction
     for row in table.lines().filter_map(Row::parse) {
         rows[usize::from(row.number)] = Some(row);
     }
+    if code.bytecode.is_empty() {
+        refuse!("the trace has no bytecode for {}", code.file);
+    }
     let units = code.bytecode.as_chunks().0;
     let (mut instructions, mut at, mut extension) = (Vec::new(), 0, 0);
     while let Some(&[opcode, low]) = units.get(at) {

@@ -179,6 +179,10 @@ impl Evaluator<'_> {
             },
             Value::Described(described) => parse_range(&described.repr)
                 .map_or_else(|| needs(&described.class), |range| Ok(Term::Range(range))),
+            // A shared copy may drop texts.
+            Value::Foreign(class) if matches!(&**class, "str" | "bytes") => {
+                refuse!("the answer depends on a text that was not recorded")
+            }
             Value::Foreign(class) => needs(class),
             Value::Unbound => refuse!("the answer depends on a value that was not recorded"),
             _ => Ok(term.clone()),

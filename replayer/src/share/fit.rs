@@ -11,8 +11,8 @@ use crate::Result;
 const FEW_STEPS: u64 = 1000;
 /// How much of the size is aimed for, so that a second try is seldom needed.
 const AIM: f64 = 0.93;
-/// How often a copy that fills under half of the size is tried again with more steps.
-const GROWTHS: usize = 3;
+/// How often a copy that fills under three quarters is tried again with more steps.
+const GROWTHS: usize = 5;
 /// The weight of objects that is first tried for each byte of the size, since they compress.
 const ROOM_PER_BYTE: u64 = 8;
 
@@ -65,14 +65,16 @@ impl Copier {
             }
             (copy, misses) = (self.copy(plan)?, misses + 1);
         }
+        let mut too_many = None;
         for _ in 0..GROWTHS {
-            if plan.steps == longest || copy.size() > limit / 2 {
+            let hoped = scaled(plan.steps, copy.size()).min(longest);
+            let steps = too_many.map_or(hoped, |too_many| hoped.min(plan.steps.midpoint(too_many)));
+            if steps <= plan.steps || copy.size() > limit / 4 * 3 {
                 break;
             }
-            plan.steps = scaled(plan.steps, copy.size()).min(longest);
-            match self.copy(plan)? {
-                larger if larger.size() <= limit => copy = larger,
-                _ => break,
+            match self.copy(Plan { steps, ..plan })? {
+                larger if larger.size() <= limit => (copy, plan.steps) = (larger, steps),
+                _ => too_many = Some(steps),
             }
         }
         Ok(copy)

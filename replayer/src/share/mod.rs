@@ -79,6 +79,25 @@ impl Copy {
         Copier::new(trace, options)?.fit()
     }
 
+    /// A few steps, with as much of their objects as is quick to gather.
+    pub(crate) fn to_read(
+        timeline: &Timeline,
+        first: Step,
+        last: Step,
+        identity: &Identity,
+    ) -> Result<Self> {
+        let options = Options {
+            process: Some(timeline.process().id.0),
+            from: Some(first),
+            // What a crashing thread was calling may be logged after other threads' steps.
+            to: Some(Step(last.0.saturating_add(1000))),
+            identity: identity.clone(),
+            ..Options::default()
+        };
+        let plan = Plan { steps: u64::MAX, keeps_other_processes: false, room: 8 << 20 };
+        Copier::new(timeline.trace(), options)?.copy(plan)
+    }
+
     pub fn size(&self) -> u64 {
         self.bytes.len() as u64
     }
