@@ -53,7 +53,7 @@ def test_a_report_tells_of_the_failure(ttd, python):
         "| order.items = []",
         "| discount = 0.5",
         "orders.py:8 in average: total = sum(order.items)",
-        "reading <cwd>/orders.py",
+        "reading <ttd:cwd>/orders.py",
     ]:
         assert expected in markdown
     assert str(ttd.folder)[:8] not in markdown

@@ -87,7 +87,7 @@ def without_paths(value):
         return {key: without_paths(inner) for key, inner in value.items() if key != "file"}
     if isinstance(value, list):
         return [without_paths(inner) for inner in value]
-    if isinstance(value, str) and ("/" in value or "<cwd>" in value):
+    if isinstance(value, str) and ("/" in value or "<ttd:cwd>" in value):
         return "a path"
     return value
 
@@ -204,7 +204,7 @@ json.loads("{}", object_hook=lambda found: open(here + "/absent"))
     assert [text for text in private if text.encode() in before] == private
     assert [text for text in private if text.encode() in after] == []
     shown = copy.transcript("where", "p here", "p len(texts[2])")
-    assert "'<home>/project'" in shown
+    assert "'<ttd:home>/project'" in shown
     assert "json/decoder.py" in shown
     assert shown.splitlines()[-1] == original.transcript("p len(texts[2])").splitlines()[-1]
 

@@ -162,7 +162,7 @@ fn rows(copy: &Copy, options: &Options) -> Vec<(&'static str, String)> {
     }
     rows.push((
         "Paths",
-        "relative; <cwd>, <home>, <user> and <host> stand for the real ones".into(),
+        "relative; labels such as <ttd:home> stand for directories, user and host".into(),
     ));
     rows
 }

@@ -70,13 +70,17 @@ impl Privacy {
             .chain(trace.codes().map(|code| &code.file));
         let homes = paths.filter_map(|path| Some(HOME.find(path)?.as_str()));
         let homes = homes.chain(identity.home.as_deref().map(|home| home.trim_end_matches('/')));
-        let mut names = Vec::from_iter(identity.users.iter().map(|user| (&**user, "<user>")));
+        let mut names = Vec::from_iter(identity.users.iter().map(|user| (&**user, "<ttd:user>")));
         for home in homes.filter(|home| home.starts_with('/')) {
-            labels.insert(home.into(), "<home>".into());
-            names.extend(HOME.find(home).and(home.rsplit('/').next()).map(|user| (user, "<user>")));
+            labels.insert(home.into(), "<ttd:home>".into());
+            names.extend(
+                HOME.find(home).and(home.rsplit('/').next()).map(|user| (user, "<ttd:user>")),
+            );
         }
         if let Some(host) = &identity.host {
-            names.extend([host, host.split('.').next().unwrap_or(host)].map(|it| (it, "<host>")));
+            names.extend(
+                [host, host.split('.').next().unwrap_or(host)].map(|it| (it, "<ttd:host>")),
+            );
         }
         names.retain(|(name, _)| name.len() >= SHORTEST_NAME && !IMPERSONAL.contains(name));
         labels.extend(names.into_iter().map(|(name, label)| (name.into(), label.into())));
@@ -90,7 +94,7 @@ impl Privacy {
         Ok(Self { directory, pattern: pattern(&labels)?, labels, identifiers })
     }
 
-    /// The text with a label, such as `<home>`, for each directory and name.
+    /// The text with a label, such as `<ttd:home>`, for each directory and name.
     pub fn bytes<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
         self.replace(text, |_, label| label.into())
     }
@@ -131,7 +135,7 @@ impl Privacy {
     pub fn command(&self, argv: &[String]) -> Vec<String> {
         let program = argv.first().and_then(|path| path.rsplit('/').next());
         let argument = |argument: &String| match self.text(argument) {
-            text if text.starts_with("<cwd>/") => self.file(argument),
+            text if text.starts_with("<ttd:cwd>/") => self.file(argument),
             text => text,
         };
         program
@@ -171,16 +175,18 @@ fn directories(trace: &Trace, started_in: &str) -> BTreeMap<String, String> {
     let is_telling = |path: &&Path| path.is_absolute() && path.components().count() > 2;
     let mut labels = BTreeMap::<String, String>::new();
     labels.extend(
-        prefixes.filter(is_telling).map(|it| (it.display().to_string(), "<python>".into())),
+        prefixes.filter(is_telling).map(|it| (it.display().to_string(), "<ttd:python>".into())),
     );
     labels.extend(
-        Some(Path::new(started_in)).filter(is_telling).map(|_| (started_in.into(), "<cwd>".into())),
+        Some(Path::new(started_in))
+            .filter(is_telling)
+            .map(|_| (started_in.into(), "<ttd:cwd>".into())),
     );
     let mut number = 0;
     for root in roots.into_iter().filter(is_telling) {
         if !root.ancestors().filter_map(Path::to_str).any(|above| labels.contains_key(above)) {
             number += 1;
-            labels.insert(root.display().to_string(), format!("<dir{number}>"));
+            labels.insert(root.display().to_string(), format!("<ttd:dir{number}>"));
         }
     }
     labels
