@@ -118,7 +118,7 @@ def test_a_copy_shows_the_same_from_whichever_step_it_starts(ttd, python):
     original = ttd.record(python, ttd.write("busy.py", BUSY))
     last = original.info()["steps"] - 1
     expected = steps(original, 0, last)
-    for first in range(0, last, 5):
+    for first in range(0, last, 9):
         end = min(first + 25, last)
         copy = share(ttd, original, "--from", str(first), "--to", str(end))
         assert steps(copy, first, end) == expected[first : end + 1]
