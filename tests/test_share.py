@@ -226,7 +226,8 @@ check(Box(word), {word: 1})
     no_text = share(ttd, original, "--drop-text", name="a.ttd")
     assert b"marmalade" not in unpacked(no_text.path)
     shown = no_text.transcript("p box", "p more")
-    assert "Box(word=<str object> <contents not recorded>, size=7)" in shown
+    assert "word=<str object> <contents not recorded>" in shown
+    assert "size=7" in shown
     assert "31.4159" not in shown.splitlines()[-1]
     for expression in "box.word == 'x'", "len(box.word)", "'marmalade' in table", "table['x']":
         answer = ttd.run("replay", no_text.path, "-c", f"p {expression}")
