@@ -32,11 +32,15 @@ enum Command {
     Share(share::Options),
     /// Print Markdown for the body of a bug report
     Report(report::Options),
+    /// Collect the recordings that a running program makes of itself
+    #[command(hide = true)]
+    Collect(record::serve::Options),
 }
 
 fn run(command: Command) -> Result<ExitCode> {
     let outcome = match command {
         Command::Record(options) => match record::run(&options)? {},
+        Command::Collect(options) => record::serve::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Replay(options) => replay::run(&options),
         Command::Info(options) => info::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Share(options) => share::run(&options).map(|()| ExitCode::SUCCESS),

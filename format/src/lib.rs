@@ -23,4 +23,5 @@ pub mod trace;
 
 pub use codec::{Cursor, DecodeError, Decoder, Encoder, Sink, TOKEN_ROOM};
 pub use ids::{CodeId, FrameId, ObjectId, Step, StrandId, TextId};
+pub use os::has_ended;
 pub use token::{Ending, Part, Stream, Token, Value};

@@ -1,10 +1,12 @@
 //! The decision about a code object at its first call, and what the log learns if it is selected.
 
-use ttd_format::meta::Announcement;
+use ttd_format::meta::{Announcement, Code};
 
-use crate::cpython::{CodeObj, Dict, Frame, Obj, bypass, known};
-use crate::recorder::Recorder;
+use crate::cpython::{CodeObj, Dict, Frame, Mark, Obj, bypass, known, probe};
+use crate::recorder::{Recorder, number};
+use crate::select::File;
 use crate::unit::Unit;
+use crate::{cells, instrument};
 
 /// The names of code that the interpreter reads from its command line or its input.
 const COMMAND: &str = "<string>";
@@ -17,18 +19,41 @@ const LIBRARY_COMMANDS: [&str; 4] = [
     "exec(eval(sys.stdin.readline()))",
 ];
 
+/// Where selected code comes from.
+pub struct Provenance {
+    file: File,
+    module: String,
+}
+
 impl Recorder {
     #[cold]
     pub fn admit(&mut self, caller: Frame, frame: Frame) -> Option<&'static Unit> {
-        let unit = self.instrument_if_selected(caller, frame);
-        if unit.is_none() {
-            frame.code().skip();
-        }
-        unit
+        let code = frame.code();
+        let Some(provenance) = self.select(caller, frame) else {
+            code.skip();
+            return None;
+        };
+        self.enrol(frame, provenance, Unit::build(code))
     }
 
-    fn instrument_if_selected(&mut self, caller: Frame, frame: Frame) -> Option<&'static Unit> {
-        let (code, globals) = (frame.code(), Dict(frame.globals()));
+    /// Decides anew about code that an earlier recording instrumented.
+    #[cold]
+    pub fn is_admitted(&mut self, caller: Frame, frame: Frame, unit: &'static Unit) -> bool {
+        if unit.judged_in.replace(number()) == number() {
+            return unit.recorded_in.get() == number();
+        }
+        probe::clear_caches(unit.copy.constants());
+        let provenance = self.select(caller, frame);
+        provenance.and_then(|provenance| self.enrol(frame, provenance, Ok(unit))).is_some()
+    }
+
+    /// `None` unless the code of `frame` is selected.
+    pub fn select(&mut self, caller: Frame, frame: Frame) -> Option<Provenance> {
+        let code = match frame.code().mark() {
+            Mark::Copy(unit) => unit.original,
+            _ => frame.code(),
+        };
+        let globals = Dict(frame.globals());
         let mut filename = code.filename().path()?;
         let is_frozen = filename.to_string_lossy().starts_with("<frozen ");
         if is_frozen {
@@ -39,42 +64,57 @@ impl Recorder {
         if self.selection.rules_out(&file) {
             return None;
         }
-        let is_typed = file.path.is_none() && self.typed.admits(code, &file.name, caller);
+        let is_typed = file.path.is_none()
+            && (cells::is_cell(&file.name) || self.typed.admits(code, &file.name, caller));
         let module = module_name(globals);
-        if !self.selection.covers(&file, is_typed, &module, &code.qualname().string()) {
-            return None;
-        }
+        let is_ttd = globals.named_string("__package__").is_some_and(|package| package == "ttd");
+        (!is_ttd && self.selection.covers(&file, is_typed, &module, &code.qualname().string()))
+            .then_some(Provenance { file, module })
+    }
+
+    /// Gives the unit of `frame` its id, and tells the log about it.
+    pub fn enrol(
+        &mut self,
+        frame: Frame,
+        Provenance { file, module }: Provenance,
+        unit: Result<&'static Unit, instrument::Error>,
+    ) -> Option<&'static Unit> {
         if self.is_newborn {
             self.attach_newborn();
         }
-        let (unit, mut description) =
-            match Unit::build(code, self.heap.log.producer().next_code_id()) {
-                Ok(built) => built,
-                Err(error) => {
-                    let name = code.qualname().string();
-                    self.give_up(format!("{name} in {} cannot be recorded, as {error}", file.name));
-                    return None;
-                }
-            };
+        let (unit, description) = match unit.and_then(|unit| Ok((unit, unit.describe()?))) {
+            Ok(described) => described,
+            Err(error) => {
+                let name = frame.code().qualname().string();
+                self.give_up(format!("{name} in {} cannot be recorded, as {error}", file.name));
+                return None;
+            }
+        };
+        let id = self.heap.log.producer().next_code_id();
+        unit.id.set(id);
+        unit.recorded_in.set(number());
         if self.selection.announced.insert(file.name.clone()) {
             let bytes = match &file.path {
                 Some(path) => std::fs::read(path).ok(),
                 None if file.name == COMMAND => command(),
+                None if cells::is_cell(&file.name) => cells::source(&file.name),
                 None => self.typed.input.take(),
             };
             if let Some(bytes) = bytes {
                 self.heap.log.announce(&Announcement::Source {
                     file: file.name.clone(),
                     bytes,
-                    decoded: file.name == COMMAND,
+                    decoded: file.name == COMMAND || cells::is_cell(&file.name),
                 });
             }
         }
-        self.heap.own_modules.extend(globals.named_string("__name__"));
-        (description.file, description.module) = (file.name, module);
+        self.heap.own_modules.extend(Dict(frame.globals()).named_string("__name__"));
+        let description = Code { id, file: file.name, module, ..description };
         self.heap.log.announce(&Announcement::Code(Box::new(description)));
-        crate::cpython::monitoring::forward_local_events(unit);
-        bypass::shield(frame.function());
+        if unit.copy != unit.original {
+            crate::cpython::monitoring::forward_local_events(unit);
+            bypass::shield(frame.function());
+        }
         Some(unit)
     }
 }

@@ -241,7 +241,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn step_to_line(&mut self, at: u32) {
+    pub fn step_to_line(&mut self, at: u32) {
         self.turn_chunk();
         self.settle();
         self.heap.log.put(Token::Line { at });
@@ -305,7 +305,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn step_with_value(&mut self, step: Token<'_>, value: Option<Obj>) {
+    pub fn step_with_value(&mut self, step: Token<'_>, value: Option<Obj>) {
         let seen = self.heap.see(value.unwrap_or(Obj::NULL), FULL);
         self.settle();
         self.heap.log.put(step);

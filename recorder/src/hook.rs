@@ -6,7 +6,7 @@ use ttd_format::{FrameId, Token};
 
 use crate::cpython::{CodeObj, Frame, Mark, Obj, Thread, eval};
 use crate::heap::Seen;
-use crate::recorder::{Recorder, with_recorder};
+use crate::recorder::{Recorder, number, with_recorder};
 use crate::site::Source;
 use crate::stacks::{Activation, Calling};
 use crate::unit::Unit;
@@ -40,11 +40,17 @@ extern "C" fn leave_and_run(thread: Thread, frame: Frame, throwing: c_int) -> Ob
 
 #[inline(never)]
 extern "C" fn evaluate_candidate(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+    let is_admitted = |unit: &'static Unit| {
+        unit.recorded_in.get() == number()
+            || with_recorder(|recorder| recorder.is_admitted(thread.frame(), frame, unit))
+                == Some(true)
+    };
     let unit = match frame.code().mark() {
+        Mark::Copy(unit) if !is_admitted(unit) => None,
         Mark::Copy(unit) => return run_recorded(thread, frame, throwing, unit),
         // A generator that was made before its code was selected has no room for checkpoints.
         _ if !frame.is_fresh() => None,
-        Mark::Original(unit) => Some(unit),
+        Mark::Original(unit) => is_admitted(unit).then_some(unit),
         Mark::Undecided => {
             with_recorder(|recorder| recorder.admit(thread.frame(), frame)).flatten()
         }
@@ -65,7 +71,7 @@ fn run_recorded(thread: Thread, frame: Frame, throwing: c_int, unit: &'static Un
     }
     with_recorder(
         #[inline(always)]
-        |recorder| recorder.enter(thread, frame, unit),
+        |recorder| recorder.enter(thread, thread.frame(), frame, unit),
     );
     let result = eval::run(thread, frame, throwing);
     // A return has had its checkpoint.
@@ -169,12 +175,11 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn enter(&mut self, thread: Thread, frame: Frame, unit: &'static Unit) {
-        let caller = thread.frame();
+    pub fn enter(&mut self, thread: Thread, caller: Frame, frame: Frame, unit: &'static Unit) {
         self.heap.log.begin_step();
         let is_direct = caller == self.top && caller != Frame::NONE;
         let serves_outside =
-            (!is_direct || self.attention) && self.enter_with_care(thread, frame, unit);
+            (!is_direct || self.attention) && self.enter_with_care(thread, caller, frame, unit);
         self.turn_chunk();
         let mut from = 0;
         if self.top != Frame::NONE {
@@ -192,7 +197,14 @@ impl Recorder {
             stale => {
                 let mut activation = self.new_activation(stale, frame, unit);
                 activation.task = task;
-                self.call(activation, caller, from)
+                if frame.is_generator()
+                    && activation.is_past_entry(frame, unit)
+                    && self.take_as_begun(&mut activation)
+                {
+                    self.resume(activation, caller, from)
+                } else {
+                    self.call(activation, caller, from)
+                }
             }
         };
         (activation.caller, activation.serves_outside) = (caller, serves_outside);
@@ -204,16 +216,20 @@ impl Recorder {
     /// Finds the strand that `frame` joins and brings the heap up to date. Says whether the frame
     /// is called by unrecorded code.
     #[inline(never)]
-    fn enter_with_care(&mut self, thread: Thread, frame: Frame, unit: &Unit) -> bool {
+    fn enter_with_care(
+        &mut self,
+        thread: Thread,
+        caller: Frame,
+        frame: Frame,
+        unit: &Unit,
+    ) -> bool {
         if self.is_newborn {
             self.attach_newborn();
         }
         let (mut parent, mut delegating) = (None, Vec::new());
-        for caller in thread
-            .frame()
-            .and_callers()
-            .filter(|caller| matches!(caller.code().mark(), Mark::Copy(_)))
-        {
+        for caller in caller.and_callers().filter(|&caller| {
+            matches!(caller.code().mark(), Mark::Copy(_)) || self.followed.unit(caller).is_some()
+        }) {
             if caller == self.top || self.stacks.is_parked(caller) {
                 parent = Some(caller);
                 break;
@@ -226,8 +242,7 @@ impl Recorder {
             self.switch_strand(parent, thread.number());
         }
         self.describe_strand();
-        let is_away =
-            parent.is_none() || parent != Some(thread.frame()) || self.stacks.top().is_away;
+        let is_away = parent.is_none() || parent != Some(caller) || self.stacks.top().is_away;
         self.catch_up_with_heap(false);
         if is_away {
             let variables = if frame.is_generator() { unit.slots } else { unit.parameters };
@@ -257,7 +272,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn new_activation(
+    pub fn new_activation(
         &mut self,
         stale: Option<Box<Activation>>,
         frame: Frame,
@@ -289,7 +304,7 @@ impl Recorder {
         let log = &mut self.heap.log;
         (activation.id, activation.described_in) = (log.next_frame, log.chunk);
         log.next_frame = FrameId(log.next_frame.0 + 1);
-        log.put(Token::Call { code: unit.id, from, count: variables.count() });
+        log.put(Token::Call { code: unit.id.get(), from, count: variables.count() });
         activation.write_variables(&mut self.heap, variables);
         activation
     }
@@ -314,7 +329,7 @@ impl Recorder {
     }
 
     /// The frame has stopped. Unless it yielded, it has usually left through a checkpoint.
-    fn exit(&mut self, frame: Frame, result: Obj) {
+    pub fn exit(&mut self, frame: Frame, result: Obj) {
         if frame != self.top && !self.stacks.is_parked(frame) {
             return;
         }

@@ -16,12 +16,14 @@
 
 mod admit;
 mod callees;
+mod cells;
 mod changes;
 mod checkpoint;
 mod children;
 mod constants;
 #[allow(unsafe_code)]
 mod cpython;
+mod follow;
 mod heap;
 mod hook;
 mod instrument;

@@ -9,18 +9,22 @@ mod _recorder {
 
     use pyo3::exceptions::{PyImportError, PyValueError};
     use pyo3::prelude::*;
-    use pyo3::types::{PyBytes, PyTraceback};
+    use pyo3::types::{PyBytes, PyString, PyTraceback};
     use ttd_format::meta::Process;
-    use ttd_format::ring::{Reporter, Settings};
-    use ttd_format::{CodeId, Ending, Token};
+    use ttd_format::ring::{Producer, Reporter, Settings};
+    use ttd_format::{Ending, Token};
 
     use crate::cpython::{self, CodeObj, Mark, Obj, known};
-    use crate::recorder::{self, Session, with_recorder};
+    use crate::recorder::{self, Session, Start, with_recorder};
     use crate::select::Selection;
     use crate::unit::Unit;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        // A program under `ttd record` loads it a second time if it imports `ttd`.
+        if recorder::number() > 0 {
+            return Ok(());
+        }
         cpython::adapt(module.py())
             .and_then(|()| Mark::reserve())
             .map_err(|error| PyImportError::new_err(error.to_string()))
@@ -41,9 +45,83 @@ mod _recorder {
         atexit: &Bound<'_, PyAny>,
         reads_input: bool,
     ) -> PyResult<()> {
+        let (Ok(settings), Ok(reporter)) = (Settings::load(&session), Reporter::open(&session))
+        else {
+            return Ok(());
+        };
+        if reporter.is_session_open() && !is_recording() {
+            let selection = Selection::new(&settings, &standard_library).map_err(value_error)?;
+            watch(module, atexit)?;
+            let start = Start::AtLaunch(reads_input.then(cpython::process::peek_at_input));
+            let process = describe(module, executable, argv);
+            recorder::start(
+                Session { path: session, reporter },
+                &settings,
+                selection,
+                process,
+                start,
+            );
+        }
+        Ok(())
+    }
+
+    /// Starts recording a program that is under way. If `follows`, the selected frames that are
+    /// running in this thread are recorded too.
+    #[pyfunction(pass_module)]
+    fn begin(
+        module: &Bound<'_, PyModule>,
+        session: PathBuf,
+        standard_library: PathBuf,
+        executable: OsString,
+        argv: Vec<OsString>,
+        atexit: &Bound<'_, PyAny>,
+        follows: bool,
+    ) -> PyResult<()> {
+        let (settings, reporter) = (Settings::load(&session)?, Reporter::open(&session)?);
+        let selection = Selection::new(&settings, &standard_library).map_err(value_error)?;
+        watch(module, atexit)?;
+        let start = Start::Midway(Producer::attach(&session)?);
+        let process = describe(module, executable, argv);
+        recorder::start(Session { path: session, reporter }, &settings, selection, process, start);
+        if with_recorder(|recorder| recorder.join_stack(follows)) == Some(true) {
+            cpython::follower::start();
+        }
+        Ok(())
+    }
+
+    /// Ends what `begin` started. The trace opens where `failure` was raised.
+    #[pyfunction]
+    fn end(is_wanted: bool, failure: Option<&Bound<'_, PyAny>>) {
+        recorder::stop(is_wanted, failure.map(Obj::of));
+    }
+
+    #[pyfunction]
+    fn is_recording() -> bool {
+        recorder::session().is_some_and(|session| session.reporter.is_session_open())
+    }
+
+    /// Names the latest step.
+    #[pyfunction]
+    fn mark(name: &Bound<'_, PyString>) {
+        let name = name.to_string_lossy();
+        with_recorder(|recorder| (!recorder.is_newborn).then(|| recorder.mark(Some(&name))));
+    }
+
+    fn watch(module: &Bound<'_, PyModule>, atexit: &Bound<'_, PyAny>) -> PyResult<()> {
+        if recorder::number() > 0 {
+            return Ok(());
+        }
+        cpython::process::watch(atexit, &module.getattr("finish")?)
+    }
+
+    fn describe(
+        module: &Bound<'_, PyModule>,
+        executable: OsString,
+        argv: Vec<OsString>,
+    ) -> Process {
         let (version, text) =
             (module.py().version_info(), |text: &OsString| text.to_string_lossy().into_owned());
-        let process = Process {
+        Process {
             shared: None,
             pid: std::process::id(),
             parent_pid: std::os::unix::process::parent_id(),
@@ -52,24 +130,7 @@ mod _recorder {
             executable: text(&executable),
             argv: argv.iter().map(text).collect(),
             directory: text(&std::env::current_dir().unwrap_or_default().into()),
-        };
-        let (Ok(settings), Ok(reporter)) = (Settings::load(&session), Reporter::open(&session))
-        else {
-            return Ok(());
-        };
-        if reporter.is_session_open() && recorder::session().is_none() {
-            let selection = Selection::new(&settings, &standard_library).map_err(value_error)?;
-            cpython::process::watch(atexit, &module.getattr("finish")?)?;
-            let input = reads_input.then(cpython::process::peek_at_input);
-            recorder::start(
-                Session { path: session, reporter },
-                &settings,
-                selection,
-                process,
-                input,
-            );
         }
-        Ok(())
     }
 
     /// Ends the recording, as the interpreter shuts down.
@@ -124,7 +185,7 @@ mod _recorder {
     /// For tests: the instrumented copy of a code object that has none yet.
     #[pyfunction]
     fn instrument<'py>(code: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        let (unit, _) = Unit::build(code_object(code)?, CodeId(0)).map_err(value_error)?;
+        let unit = Unit::build(code_object(code)?).map_err(value_error)?;
         Ok(unit.copy.0.bind(code.py()))
     }
 

@@ -49,11 +49,12 @@ impl Recorder {
         log.producer().publish();
     }
 
-    pub fn mark(&mut self) {
+    pub fn mark(&mut self, name: Option<&str>) {
         let log = &mut self.heap.log;
         if log.steps > 0 {
+            let name = name.map(|name| log.passing_text(name.as_bytes()));
             log.put(Token::Mark);
-            log.value(Value::None);
+            log.value(name.map_or(Value::None, Value::Str));
             log.producer().publish();
         }
     }

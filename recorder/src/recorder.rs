@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, Once, RwLock};
 
 use ttd_format::meta::{Announcement, Process};
 use ttd_format::ring::{Producer, Report, Reporter, Settings};
@@ -10,8 +10,9 @@ use ttd_format::{Ending, FrameId, Token};
 
 use crate::admit::Typed;
 use crate::callees::Callees;
-use crate::cpython::global::Exclusive;
-use crate::cpython::{Frame, Obj, bypass, eval, process};
+use crate::cpython::global::{Exclusive, GilCell};
+use crate::cpython::{Frame, Mark, Obj, bypass, eval, follower, process};
+use crate::follow::{self, Followed};
 use crate::heap::{FULL, Handle, Heap, Limits};
 use crate::log::Log;
 use crate::output::LatestSteps;
@@ -37,6 +38,7 @@ pub struct Recorder {
     pub callees: Callees,
     pub selection: Selection,
     pub latest_steps: LatestSteps,
+    pub followed: Followed,
     process: Process,
     /// A child process, which attaches only if it runs recorded code.
     pub is_newborn: bool,
@@ -48,11 +50,27 @@ pub struct Session {
     pub reporter: Reporter,
 }
 
-pub fn session() -> Option<&'static Session> {
-    SESSION.get()
+/// It never waits, as a signal handler or a fresh fork may be asking.
+pub fn session() -> Option<Arc<Session>> {
+    SESSION.try_read().ok()?.clone()
 }
 
-static SESSION: OnceLock<Session> = OnceLock::new();
+fn set_session(session: Option<Session>) {
+    if let Ok(mut current) = SESSION.write() {
+        *current = session.map(Arc::new);
+    }
+}
+
+/// Counts this process's recordings from 1.
+#[inline(always)]
+pub fn number() -> u32 {
+    NUMBER.get()
+}
+
+static NUMBER: GilCell<u32> = GilCell::new(0);
+static SESSION: RwLock<Option<Arc<Session>>> = RwLock::new(None);
+/// The latest recording's selection, by which the marks on skipped code still hold.
+static SELECTION: Exclusive<Selection> = Exclusive::new();
 static RECORDER: Exclusive<Recorder> = Exclusive::new();
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
@@ -74,25 +92,49 @@ pub fn with_recorder<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
     )?
 }
 
-/// `input` is the program's text, if that comes from standard input.
+/// When a recording starts.
+pub enum Start {
+    /// With the interpreter. This is the program's text, if that comes from standard input.
+    AtLaunch(Option<Vec<u8>>),
+    /// While the program runs, which has joined the session with this.
+    Midway(Producer),
+}
+
 pub fn start(
     session: Session,
     settings: &Settings,
     selection: Selection,
     process: Process,
-    input: Option<Vec<u8>>,
+    start: Start,
 ) {
-    if SESSION.set(session).is_err() {
-        return;
-    }
-    std::panic::set_hook(Box::new(|panic| {
-        if let Ok(mut last) = LAST_PANIC.lock() {
-            *last = panic.to_string().replace('\n', " ");
+    static PREPARED: Once = Once::new();
+    let is_newborn = matches!(start, Start::AtLaunch(_));
+    PREPARED.call_once(|| {
+        std::panic::set_hook(Box::new(|panic| {
+            if let Ok(mut last) = LAST_PANIC.lock() {
+                *last = panic.to_string().replace('\n', " ");
+            }
+        }));
+        process::after_fork(after_fork);
+        bypass::close();
+        if !is_newborn {
+            bypass::close_for_existing();
         }
-    }));
-    process::after_fork(after_fork);
-    let is_program = process.parent_pid == settings.collector_pid;
-    let log = Log::new(Producer::detached(), 0, FrameId(1));
+        crate::cpython::disguise::install();
+        crate::cpython::unseen_stores::watch_reflection();
+    });
+    set_session(Some(session));
+    NUMBER.set(number() + 1);
+    let earlier = SELECTION.take().and_then(|earlier| earlier.reuse_for(&selection));
+    let selection = earlier.unwrap_or_else(|| {
+        Mark::forget_skipped();
+        selection
+    });
+    let is_program = is_newborn && process.parent_pid == settings.collector_pid;
+    let (log, input) = match start {
+        Start::AtLaunch(input) => (Log::new(Producer::detached(), 0, FrameId(1)), input),
+        Start::Midway(producer) => (open_log(producer, &process, 0, follow::FIRST_CALL), None),
+    };
     RECORDER.put(Recorder {
         top: Frame::NONE,
         attention: true,
@@ -106,16 +148,29 @@ pub fn start(
         callees: Callees::default(),
         selection,
         latest_steps: LatestSteps::default(),
+        followed: Followed::new(!is_newborn),
         process,
-        is_newborn: true,
+        is_newborn,
     });
-    bypass::close();
-    crate::cpython::disguise::install();
-    crate::cpython::unseen_stores::watch_reflection();
     eval::install();
     if is_program {
         with_recorder(Recorder::attach_newborn);
     }
+}
+
+/// Ends a recording that started midway, and frees what it held.
+pub fn stop(is_wanted: bool, uncaught: Option<Obj>) {
+    with_recorder(|recorder| {
+        if is_wanted {
+            recorder.end_log(Ending::Finished, uncaught);
+        }
+    });
+    if let Some(mut recorder) = RECORDER.take() {
+        recorder.close();
+        SELECTION.put(recorder.selection);
+    }
+    follower::stop();
+    set_session(None);
 }
 
 fn open_log(producer: Producer, process: &Process, chunk: u32, next_frame: FrameId) -> Log {
@@ -169,8 +224,13 @@ impl Recorder {
         self.heap.drain(false);
     }
 
-    /// Compares everything a last time and ends the log.
     pub fn finish(&mut self, ending: Ending, uncaught: Option<Obj>) {
+        self.end_log(ending, uncaught);
+        self.close();
+    }
+
+    /// Compares everything a last time and ends the log.
+    fn end_log(&mut self, ending: Ending, uncaught: Option<Obj>) {
         if !self.is_newborn {
             self.sweep();
             if let Some(exception) = uncaught {
@@ -182,7 +242,6 @@ impl Recorder {
             self.heap.drain(false);
             self.heap.log.put(Token::End { ending });
         }
-        self.close();
     }
 
     pub fn give_up(&mut self, reason: String) {

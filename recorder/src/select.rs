@@ -69,6 +69,8 @@ pub struct Selection {
     include: Vec<Pattern>,
     exclude: Vec<Pattern>,
     uses_default: bool,
+    /// All that it was made from.
+    terms: ([Vec<String>; 3], PathBuf),
     /// As the interpreter names it, and its real path.
     standard_library: Vec<PathBuf>,
     files: FxHashMap<PathBuf, File>,
@@ -88,6 +90,10 @@ impl Selection {
             include: compile(&[&settings.only[..], &settings.include].concat())?,
             exclude: compile(&settings.exclude)?,
             uses_default: settings.only.is_empty(),
+            terms: (
+                [&settings.only, &settings.include, &settings.exclude].map(Vec::clone),
+                settings.directory.clone(),
+            ),
             standard_library: standard_library
                 .canonicalize()
                 .into_iter()
@@ -96,6 +102,12 @@ impl Selection {
             files: FxHashMap::default(),
             announced: FxHashSet::default(),
         })
+    }
+
+    /// This, with what it knows of files, for another recording that selects the same.
+    pub fn reuse_for(mut self, next: &Self) -> Option<Self> {
+        self.announced.clear();
+        (self.terms == next.terms).then_some(self)
     }
 
     pub fn file(&mut self, filename: PathBuf) -> &File {

@@ -152,7 +152,7 @@ impl Activation {
 
     pub fn describe(&mut self, heap: &mut Heap) {
         let variables = self.read_variables(heap, false);
-        let (frame, code, at) = (self.id, self.unit.id, self.position());
+        let (frame, code, at) = (self.id, self.unit.id.get(), self.position());
         heap.log.put(Token::Frame { frame, code, at, count: variables.count() });
         self.write_variables(heap, variables);
         self.described_in = heap.log.chunk;

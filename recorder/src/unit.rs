@@ -1,16 +1,20 @@
 //! A selected code object: its instrumented copy, and what the log says about it.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
 use ttd_format::CodeId;
 use ttd_format::meta::{Code, Slot, Span};
 
 use crate::cpython::CodeObj;
 use crate::instrument::{self, Counterpart, Error, Role};
-use crate::site::Site;
+use crate::site::{Action, Site, Source, Store};
 
 pub struct Unit {
-    pub id: CodeId,
+    /// Its id in the recording whose number is `recorded_in`.
+    pub id: Cell<CodeId>,
+    pub recorded_in: Cell<u32>,
+    /// The number of the latest recording that has decided about it anew.
+    pub judged_in: Cell<u32>,
     pub copy: CodeObj,
     pub original: CodeObj,
     /// The program has dropped the original, which now lives for the sake of the copy's frames.
@@ -25,6 +29,7 @@ pub struct Unit {
     pub entry: u32,
     /// Stands for the checkpoint before the first one.
     pub start: Site,
+    anywhere: OnceCell<Box<Site>>,
     pub flags: u32,
     pub parameters: usize,
     pub slots: usize,
@@ -32,50 +37,88 @@ pub struct Unit {
 }
 
 impl Unit {
-    /// Instruments `code`. The description lacks its file and module.
-    pub fn build(code: CodeObj, id: CodeId) -> Result<(&'static Self, Code), Error> {
+    /// Instruments `code`.
+    pub fn build(code: CodeObj) -> Result<&'static Self, Error> {
         let bytecode = code.bytecode().ok_or(Error::Refused)?;
         let built = instrument::instrument(code, bytecode.bytes())?;
+        let unit = Self {
+            copy: CodeObj(built.copy.leak()),
+            counterparts: built.counterparts.into(),
+            origins: built.origins.into(),
+            lines: built.positions.iter().map(|position| position.line).collect(),
+            start: built.start,
+            resumes: built.resumes,
+            ..Self::bare(code, built.entry)
+        };
+        code.adopt(Box::new(unit)).ok_or(Error::Refused)
+    }
+
+    /// For a frame that goes on running the original, which stands in for the copy.
+    pub fn uninstrumented(code: CodeObj) -> Result<&'static Self, Error> {
+        let bytecode = code.bytecode().ok_or(Error::Refused)?;
+        Ok(Box::leak(Box::new(Self {
+            origins: (0..bytecode.bytes().len() as u32 / 2).collect(),
+            ..Self::bare(code, instrument::entry(code, bytecode.bytes())?)
+        })))
+    }
+
+    fn bare(code: CodeObj, entry: u32) -> Self {
+        Self {
+            id: Cell::new(CodeId(0)),
+            recorded_in: Cell::new(0),
+            judged_in: Cell::new(0),
+            copy: code,
+            original: code,
+            owns_original: Cell::new(false),
+            counterparts: Box::default(),
+            origins: Box::default(),
+            lines: Box::default(),
+            entry,
+            start: Site::new(None, entry, Action::None),
+            anywhere: OnceCell::new(),
+            resumes: Box::default(),
+            flags: code.flags(),
+            parameters: code.parameters(),
+            slots: code.slot_names().len(),
+            free_slots: code.free_slots(),
+        }
+    }
+
+    /// What the log says of it, but for its file and module.
+    pub fn describe(&self) -> Result<Code, Error> {
+        let code = self.original;
         let mut spans: Vec<Span> = (0..)
-            .zip(&built.positions)
-            .map(|(start, &position)| Span { start, position })
+            .zip(instrument::positions(code))
+            .map(|(start, position)| Span { start, position })
             .collect();
         spans.dedup_by_key(|span| span.position);
         let slots = code.slot_names().iter().enumerate();
-        let description = Code {
-            id,
+        Ok(Code {
+            id: self.id.get(),
             qualname: code.qualname().string(),
             first_line: code.first_line().max(0) as u32,
             flags: code.flags(),
-            entry: built.entry,
+            entry: self.entry,
             parameters: code.parameters() as u32,
             slots: slots
                 .map(|(slot, name)| Slot { name: name.string(), cell: code.is_cell_slot(slot) })
                 .collect(),
             spans,
-            bytecode: bytecode.bytes().to_vec(),
+            bytecode: code.bytecode().ok_or(Error::Refused)?.bytes().to_vec(),
             names: code.names().iter().map(|name| name.string()).collect(),
             constants: code.constants().iter().copied().map(crate::constants::repr).collect(),
             exception_table: code.exception_table().to_vec(),
             ..Code::default()
-        };
-        let unit = Self {
-            id,
-            copy: CodeObj(built.copy.leak()),
-            original: code,
-            owns_original: Cell::new(false),
-            counterparts: built.counterparts.into(),
-            origins: built.origins.into(),
-            lines: built.positions.iter().map(|position| position.line).collect(),
-            entry: built.entry,
-            start: built.start,
-            resumes: built.resumes,
-            flags: code.flags(),
-            parameters: code.parameters(),
-            slots: code.slot_names().len(),
-            free_slots: code.free_slots(),
-        };
-        Ok((code.adopt(Box::new(unit)).ok_or(Error::Refused)?, description))
+        })
+    }
+
+    /// Stands for a checkpoint that was missed, after which any variable may change at any time.
+    pub fn anywhere(&self) -> &Site {
+        self.anywhere.get_or_init(|| {
+            let stores = (0..self.slots as u32).map(|slot| Store { slot, source: Source::Any });
+            let site = Site::new(None, self.entry, Action::None);
+            Box::new(Site { stores: stores.collect(), stores_early: true, ..site })
+        })
     }
 
     /// The instruction of the original that matches one of the copy.

@@ -95,6 +95,11 @@ impl State {
 }
 
 /// Whether the dict entry that starts at `item` is in doubt.
+/// pytest rewrites assertions with names such as `@py_assert1`, which no source has.
+fn is_pytest_temporary(name: &str) -> bool {
+    name.starts_with("@py")
+}
+
 fn is_doubted(doubts: &[std::ops::Range<u32>], item: u32) -> bool {
     doubts.iter().any(|doubt| doubt.start < item + 2 && item < doubt.end)
 }
@@ -186,7 +191,7 @@ impl<'a> Frame<'a> {
             let (value, marks) = self.slot(index)?;
             scope.marks = scope.marks.or(marks);
             // An inlined comprehension's variable may share its name with a later slot.
-            if !value.is_bound() || !seen.insert(&slot.name) {
+            if !value.is_bound() || is_pytest_temporary(&slot.name) || !seen.insert(&slot.name) {
                 continue;
             }
             let variable = Variable { name: slot.name.clone(), value, uncertain: marks.uncertain };
@@ -288,7 +293,8 @@ impl<'a> Frame<'a> {
         let doubts = self.state.doubts(id, true)?;
         let variables = dict.numbered_entries().filter_map(|(item, key, value)| {
             let uncertain = is_doubted(&doubts, item);
-            Some(Variable { name: key.as_name()?.into_owned(), value: value.clone(), uncertain })
+            let name = key.as_name().filter(|name| !is_pytest_temporary(name))?.into_owned();
+            Some(Variable { name, value: value.clone(), uncertain })
         });
         Ok(Scope { variables: variables.collect(), marks })
     }

@@ -8,6 +8,7 @@ mod launch;
 mod options;
 mod os;
 mod output;
+pub mod serve;
 mod session;
 mod sources;
 

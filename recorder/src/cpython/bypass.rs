@@ -18,18 +18,39 @@ pub fn close() {
     }
 }
 
+/// The same for the classes that a running program has already made and used.
+pub fn close_for_existing() {
+    if !matches!(layout().minor, 11 | 13) {
+        return;
+    }
+    let (mut classes, mut seen) = (vec![known().object], rustc_hash::FxHashSet::default());
+    while let Some(class) = classes.pop() {
+        classes.extend(class.subclasses().into_iter().filter(|class| seen.insert(class.0)));
+        if class.is_python_class() {
+            make_unfit(class);
+            // SAFETY: the rule. It undoes what has been specialised for the class.
+            unsafe { ffi::PyType_Modified(class.0.0.cast()) };
+        }
+    }
+}
+
+fn make_unfit(class: Class) {
+    if let Some(attributes) = class.dict() {
+        // 3.13's CALL_ALLOC_AND_ENTER_INIT needs the stock allocator.
+        if layout().minor == 13 && class.is_python_class() {
+            class.0.write::<ffi::allocfunc>(TYPE_ALLOC, allocate);
+        }
+        shield(attributes.named("__getitem__"));
+    }
+}
+
 unsafe extern "C" fn initialise_class(
     class: *mut PyObject,
     arguments: *mut PyObject,
     keywords: *mut PyObject,
 ) -> c_int {
-    let made = Class(Obj(class));
-    if let Some(attributes) = made.dict().filter(|_| super::in_main_interpreter()) {
-        // 3.13's CALL_ALLOC_AND_ENTER_INIT needs the stock allocator.
-        if layout().minor == 13 && made.is_python_class() {
-            made.0.write::<ffi::allocfunc>(TYPE_ALLOC, allocate);
-        }
-        shield(attributes.named("__getitem__"));
+    if super::in_main_interpreter() {
+        make_unfit(Class(Obj(class)));
     }
     // SAFETY: the interpreter's own arguments, passed on.
     TYPE_INITIALISER.get().map_or(0, |original| unsafe { original(class, arguments, keywords) })

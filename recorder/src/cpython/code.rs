@@ -17,6 +17,8 @@ const FAST_FREE: u8 = 0x80;
 const SKIPPED: usize = 1;
 const COPY: usize = 2;
 
+/// The mark of code that the present selection leaves out. An earlier one's counts for nothing.
+static SKIPPED_NOW: GilCell<usize> = GilCell::new(SKIPPED);
 static EXTRA_INDEX: GilCell<isize> = GilCell::new(-1);
 static DEALLOCATE: GilCell<extern "C" fn(CodeObj)> = GilCell::new(deallocate);
 
@@ -78,13 +80,18 @@ impl Mark {
         }
     }
 
+    /// Makes all skipped code undecided again.
+    pub fn forget_skipped() {
+        SKIPPED_NOW.set(SKIPPED_NOW.get() + 4);
+    }
+
     #[inline(always)]
     fn from_bits(bits: usize) -> Self {
         // SAFETY: any other mark points to a unit that lives as long as the marked code.
         let unit = || unsafe { &*((bits & !COPY) as *const Unit) };
         match bits {
-            SKIPPED => Self::Skipped,
-            0 => Self::Undecided,
+            _ if bits == SKIPPED_NOW.get() => Self::Skipped,
+            _ if bits == 0 || bits & SKIPPED != 0 => Self::Undecided,
             _ if bits & COPY == 0 => Self::Original(unit()),
             _ => Self::Copy(unit()),
         }
@@ -134,7 +141,7 @@ impl CodeObj {
     }
 
     pub fn skip(self) {
-        self.set_mark(SKIPPED);
+        self.set_mark(SKIPPED_NOW.get());
     }
 
     /// Marks this code as having the unit's copy, whose reference it takes over.

@@ -17,6 +17,7 @@ pub mod death;
 pub mod disguise;
 pub mod eval;
 mod fatal;
+pub mod follower;
 mod frame;
 pub mod global;
 mod imports;

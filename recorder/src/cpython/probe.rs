@@ -62,13 +62,22 @@ static RETIRED: GilCell<usize> = GilCell::new(0);
 
 /// Takes back the probes among the constants of a copy that is being freed.
 pub(super) fn retire(constants: &[Obj]) {
-    let is_probe = |constant: &&Obj| CLASSES.iter().any(|class| class.get() == constant.class().0);
-    for constant in constants.iter().rev().take_while(is_probe) {
-        // SAFETY: its class says that it is a probe, and those are never freed.
-        let probe = unsafe { &*(constant.address() as *const Probe) };
+    for probe in probes(constants) {
         probe.site.cache.set(Cache { key: 0, value: RETIRED.get() });
-        RETIRED.set(constant.address());
+        RETIRED.set(std::ptr::from_ref(probe) as usize);
     }
+}
+
+/// Makes a copy's checkpoints forget what they found out in an earlier recording.
+pub fn clear_caches(constants: &[Obj]) {
+    probes(constants).for_each(|probe| probe.site.cache.set(Cache::default()));
+}
+
+fn probes(constants: &[Obj]) -> impl Iterator<Item = &'static Probe> {
+    let is_probe = |constant: &&Obj| CLASSES.iter().any(|class| class.get() == constant.class().0);
+    let probes = constants.iter().rev().take_while(is_probe);
+    // SAFETY: its class says that it is a probe, and those are never freed.
+    probes.map(|constant| unsafe { &*(constant.address() as *const Probe) })
 }
 
 fn class(entry_point: usize) -> Option<Obj> {

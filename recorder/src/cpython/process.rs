@@ -114,10 +114,11 @@ fn exec(call: &Call) -> Obj {
 }
 
 fn breakpoint(call: &Call) -> Obj {
-    if std::env::var_os("PYTHONBREAKPOINT").is_some_and(|hook| !hook.is_empty()) {
+    let has_own_hook = std::env::var_os("PYTHONBREAKPOINT").is_some_and(|hook| !hook.is_empty());
+    if has_own_hook || crate::recorder::session().is_none() {
         return call.proceed();
     }
-    if_attached(Recorder::mark);
+    if_attached(|recorder| recorder.mark(None));
     let outer = IS_IN_BREAKPOINT.replace(true);
     let result = call.proceed();
     IS_IN_BREAKPOINT.set(outer);

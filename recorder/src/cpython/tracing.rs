@@ -14,7 +14,7 @@ use crate::instrument::Role;
 const EXCEPTION: c_int = 1;
 const OPCODE: c_int = 7;
 
-type Tracer = extern "C" fn(Obj, Obj, c_int, Obj) -> c_int;
+pub(super) type Tracer = extern "C" fn(Obj, Obj, c_int, Obj) -> c_int;
 
 static SETTRACE: Intercept<extern "C" fn(Obj, Obj) -> Obj> = Intercept::new();
 static TRAMPOLINE: GilCell<Option<Tracer>> = GilCell::new(None);
@@ -43,6 +43,7 @@ extern "C" fn settrace(module: Obj, function: Obj) -> Obj {
                 write::<Tracer>(address, trace);
             }
         }
+        super::follower::stay_in_front();
     }
     result
 }
@@ -63,7 +64,8 @@ extern "C" fn trace(function: Obj, object: Obj, event: c_int, argument: Obj) -> 
     }
 }
 
-fn running(frame: Frame) -> Option<Op> {
+/// The instruction that `frame` is at.
+pub(super) fn running(frame: Frame) -> Option<Op> {
     let number = *frame.code().bytecode()?.bytes().get(2 * frame.instruction())?;
     Opcode::numbered(number).map(|opcode| opcode.op)
 }

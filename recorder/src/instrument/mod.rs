@@ -39,7 +39,7 @@ pub struct Instrumented {
 }
 
 fn decode(code: CodeObj, bytecode: &[u8]) -> Result<(Program, Vec<Position>), Error> {
-    let positions = locations::decode(code.line_table(), code.first_line());
+    let positions = positions(code);
     Ok((
         Program::decode(
             bytecode,
@@ -75,6 +75,17 @@ pub fn instrument(code: CodeObj, bytecode: &[u8]) -> Result<Instrumented, Error>
         resumes,
         start,
     })
+}
+
+/// The position of each two-byte unit.
+pub fn positions(code: CodeObj) -> Vec<Position> {
+    locations::decode(code.line_table(), code.first_line())
+}
+
+/// The instruction at which a call starts.
+pub fn entry(code: CodeObj, bytecode: &[u8]) -> Result<u32, Error> {
+    let (program, _) = decode(code, bytecode)?;
+    Ok(program.instructions[flow::analyse(&program, code.stack_size())?.entry].origin)
 }
 
 /// The bytecode, line table and exception table after decoding and encoding alone.

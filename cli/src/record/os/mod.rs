@@ -1,5 +1,6 @@
 //! All that recording asks of the operating system, which is Linux.
 
+pub mod daemon;
 mod inherited;
 mod program;
 mod signal_set;

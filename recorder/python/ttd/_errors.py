@@ -1,0 +1,2 @@
+class RecordingError(RuntimeError):
+    """A recording could not be started."""

@@ -1,0 +1,26 @@
+"""Lets any interpreter import the `ttd` package under test."""
+
+import sysconfig
+from pathlib import Path
+
+from . import ROOT, driver
+
+
+def lay_out(folder: Path) -> dict[str, str]:
+    """The environment for that. The package is the wheel's, or else the checkout's."""
+    extension = driver.extension_under_test()
+    source = ROOT / "recorder/python/ttd" if driver.development_binary() else extension.parent
+    package = folder / "ttd"
+    package.mkdir(parents=True)
+    for file in source.glob("*.py"):
+        (package / file.name).symlink_to(file)
+    (package / "_recorder.abi3.so").symlink_to(extension)
+    return {"PYTHONPATH": str(folder)}
+
+
+def with_pytest(environment: dict[str, str]) -> dict[str, str]:
+    """Adds the suite's own pytest, which is pure Python."""
+    added = {"PYTHONPATH": f"{environment['PYTHONPATH']}:{sysconfig.get_path('purelib')}"}
+    if driver.development_binary():
+        added["PYTEST_PLUGINS"] = "ttd.pytest_plugin"
+    return environment | added
