@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
+use ttd_format::trace::Redaction;
 use ttd_replayer::info::{Info, Process};
 use ttd_replayer::json;
 use ttd_replayer::render::inert;
@@ -20,7 +21,8 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let info = options.trace.read(|trace| Ok(Info::of(trace)?))?;
+    let (info, redaction) =
+        options.trace.read(|trace| Ok((Info::of(trace)?, trace.redaction().clone())))?;
     let mut out = io::stdout().lock();
     if options.json {
         json::write(&mut out, &info)?;
@@ -29,6 +31,11 @@ pub fn run(options: &Options) -> Result<()> {
     let state = if info.complete { "complete" } else { "incomplete" };
     let size = bytesize::ByteSize(info.bytes).display().si();
     writeln!(out, "{}: {size}, {state}", options.trace.path.display())?;
+    let advice = match redaction {
+        Redaction::Unfinished(_) => "; `ttd share` makes a copy without them",
+        _ => "",
+    };
+    writeln!(out, "Redaction: {redaction}{advice}")?;
     for process in &info.processes {
         writeln!(out, "\nProcess {} (pid {})", process.process, process.pid)?;
         for (label, value) in rows(process) {

@@ -5,6 +5,7 @@ mod dump;
 mod info;
 mod open;
 mod record;
+mod redact;
 mod replay;
 mod report;
 mod share;

@@ -86,10 +86,7 @@ pub fn run(options: &Options) -> Result<()> {
 
 /// The trace as it may be shown to others.
 pub fn redacted(trace: &Arc<Trace>) -> Result<Arc<Trace>> {
-    if let Redaction::Unfinished(_) = trace.redaction() {
-        bail!("the trace's redaction is unfinished, so it may hold secrets; record it again");
-    }
-    Ok(Arc::clone(trace))
+    Ok(crate::redact::finished(trace)?.map_or_else(|| Arc::clone(trace), Arc::new))
 }
 
 pub fn secrets(trace: &Trace) -> String {

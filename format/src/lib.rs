@@ -14,6 +14,7 @@
 pub mod bytecode;
 mod codec;
 mod ids;
+pub mod label;
 pub mod meta;
 pub mod object;
 mod os;

@@ -19,12 +19,22 @@ pub enum Announcement {
         decoded: bool,
     },
     Code(Box<Code>),
+    /// Variables as [`environment`] gives them, for their secrets to be removed. Never stored.
+    Environment(#[serde(with = "serde_bytes")] Vec<u8>),
     /// Why the recorder gave up.
     Fault(String),
     /// The process is calling `exec`, or that call has failed.
     Exec {
         is_under_way: bool,
     },
+}
+
+/// This process's variables, each as `NAME=value` and a zero byte.
+pub fn environment() -> Vec<u8> {
+    let variables = std::env::vars_os().map(|(name, value)| {
+        [name.as_encoded_bytes(), b"=", value.as_encoded_bytes(), b"\0"].concat()
+    });
+    variables.flatten().collect()
 }
 
 /// A signal that a process crashed with, as seen from inside.

@@ -74,6 +74,11 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Whether its items are the pieces of one text.
+    pub fn is_pieced(self) -> bool {
+        matches!(self, Self::ByteArray | Self::StrBuffer | Self::BytesBuffer)
+    }
+
     pub(crate) const ALL: [Self; 16] = [
         Self::Instance,
         Self::List,

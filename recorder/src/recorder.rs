@@ -176,6 +176,7 @@ pub fn stop(is_wanted: bool, uncaught: Option<Obj>) {
 fn open_log(producer: Producer, process: &Process, chunk: u32, next_frame: FrameId) -> Log {
     let mut log = Log::new(producer, chunk, next_frame);
     log.announce(&Announcement::Process(process.clone()));
+    log.announce(&Announcement::Environment(ttd_format::meta::environment()));
     log.start_chunk(true);
     log.producer().publish();
     log

@@ -84,7 +84,7 @@ impl Writer<'_> {
 
     /// Writes a value and all that it holds.
     fn graph(&mut self, root: Value, uncertain: bool) -> Result<()> {
-        self.value(&root, Marks { uncertain, omitted: None })?;
+        self.value(&root, Marks::doubted(uncertain))?;
         while let Some(piece) = self.pending.pop() {
             match piece {
                 Piece::Text(text) => self.text(text),
@@ -199,6 +199,9 @@ impl Writer<'_> {
     fn marks(&mut self, marks: Marks) {
         if marks.uncertain {
             self.field("uncertain", &true);
+        }
+        if marks.redacted {
+            self.field("redacted", &true);
         }
         if let Some(omitted) = marks.omitted {
             self.field("omitted", &omitted);

@@ -89,7 +89,7 @@ impl State {
             }
             return Ok(Binding { home: Home::Dict(id), value: Value::Unbound, marks });
         };
-        let marks = Marks { uncertain: is_doubted(&self.doubts(id, true)?, item), omitted: None };
+        let marks = Marks::doubted(is_doubted(&self.doubts(id, true)?, item));
         Ok(Binding { home: Home::Dict(id), value: value.clone(), marks })
     }
 }

@@ -1,10 +1,11 @@
 //! What is in a trace, and how its processes ended.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
 use ttd_format::meta::{Fatal, Shared};
-use ttd_format::trace::{Exit, ProcessInfo, Summary, Trace};
+use ttd_format::trace::{Exit, ProcessInfo, Redaction, SecretKind, Summary, Trace};
 use ttd_format::{Ending, Step};
 
 use crate::reply::{Place, Shown};
@@ -23,6 +24,10 @@ pub struct Info {
     pub complete: bool,
     /// The file's size.
     pub bytes: u64,
+    /// `off`, `unfinished` or `finished`.
+    pub redaction: &'static str,
+    /// How many secrets of each kind were removed.
+    pub redacted: BTreeMap<SecretKind, u32>,
     pub processes: Vec<Process>,
 }
 
@@ -73,7 +78,14 @@ impl Info {
         let processes = trace.processes().iter().map(|info| Process::of(trace, info));
         let processes = processes.collect::<Result<Vec<_>>>()?;
         let main = processes.iter().find(|process| process.steps > 0).or(processes.first());
+        let (redaction, redacted) = match trace.redaction() {
+            Redaction::Off => ("off", BTreeMap::new()),
+            Redaction::Unfinished(_) => ("unfinished", BTreeMap::new()),
+            Redaction::Finished(counts) => ("finished", counts.clone()),
+        };
         Ok(Self {
+            redaction,
+            redacted,
             steps: main.map_or(0, |main| main.steps),
             first_step: main.map_or(Step(0), |main| main.first_step),
             python: main.map(|main| main.python.clone()).unwrap_or_default(),

@@ -279,7 +279,7 @@ impl Shown {
     pub fn through(mut self, variable: &Variable) -> Self {
         if variable.uncertain && !self.marks.uncertain {
             self.marks.uncertain = true;
-            self.text += &annotation(Marks { uncertain: true, omitted: None });
+            self.text += &annotation(Marks::doubted(true));
         }
         self
     }

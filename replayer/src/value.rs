@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use num_bigint::BigInt;
-use ttd_format::ObjectId;
+use ttd_format::{ObjectId, label};
 
 /// What a variable, an item or an attribute holds. [`crate::State::view`] looks inside it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -48,6 +48,15 @@ impl From<BigInt> for Value {
 impl Value {
     pub fn is_bound(&self) -> bool {
         !matches!(self, Self::Unbound)
+    }
+
+    /// Whether its own text has a label in place of a secret. A long text's view tells that.
+    pub fn is_redacted(&self) -> bool {
+        match self {
+            Self::Str(text) | Self::Bytes(text) => label::is_in(text),
+            Self::Described(description) => label::is_in(description.repr.as_bytes()),
+            _ => false,
+        }
     }
 
     pub fn as_object(&self) -> Option<ObjectId> {

@@ -18,6 +18,9 @@ pub struct Marks {
     pub uncertain: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub omitted: Option<Omitted>,
+    /// Its text has a label in place of a secret.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub redacted: bool,
 }
 
 /// What was not captured.
@@ -38,6 +41,10 @@ impl Serialize for Omitted {
 }
 
 impl Marks {
+    pub(crate) fn doubted(uncertain: bool) -> Self {
+        Self { uncertain, ..Self::default() }
+    }
+
     pub fn is_exact(&self) -> bool {
         *self == Self::default()
     }
@@ -46,11 +53,12 @@ impl Marks {
         Self {
             uncertain: self.uncertain || other.uncertain,
             omitted: self.omitted.or(other.omitted),
+            redacted: self.redacted || other.redacted,
         }
     }
 
     fn lacking(count: u64) -> Self {
-        Self { uncertain: false, omitted: (count > 0).then_some(Omitted::Count(count)) }
+        Self { omitted: (count > 0).then_some(Omitted::Count(count)), ..Self::default() }
     }
 }
 
@@ -223,10 +231,13 @@ impl State {
             Value::Object(id) => View::Object(self.view_object(id)?),
             Value::Long { buffer, length } => self.join(buffer, length)?,
             Value::Foreign(_) | Value::Unbound => {
-                let marks = Marks { uncertain: false, omitted: Some(Omitted::Unknown) };
+                let marks = Marks { omitted: Some(Omitted::Unknown), ..Marks::default() };
                 View::Plain(value.clone(), marks)
             }
-            _ => View::Plain(value.clone(), Marks::default()),
+            _ => View::Plain(
+                value.clone(),
+                Marks { redacted: value.is_redacted(), ..Marks::default() },
+            ),
         })
     }
 
@@ -254,6 +265,11 @@ impl State {
         if object.shallow {
             marks.omitted.get_or_insert(Omitted::Unknown);
         }
+        marks.redacted = match object.kind {
+            Kind::ByteArray => object.items.iter().any(Value::is_redacted),
+            Kind::Other | Kind::Scalar => object.field(field::VALUE).is_redacted(),
+            _ => false,
+        };
         let has_attributes = object.fields.len() > field::ATTRIBUTES;
         let frozen = matches!(object.kind, Kind::Tuple | Kind::FrozenSet | Kind::Scalar);
         marks.uncertain = self.is_uncertain(id, has_attributes || !frozen)?;
@@ -278,6 +294,8 @@ impl State {
             }
         }
         let make = if buffer.kind == Kind::BytesBuffer { Value::Bytes } else { Value::Str };
-        Ok(View::Plain(make(joined.into()), Marks::lacking(lacking)))
+        let value = make(joined.into());
+        let marks = Marks { redacted: value.is_redacted(), ..Marks::lacking(lacking) };
+        Ok(View::Plain(value, marks))
     }
 }

@@ -9,11 +9,14 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::Result;
 use ttd_format::meta::{Announcement, Process};
 use ttd_format::ring::{Consumer, Hub, Report};
-use ttd_format::trace::{Chunk, ChunkBuilder, Exit, Item, ProcessId, SourceHash, Writer};
+use ttd_format::trace::{
+    Chunk, ChunkBuilder, Exit, Item, ProcessId, Redaction, SourceHash, Writer,
+};
 
 use super::output::{Output, Saved, unwritable};
 use super::sources::SourceDecoder;
 use super::{os, say};
+use crate::redact::{self, Finder};
 
 /// How often the collector looks for slow writers and ended processes.
 const TICK: Duration = Duration::from_millis(50);
@@ -25,6 +28,8 @@ type Sources = HashMap<String, SourceHash>;
 pub struct Outcome {
     pub saved: Option<Saved>,
     pub processes: usize,
+    /// What was removed, if anything.
+    pub redaction: Option<Redaction>,
     pub steps: u64,
     /// The recording stopped early, and a warning has said why.
     pub failed: bool,
@@ -51,6 +56,8 @@ pub struct Collector<'a> {
     output: Output,
     writer: Writer<File>,
     decoder: SourceDecoder,
+    /// `None` if secrets are to be kept.
+    finder: Option<Finder>,
     /// The latest source of each file in any process, for a fork that outlived its parent.
     sources: Sources,
     /// The latest process under each pid, which `exec` passes on.
@@ -70,7 +77,7 @@ impl Drop for Closing<'_> {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(hub: &'a Hub, output: Output) -> Result<Self> {
+    pub fn new(hub: &'a Hub, finder: Option<Finder>, output: Output) -> Result<Self> {
         let writer = output
             .file()
             .and_then(Writer::new)
@@ -79,6 +86,7 @@ impl<'a> Collector<'a> {
             hub,
             output,
             writer,
+            finder,
             decoder: SourceDecoder::default(),
             sources: Sources::new(),
             pids: HashMap::new(),
@@ -92,8 +100,12 @@ impl<'a> Collector<'a> {
     pub fn run(mut self, program: &OnceLock<(u32, ExitStatus)>) -> Outcome {
         let _closing = Closing(self.hub);
         let collected = self.collect(program);
-        let Self { mut output, writer, processes, steps, has_warned, .. } = self;
+        let Self { mut output, mut writer, finder, processes, steps, has_warned, .. } = self;
+        let is_clean = finder.as_ref().is_some_and(Finder::is_clean);
         let result = collected.and_then(|()| {
+            if is_clean {
+                writer.redaction(Redaction::Finished(Default::default()))?;
+            }
             writer.finish()?;
             output.restore()
         });
@@ -104,11 +116,15 @@ impl<'a> Collector<'a> {
                 output.name().display()
             ));
         }
-        Outcome { saved: output.close(), processes, steps, failed: has_warned || result.is_err() }
+        let mut saved = output.close();
+        let soiled = finder.filter(|_| !is_clean).zip(saved.as_mut());
+        let redaction = soiled.and_then(|(finder, saved)| remove_secrets(finder, saved));
+        Outcome { saved, redaction, processes, steps, failed: has_warned || result.is_err() }
     }
 
     fn collect(&mut self, program: &OnceLock<(u32, ExitStatus)>) -> Result<()> {
         let mut feeds = Vec::new();
+        self.inspect(|_| Ok(()))?;
         let (mut next_check, mut next_save) = (Instant::now() + TICK, Instant::now() + TICK);
         loop {
             self.hub.wait(TICK);
@@ -150,6 +166,13 @@ impl<'a> Collector<'a> {
             self.writer.exit(id, os::exit_of(*status))?;
         }
         Ok(())
+    }
+
+    /// Shows the finder what is about to be written.
+    fn inspect(&mut self, look: impl FnOnce(&mut Finder) -> Result<()>) -> Result<()> {
+        let Some(finder) = &mut self.finder else { return Ok(()) };
+        look(finder)?;
+        Ok(finder.news().into_iter().try_for_each(|news| self.writer.redaction(news))?)
     }
 
     fn note(&mut self, report: Report) -> Result<()> {
@@ -231,6 +254,7 @@ impl<'a> Collector<'a> {
         announcement: Announcement,
         earlier: &[Feed],
     ) -> Result<()> {
+        self.inspect(|finder| finder.hear(&announcement))?;
         match announcement {
             Announcement::Process(process) => {
                 if process.forked {
@@ -243,6 +267,7 @@ impl<'a> Collector<'a> {
             }
             Announcement::Source { file, bytes, decoded } => {
                 let text = self.decoder.text(&bytes, decoded, &feed.executable);
+                self.finder.iter_mut().for_each(|finder| finder.source(&text));
                 let hash = self.writer.source(&text)?;
                 self.sources.insert(file.clone(), hash);
                 feed.sources.insert(file, hash);
@@ -256,6 +281,7 @@ impl<'a> Collector<'a> {
                 (feed.has_fault, feed.is_over) = (true, true);
                 self.fault(id, reason)?;
             }
+            Announcement::Environment(_) => {}
             Announcement::Exec { is_under_way } => feed.is_replaced = is_under_way,
         }
         Ok(())
@@ -273,6 +299,7 @@ impl<'a> Collector<'a> {
 
     fn store(&mut self, feed: &mut Feed, chunk: &Chunk) -> Result<()> {
         let id = self.id(feed)?;
+        self.inspect(|finder| finder.chunk(id, chunk))?;
         self.writer.chunk(id, chunk)?;
         self.steps += chunk.summary.steps;
         feed.has_ending |= chunk.summary.ending.is_some();
@@ -284,6 +311,7 @@ impl<'a> Collector<'a> {
             self.store(&mut feed, &chunk)?;
         }
         let Some(id) = feed.id else { return Ok(()) };
+        self.finder.iter_mut().for_each(|finder| finder.retire(id));
         if feed.is_replaced {
             self.pids.retain(|_, other| *other != id);
             self.writer.exit(id, Exit::Replaced)?;
@@ -303,6 +331,7 @@ impl<'a> Collector<'a> {
             if std::mem::take(&mut feed.has_unsaved)
                 && let Some((id, chunk)) = feed.id.zip(feed.builder.unfinished())
             {
+                self.inspect(|finder| finder.glance(&chunk))?;
                 self.writer.provisional(id, &chunk)?;
                 has_news = true;
                 has_steps |= chunk.summary.steps > 0;
@@ -313,4 +342,15 @@ impl<'a> Collector<'a> {
         }
         if has_steps { self.output.reveal() } else { Ok(()) }
     }
+}
+
+fn remove_secrets(finder: Finder, saved: &mut Saved) -> Option<Redaction> {
+    let replaced = redact::replace(finder, &saved.path).inspect_err(|error| {
+        say(format_args!(
+            "cannot remove the secrets from {}: {error:#}; `ttd share` makes a copy without them",
+            saved.path.display()
+        ));
+    });
+    saved.size = saved.path.metadata().map_or(saved.size, |metadata| metadata.len());
+    replaced.ok().filter(|redaction| *redaction != Redaction::Finished(Default::default()))
 }

@@ -8,6 +8,7 @@ mod launch;
 mod options;
 mod os;
 mod output;
+mod project;
 pub mod serve;
 mod session;
 mod sources;
@@ -33,14 +34,15 @@ pub fn run(options: &Options) -> Result<std::convert::Infallible> {
 
 fn record(options: &Options) -> Result<ExitStatus> {
     let command = launch::command(options)?;
+    let project = project::Project::find()?;
     // From here on no signal can end ttd before it has cleaned up.
     let signals = os::Signals::hold();
     let output = Output::prepare(options.output.as_deref())?;
-    let session = Session::create(&options.settings()?)?;
+    let session = Session::create(&options.settings(&project)?)?;
     session.enter();
     let hub = Hub::create(session.path()).context("cannot make the shared buffer")?;
     let _presence = hub.attend().context("cannot open the shared buffer")?;
-    let collector = Collector::new(&hub, output)?;
+    let collector = Collector::new(&hub, options.finder(&project)?, output)?;
 
     let name = Path::new(command.get_program()).display().to_string();
     let mut program = signals.spawn(command, session.path()).map_err(|error| {
@@ -77,6 +79,9 @@ fn report(outcome: &Outcome, status: ExitStatus, options: &Options) {
         Some(saved) if !options.quiet => {
             if let Some(aside) = &saved.earlier {
                 say(format_args!("moved the earlier trace to {}", aside.display()));
+            }
+            if let Some(redaction) = &outcome.redaction {
+                say(format_args!("{redaction}; --no-redact keeps them"));
             }
             let argument = options.output.as_deref().map(shell_argument).unwrap_or_default();
             say(format_args!(

@@ -7,6 +7,9 @@ use anyhow::{Context, Result};
 use clap::ArgGroup;
 use ttd_format::ring::Settings;
 
+use super::project::Project;
+use crate::redact::Finder;
+
 #[derive(clap::Args)]
 #[command(
     override_usage = "ttd record [OPTIONS] <SCRIPT | -m MODULE | -c CODE | -> [ARG]...",
@@ -53,7 +56,8 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = Settings::default().max_text)]
     max_text: usize,
 
-    #[arg(long, hide = true)]
+    /// Keep secrets in the trace
+    #[arg(long)]
     no_redact: bool,
 
     /// Print no messages of ttd's own, but for errors
@@ -66,11 +70,15 @@ fn pattern(text: &str) -> Result<String, globset::Error> {
 }
 
 impl Options {
-    pub(super) fn settings(&self) -> Result<Settings> {
+    pub(super) fn finder(&self, project: &Project) -> Result<Option<Finder>> {
+        (!self.no_redact).then(|| Finder::new(project.names())).transpose()
+    }
+
+    pub(super) fn settings(&self, project: &Project) -> Result<Settings> {
         Ok(Settings {
-            include: self.include.clone(),
-            exclude: self.exclude.clone(),
-            only: self.only.clone(),
+            include: [&project.include[..], &self.include].concat(),
+            exclude: [&project.exclude[..], &self.exclude].concat(),
+            only: if self.only.is_empty() { &project.only } else { &self.only }.clone(),
             directory: std::env::current_dir().context("cannot find the current directory")?,
             max_items: self.max_items,
             max_text: self.max_text,

@@ -29,6 +29,7 @@ use ttd_format::ring::Hub;
 use super::collector::Collector;
 use super::os::{self, daemon};
 use super::output::Output;
+use super::project::Project;
 use super::session::Session;
 
 /// How often it checks that the program lives.
@@ -111,10 +112,11 @@ impl Server {
         if is_pending {
             output = Output::prepare(Some(&pending))?;
         }
-        let session = Session::create(&options.settings()?)?;
+        let project = Project::find()?;
+        let session = Session::create(&options.settings(&project)?)?;
         let hub = Hub::create(session.path()).context("cannot make the shared buffer")?;
         let _presence = hub.attend().context("cannot open the shared buffer")?;
-        let collector = Collector::new(&hub, output)?;
+        let collector = Collector::new(&hub, options.finder(&project)?, output)?;
         let never_ends = OnceLock::new();
         let mut outcome = thread::scope(|scope| {
             let collecting =

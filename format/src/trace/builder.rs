@@ -6,6 +6,7 @@ use std::mem;
 use super::id_set::IdCollector;
 use super::{Chunk, Directory, Drift, MAX_RECORD, MAX_TEXTS, Raise, Sample, Summary};
 use crate::meta::Announcement;
+use crate::object::Kind;
 use crate::{Cursor, DecodeError, Decoder, ObjectId, Step, StrandId, Token, Value};
 
 const SAMPLE_MILLIS: u64 = 100;
@@ -43,6 +44,8 @@ struct Draft {
     chunk: Chunk,
     text_count: usize,
     snapshotted: IdCollector,
+    classes: IdCollector,
+    pieced: IdCollector,
     changed: IdCollector,
     codes: IdCollector,
     frames: IdCollector,
@@ -67,7 +70,14 @@ impl Draft {
                 self.codes.insert(code.0.into());
             }
             Token::Task => value.into_iter().for_each(|task| self.tasks.insert(task.0)),
-            Token::Snapshot { object, .. } => self.snapshotted.insert(object.0),
+            Token::Snapshot { object, kind, .. } => {
+                self.snapshotted.insert(object.0);
+                if kind == Kind::Class {
+                    self.classes.insert(object.0);
+                } else if kind.is_pieced() {
+                    self.pieced.insert(object.0);
+                }
+            }
             Token::Set { object, .. } | Token::Splice { object, .. } => {
                 self.changed.insert(object.0);
             }
@@ -100,6 +110,8 @@ impl Draft {
     fn complete(&self, mut chunk: Chunk) -> Chunk {
         let directory = Directory {
             snapshotted: self.snapshotted.to_set(),
+            classes: self.classes.to_set(),
+            pieced: self.pieced.to_set(),
             changed: self.changed.to_set(),
             codes: self.codes.to_set(),
             frames: self.frames.to_set(),

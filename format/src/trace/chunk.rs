@@ -60,6 +60,10 @@ pub struct Directory {
     pub snapshotted: IdSet,
     /// Objects with a [`Token::Set`] or [`Token::Splice`].
     pub changed: IdSet,
+    /// The classes among those snapshotted.
+    pub classes: IdSet,
+    /// The bytearrays and buffers among them.
+    pub pieced: IdSet,
     pub drifts: Vec<Drift>,
     /// Codes of [`Token::Call`] and [`Token::Frame`].
     pub codes: IdSet,

@@ -37,7 +37,7 @@ pub use id_set::IdSet;
 pub use index::{ChunkInfo, Exit, ProcessId, ProcessInfo, SourceHash};
 pub use reader::{Trace, is_trace};
 pub use record::Damage;
-pub use redaction::{Names, Redaction, SecretKind};
+pub use redaction::{Names, Pending, Redaction, SecretKind};
 pub use writer::Writer;
 
 /// The version of the format that this crate reads and writes.

@@ -11,9 +11,17 @@ pub enum Redaction {
     #[default]
     Off,
     /// The recording is under way or was killed, so the file may hold secrets.
-    Unfinished(Names),
+    Unfinished(Pending),
     /// How many distinct secrets of each kind were removed.
     Finished(BTreeMap<SecretKind, u32>),
+}
+
+/// What it takes to finish a redaction on another day.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pending {
+    pub names: Names,
+    /// Those of the environment's secrets that the file holds anyway.
+    pub touched: Vec<Vec<u8>>,
 }
 
 /// A project's changes to which names are secret-like, as globs.

@@ -41,6 +41,7 @@ pub fn watch(atexit: &Bound<'_, PyAny>, finish: &Bound<'_, PyAny>) -> PyResult<(
     divert!(atexit, "_ncallbacks", count_exit_functions);
     let posix = python.import("posix")?;
     divert!(posix, "_exit", exit);
+    divert!(posix, "putenv", set_variable);
     divert!(posix, "execv", exec);
     divert!(posix, "execve", exec);
     divert!(python.import("builtins")?, "breakpoint", breakpoint);
@@ -111,6 +112,21 @@ fn exec(call: &Call) -> Obj {
     let failure = call.proceed();
     if_attached(|recorder| announce(recorder, false));
     failure
+}
+
+/// The collector must hear of a secret that is put in the environment during the run.
+fn set_variable(call: &Call) -> Obj {
+    let result = call.proceed();
+    if_attached(|recorder| {
+        let variables = match call.arguments() {
+            [name, value] if name.is(known().bytes) && value.is(known().bytes) => {
+                [name.bytes(), value.bytes()].join(&b'=')
+            }
+            _ => ttd_format::meta::environment(),
+        };
+        recorder.heap.log.announce(&Announcement::Environment(variables));
+    });
+    result
 }
 
 fn breakpoint(call: &Call) -> Obj {

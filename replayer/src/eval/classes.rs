@@ -12,6 +12,8 @@ use crate::frame::Binding;
 use crate::render::inert;
 use crate::{Object, Result, Value, View};
 
+const REDACTED: &str = "the answer depends on a redacted secret; `ttd record --no-redact` keeps it";
+
 /// A class's dict is recorded only if the program defined the class. These others are understood:
 /// each with the special methods in which it differs from its built-in layout.
 const UNDERSTOOD: &[(&str, &str)] = &[
@@ -172,9 +174,11 @@ impl Evaluator<'_> {
             None => Ok(term.clone()),
         };
         match value {
+            _ if value.is_redacted() => refuse!("{REDACTED}"),
             Value::Object(id) => self.open_object(*id, methods),
             Value::Long { .. } => match self.state.view(value)? {
                 View::Plain(value, marks) if marks.is_exact() => Ok(value.into()),
+                View::Plain(_, marks) if marks.redacted => refuse!("{REDACTED}"),
                 _ => refuse!("the answer depends on a part of a text that was not recorded"),
             },
             Value::Described(described) => parse_range(&described.repr)
@@ -209,6 +213,9 @@ impl Evaluator<'_> {
             }
             Kind::ByteArray => {
                 let view = self.view(id)?;
+                if view.marks.redacted {
+                    refuse!("{REDACTED}");
+                }
                 if view.marks.omitted.is_some() {
                     refuse!("the answer depends on a part of a bytearray that was not recorded");
                 }

@@ -175,7 +175,9 @@ impl Evaluator<'_> {
     fn is_key(&mut self, held: &Value, key: &Key) -> Result<bool> {
         Ok(match (held, key) {
             (Value::Int(held), _) => matches!(key, Key::Int(key) if key == held),
-            (Value::Str(held), _) => matches!(key, Key::Str(key) if key == held),
+            (Value::Str(held), _) if !ttd_format::label::is_in(held) => {
+                matches!(key, Key::Str(key) if key == held)
+            }
             (Value::Float(held), _) if held.is_nan() => false,
             _ => self.key(&held.into())? == *key,
         })

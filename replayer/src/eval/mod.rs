@@ -70,7 +70,7 @@ impl Expression {
         let Evaluator { uncertain, mut reads, .. } = evaluator;
         reads.sort_unstable();
         reads.dedup();
-        Ok(Evaluated { marks: Marks { uncertain, omitted: None }, reads, term })
+        Ok(Evaluated { marks: Marks::doubted(uncertain), reads, term })
     }
 
     /// The names that it looks up in a frame, built-ins included.
@@ -156,6 +156,6 @@ impl Evaluated {
         let mut evaluator = Evaluator::new(state, None);
         let text = evaluator.text(&self.term, ConversionFlag::Str, true)?;
         let uncertain = evaluator.uncertain && !self.marks.uncertain;
-        Ok(text + &annotation(Marks { uncertain, omitted: None }))
+        Ok(text + &annotation(Marks::doubted(uncertain)))
     }
 }

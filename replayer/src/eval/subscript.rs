@@ -13,7 +13,9 @@ use crate::{Result, Value};
 
 impl Evaluator<'_> {
     pub(super) fn length(&mut self, term: &Term) -> Result<u64> {
-        if let Term::Value(Value::Long { length, .. }) = term {
+        if let Term::Value(long @ Value::Long { length, .. }) = term
+            && !self.state.view(long)?.marks().redacted
+        {
             return Ok(*length);
         }
         Ok(match self.open(term, &["__len__"])? {

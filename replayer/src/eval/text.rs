@@ -9,7 +9,7 @@ use super::term::{Container, Term};
 use crate::error::refuse;
 use crate::reply::BRIEF;
 use crate::syntax::ConversionFlag::{self, Ascii, Repr, Str};
-use crate::{Result, Value, render, repr};
+use crate::{Result, Value, View, render, repr};
 
 pub(super) fn utf8(text: &[u8]) -> Result<&str> {
     std::str::from_utf8(text)
@@ -45,7 +45,17 @@ impl Evaluator<'_> {
         how: ConversionFlag,
         is_final: bool,
     ) -> Result<String> {
-        Ok(match (self.open(term, &[])?, how) {
+        // A label may be read, though nothing may be computed from it.
+        let labelled = match term {
+            Term::Value(value) if is_final => match self.state.view(value)? {
+                View::Plain(value, marks) if marks.redacted && marks.omitted.is_none() => {
+                    Some(value.into())
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        Ok(match (labelled.map_or_else(|| self.open(term, &[]), Ok)?, how) {
             (Term::Value(Value::Str(text)), Str) => utf8(&text)?.into(),
             (Term::Value(Value::Described(decimal)), Str) if decimal.class == "Decimal" => {
                 render::inert(decimal.repr.trim_start_matches("Decimal('").trim_end_matches("')"))

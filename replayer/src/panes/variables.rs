@@ -101,7 +101,7 @@ pub(super) fn differs(old: (&State, &Value), new: (&State, &Value)) -> Result<bo
         }
     }
     // A value that only becomes uncertain, or certain again, has not been seen to change.
-    let doubt = annotation(Marks { uncertain: true, omitted: None });
+    let doubt = annotation(Marks::doubted(true));
     let text = |(state, value): (&State, &Value)| {
         state.render(value, BRIEF).map(|text| text.replace(&doubt, ""))
     };
@@ -202,7 +202,7 @@ impl Walk<'_> {
                 None => old.is_some(),
             };
             let view = self.state.view(&value)?;
-            let doubt = Marks { uncertain: uncertain && !view.marks().uncertain, omitted: None };
+            let doubt = Marks::doubted(uncertain && !view.marks().uncertain);
             let object = if let View::Object(object) = view { Some(object) } else { None };
             let size = object.as_ref().map_or(0, count);
             let key = format!("{}/{}", parent.key, selector.clone().unwrap_or(index.to_string()));

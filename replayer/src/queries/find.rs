@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use ttd_format::object::{Kind, class, field};
-use ttd_format::{Cursor, ObjectId, Part, Step, TextId, Token, Value as Raw};
+use ttd_format::{Cursor, ObjectId, Part, Step, TextId, Token, Value as Raw, label};
 
 use super::printed::Line;
 use super::{Asking, Moment, Page, Row};
@@ -52,7 +52,13 @@ impl Needle {
     }
 
     fn is_in(&self, bytes: &[u8]) -> bool {
-        memchr::memmem::find(bytes, self.text.as_bytes()).is_some()
+        // A label is not the program's text, so it is found only when it is sought whole.
+        let needle = self.text.as_bytes();
+        memchr::memmem::find_iter(bytes, needle).any(|start| {
+            let end = start + needle.len();
+            let mut labels = label::find_all(bytes).take_while(|label| label.start < end);
+            labels.all(|label| label.end <= start || start <= label.start && label.end <= end)
+        })
     }
 }
 

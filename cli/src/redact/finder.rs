@@ -1,0 +1,248 @@
+//! Learns the secrets of a run, from its parts as they are recorded or from a trace.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use ttd_format::meta::{Announcement, Code, Process};
+use ttd_format::trace::{
+    Chunk, ChunkInfo, Names, Pending, ProcessId, Redaction, SecretKind, Trace,
+};
+use ttd_format::{Decoder, Token};
+
+use super::holders::{ChunkView, Holders, Slots};
+use super::names::Rules;
+use super::pieces::Pieces;
+use super::secrets::{Cut, Matcher, SecretId, Secrets};
+use super::shapes::{self, Syntax};
+
+/// Past this many bytes of secrets, the rest are learnt from the trace once it is finished, so
+/// that a run of any length takes bounded memory.
+const LIVE_WEIGHT: usize = 16 << 20;
+
+pub struct Finder {
+    pub(super) rules: Rules,
+    pub(super) secrets: Secrets,
+    pub(super) slots: Slots,
+    pub(super) holders: BTreeMap<ProcessId, Holders>,
+    pieces: BTreeMap<ProcessId, Pieces>,
+    /// The environment's secrets, which most runs never touch, and those of them that this one did.
+    environment: BTreeSet<SecretId>,
+    in_environment: Matcher,
+    touched: BTreeSet<SecretId>,
+    /// How many of them [`Self::news`] has told.
+    told: Option<usize>,
+    has_read: bool,
+    /// There may be a secret in what was read.
+    is_soiled: bool,
+    has_skipped: bool,
+}
+
+impl Finder {
+    /// It starts with the secrets of ttd's own environment.
+    pub fn new(names: Names) -> Result<Self> {
+        let secrets = Secrets::default();
+        let mut finder = Self {
+            rules: Rules::new(names)?,
+            in_environment: Matcher::new(&secrets, 0..0)?,
+            secrets,
+            slots: Slots::default(),
+            holders: BTreeMap::new(),
+            pieces: BTreeMap::new(),
+            environment: BTreeSet::new(),
+            touched: BTreeSet::new(),
+            told: None,
+            has_read: false,
+            is_soiled: false,
+            has_skipped: false,
+        };
+        finder.environment(&ttd_format::meta::environment())?;
+        Ok(finder)
+    }
+
+    /// Carries on from a recording that was killed.
+    pub(super) fn resume(pending: &Pending) -> Result<Self> {
+        let mut finder = Self::new(pending.names.clone())?;
+        for secret in &pending.touched {
+            finder.secrets.add(secret, SecretKind::Environment, false);
+        }
+        finder.has_skipped = true;
+        Ok(finder)
+    }
+
+    pub fn hear(&mut self, announcement: &Announcement) -> Result<()> {
+        match announcement {
+            Announcement::Environment(variables) => self.environment(variables)?,
+            Announcement::Process(process) => self.process(process),
+            Announcement::Code(code) => self.code(code),
+            Announcement::Fault(reason) => self.text(reason.as_bytes(), Syntax::Data),
+            Announcement::Source { .. } | Announcement::Exec { .. } => {}
+        }
+        Ok(())
+    }
+
+    /// `variables` is as [`ttd_format::meta::environment`] gives it.
+    fn environment(&mut self, variables: &[u8]) -> Result<()> {
+        let (known, first) = (self.environment.len(), self.secrets.count());
+        for variable in variables.split(|byte| *byte == 0) {
+            let Some(equals) = memchr::memchr(b'=', variable) else { continue };
+            let (name, value) = (&variable[..equals], &variable[equals + 1..]);
+            if self.rules.covers_variable(name, value) {
+                let value = &value[shapes::credential(value)];
+                self.environment.insert(self.secrets.add(value, SecretKind::Environment, false));
+            }
+            self.secrets.add_shapes(&self.rules, value, Syntax::Data);
+        }
+        self.environment.extend(first..self.secrets.count());
+        if self.environment.len() > known {
+            self.in_environment = Matcher::new(&self.secrets, self.environment.iter().copied())?;
+            self.is_soiled |= self.has_read;
+        }
+        Ok(())
+    }
+
+    fn process(&mut self, process: &Process) {
+        for text in process.argv.iter().chain([&process.executable, &process.directory]) {
+            self.text(text.as_bytes(), Syntax::Data);
+        }
+        self.is_soiled |= self.option_values(&process.argv).iter().any(Option::is_some);
+    }
+
+    /// For each argument, the secret that it is by following an option such as `--password`.
+    pub(super) fn option_values(&mut self, argv: &[String]) -> Vec<Option<Cut>> {
+        let values = argv.windows(2).map(|pair| {
+            let is_option = pair[0].starts_with('-') && !pair[1].starts_with("--");
+            let suspicion = self.rules.of_name(pair[0].as_bytes()).filter(|_| is_option)?;
+            suspicion
+                .covers(pair[1].as_bytes())
+                .then(|| self.secrets.add_held(pair[1].as_bytes()))?
+        });
+        [None].into_iter().chain(values).collect()
+    }
+
+    pub fn source(&mut self, text: &str) {
+        self.text(text.as_bytes(), Syntax::Source);
+    }
+
+    fn code(&mut self, code: &Code) {
+        self.slots.add(&self.rules, code);
+        self.text(code.file.as_bytes(), Syntax::Data);
+        code.constants.iter().for_each(|constant| self.text(constant.as_bytes(), Syntax::Data));
+    }
+
+    pub fn chunk(&mut self, process: ProcessId, chunk: &Chunk) -> Result<()> {
+        self.has_skipped |= self.secrets.weight > LIVE_WEIGHT;
+        self.glance(chunk)?;
+        if self.has_skipped {
+            return Ok(());
+        }
+        let (mut decoder, mut texts) = (Decoder::new(&chunk.texts), Vec::new());
+        while let Ok(Token::Text(text)) = decoder.token() {
+            texts.push(text);
+        }
+        let Chunk { summary, directory, events, .. } = chunk;
+        let is_suspect = shapes::may_be_in(&self.rules, &chunk.texts);
+        self.read(process, &ChunkView { summary, directory, events, texts }, is_suspect)
+    }
+
+    /// Looks for no more than the environment's secrets, as in a chunk that is yet to be finished.
+    pub fn glance(&mut self, chunk: &Chunk) -> Result<()> {
+        self.touch(&chunk.texts);
+        Ok(())
+    }
+
+    /// A process will have no more chunks.
+    pub fn retire(&mut self, process: ProcessId) {
+        self.pieces.remove(&process);
+        if self.holders.get(&process).is_some_and(|holders| !holders.has_missed) {
+            self.holders.remove(&process);
+        }
+    }
+
+    /// What the trace should now say of itself, if that has changed.
+    pub fn news(&mut self) -> Option<Redaction> {
+        (self.told.replace(self.touched.len()) != Some(self.touched.len())).then(|| {
+            let touched = self.touched.iter().map(|&id| self.secrets.bytes(id).to_vec()).collect();
+            Redaction::Unfinished(Pending { names: self.rules.names.clone(), touched })
+        })
+    }
+
+    /// Whether all that it was given can stay as it is.
+    pub fn is_clean(&self) -> bool {
+        !self.is_soiled && self.touched.is_empty() && !self.has_missed()
+    }
+
+    fn has_missed(&self) -> bool {
+        self.has_skipped || self.holders.values().any(|holders| holders.has_missed)
+    }
+
+    /// Reads from the trace whatever it has not taken in.
+    pub(super) fn catch_up(&mut self, trace: &Trace) -> Result<()> {
+        if self.has_skipped {
+            trace.processes().iter().for_each(|info| self.process(&info.process));
+            trace.codes().for_each(|code| self.code(code));
+            for hash in BTreeSet::from_iter(trace.codes().filter_map(|code| code.source)) {
+                self.source(trace.source(&hash).unwrap_or_default());
+            }
+        }
+        // Each pass can bring to light a name for what lies one container deeper.
+        for _ in 0..4 {
+            if !self.has_missed() {
+                break;
+            }
+            self.has_skipped = false;
+            self.holders.values_mut().for_each(|holders| holders.has_missed = false);
+            self.pieces.clear();
+            for chunk in trace.processes().iter().flat_map(|info| &info.chunks) {
+                with_chunk(trace, chunk, |view| self.read(chunk.process, view, true))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, process: ProcessId, chunk: &ChunkView<'_>, is_suspect: bool) -> Result<()> {
+        if is_suspect {
+            for text in &chunk.texts {
+                self.is_soiled |=
+                    !self.secrets.add_shapes(&self.rules, text, Syntax::Data).is_empty();
+            }
+        }
+        let holders = self.holders.entry(process).or_default();
+        for (_, text) in holders.read(&self.rules, &self.slots, chunk, is_suspect)? {
+            self.is_soiled |= self.secrets.add_held(chunk.text(text)).is_some();
+        }
+        let mut pieces = self.pieces.remove(&process).unwrap_or_default();
+        pieces.read(chunk, |joined| self.text(&joined.text, Syntax::Data))?;
+        self.pieces.insert(process, pieces);
+        Ok(())
+    }
+
+    fn text(&mut self, text: &[u8], syntax: Syntax) {
+        self.touch(text);
+        self.is_soiled |= !self.secrets.add_shapes(&self.rules, text, syntax).is_empty();
+    }
+
+    fn touch(&mut self, text: &[u8]) {
+        self.has_read = true;
+        self.touched
+            .extend(self.in_environment.find(text).into_iter().filter_map(|cut| cut.secret));
+    }
+}
+
+/// A damaged chunk cannot be searched, so it is passed over here and left out of the copy.
+pub(super) fn with_chunk(
+    trace: &Trace,
+    chunk: &ChunkInfo,
+    read: impl FnOnce(&ChunkView<'_>) -> Result<()>,
+) -> Result<()> {
+    let (Ok(events), Ok(texts), Ok(directory)) =
+        (trace.events(chunk), trace.texts(chunk), trace.directory(chunk))
+    else {
+        return Ok(());
+    };
+    read(&ChunkView {
+        summary: &chunk.summary,
+        directory: &directory,
+        events: &events,
+        texts: texts.iter().collect(),
+    })
+}

@@ -1,0 +1,379 @@
+//! Follows one process's chunks, to find the texts that are held under secret-like names.
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+use ttd_format::meta::Code;
+use ttd_format::object::{Kind, class, field};
+use ttd_format::trace::{Directory, IdSet, Summary};
+use ttd_format::{CodeId, Decoder, FrameId, ObjectId, Part, StrandId, TextId, Token, Value};
+
+use super::names::{Rules, Suspicion};
+
+/// A frame's globals and namespace come before its slots.
+const SLOTS: usize = 2;
+/// How often a chunk is read, each time reaching one container deeper.
+const ROUNDS: usize = 4;
+
+/// The positions of an array that have secret-like names.
+type Positions = Vec<(usize, Suspicion)>;
+type ByObject<T> = FxHashMap<ObjectId, T>;
+
+fn at(positions: &Positions, index: usize) -> Option<Suspicion> {
+    positions.iter().find(|(position, _)| *position == index).map(|(_, suspicion)| *suspicion)
+}
+
+/// Whether the set has any of the map's objects.
+pub fn meets<T>(set: &IdSet, objects: &ByObject<T>) -> bool {
+    let size = set.runs().iter().map(|run| run.end - run.start).fold(0, u64::saturating_add);
+    match size < objects.len() as u64 {
+        true => set.iter().any(|id| objects.contains_key(&ObjectId(id))),
+        false => objects.keys().any(|object| set.contains(object.0)),
+    }
+}
+
+/// Calls `visit` with each token and its values, each with its offset in the events.
+pub fn each_token(
+    events: &[u8],
+    mut visit: impl FnMut(Token<'_>, &[(usize, Value)]),
+) -> Result<()> {
+    let (mut decoder, mut values) = (Decoder::new(events), Vec::new());
+    while !decoder.is_at_end() {
+        let token = decoder.token()?;
+        values.clear();
+        for _ in 0..token.values() {
+            values.push((decoder.cursor.offset, decoder.value()?));
+        }
+        visit(token, &values);
+    }
+    Ok(())
+}
+
+/// A chunk, whether it is being recorded or was read back.
+pub struct ChunkView<'a> {
+    pub summary: &'a Summary,
+    pub directory: &'a Directory,
+    pub events: &'a [u8],
+    pub texts: Vec<&'a [u8]>,
+}
+
+impl<'a> ChunkView<'a> {
+    pub fn text(&self, id: TextId) -> &'a [u8] {
+        self.texts.get(id.0 as usize).copied().unwrap_or_default()
+    }
+}
+
+/// The secret-like slots of the codes that have any, and which slots of those codes are cells.
+#[derive(Default)]
+pub struct Slots(FxHashMap<CodeId, (Positions, Vec<bool>)>);
+
+impl Slots {
+    pub fn add(&mut self, rules: &Rules, code: &Code) {
+        let named = code.slots.iter().enumerate();
+        let positions = Vec::from_iter(
+            named.filter_map(|(index, slot)| Some((index, rules.of_name(slot.name.as_bytes())?))),
+        );
+        if !positions.is_empty() {
+            self.0.insert(code.id, (positions, code.slots.iter().map(|slot| slot.cell).collect()));
+        }
+    }
+}
+
+/// Why changes to an object matter.
+#[derive(Clone, Default)]
+struct Watch {
+    /// The positions of a dict's values that are under secret-like keys.
+    keys: Positions,
+    /// Its class, if that has secret-like attribute names.
+    class: Option<ObjectId>,
+    /// It is a container, cell or buffer that is itself held under a secret-like name.
+    contents: Option<Suspicion>,
+    is_dict: bool,
+}
+
+#[derive(Default)]
+pub struct Holders {
+    /// Every class, with its instances' secret-like fields.
+    classes: ByObject<Positions>,
+    has_secret_class: bool,
+    /// Objects held under secret-like names since the latest fresh chunk.
+    held: ByObject<Suspicion>,
+    /// Those that got the name in a later chunk than the one that first described them.
+    held_late: ByObject<Suspicion>,
+    watched: ByObject<Watch>,
+    /// A name came to light that bears on chunks which had already passed.
+    pub has_missed: bool,
+}
+
+/// A text, with the offset in the events of the value that refers to it.
+pub type Held = (usize, TextId);
+
+impl Holders {
+    /// `has_names` is false if none of the chunk's texts can be a secret-like name.
+    pub fn read(
+        &mut self,
+        rules: &Rules,
+        slots: &Slots,
+        chunk: &ChunkView<'_>,
+        has_names: bool,
+    ) -> Result<Vec<Held>> {
+        let directory = chunk.directory;
+        if chunk.summary.fresh {
+            self.held.clear();
+            self.watched.clear();
+        }
+        for class in directory.classes.iter().take(chunk.events.len()) {
+            self.classes.entry(ObjectId(class)).or_default();
+        }
+        let names = match has_names {
+            true => chunk.texts.iter().map(|text| rules.of_name(text)).collect(),
+            false => Vec::new(),
+        };
+        let matters = names.iter().any(Option::is_some)
+            || slots.0.keys().any(|code| directory.codes.contains(code.0.into()))
+            || self.has_secret_class && !directory.snapshotted.is_empty()
+            || meets(&directory.changed, &self.watched)
+            || meets(&directory.snapshotted, &self.watched)
+            || meets(&directory.snapshotted, &self.held)
+            || meets(&directory.snapshotted, &self.held_late);
+        if !matters {
+            return Ok(Vec::new());
+        }
+        let mut round = 0;
+        loop {
+            let mut walk = Walk {
+                holders: self,
+                slots,
+                chunk,
+                names: &names,
+                watched: ByObject::default(),
+                frames: FxHashMap::default(),
+                next_frame: chunk.summary.first_frame,
+                strand: StrandId::default(),
+                stack: Vec::new(),
+                stacks: FxHashMap::default(),
+                found: Vec::new(),
+                has_learnt: false,
+            };
+            each_token(chunk.events, |token, values| walk.token(token, values))?;
+            let Walk { watched, found, has_learnt, .. } = walk;
+            round += 1;
+            if !has_learnt || round == ROUNDS {
+                self.watched.extend(watched);
+                return Ok(found);
+            }
+        }
+    }
+}
+
+struct Walk<'a> {
+    holders: &'a mut Holders,
+    slots: &'a Slots,
+    chunk: &'a ChunkView<'a>,
+    names: &'a [Option<Suspicion>],
+    /// Kept apart from the holders' own, so that the chunk can be read again.
+    watched: ByObject<Watch>,
+    frames: FxHashMap<FrameId, CodeId>,
+    next_frame: FrameId,
+    strand: StrandId,
+    stack: Vec<Option<CodeId>>,
+    stacks: FxHashMap<StrandId, Vec<Option<CodeId>>>,
+    found: Vec<Held>,
+    /// An object is described before it gets its name, so the chunk must be read again.
+    has_learnt: bool,
+}
+
+impl Walk<'_> {
+    fn token(&mut self, token: Token<'_>, values: &[(usize, Value)]) {
+        match token {
+            Token::Call { code, .. } => {
+                self.describe(self.next_frame, code, values);
+                self.next_frame.0 = self.next_frame.0.wrapping_add(1);
+                self.stack.push(Some(code));
+            }
+            Token::Frame { frame, code, .. } => self.describe(frame, code, values),
+            Token::Resume { frame, .. } | Token::Push { frame } => {
+                self.stack.push(self.frames.get(&frame).copied());
+            }
+            Token::Return { .. } | Token::Yield { .. } | Token::Unwind { .. } | Token::Pop => {
+                self.stack.pop();
+            }
+            Token::Strand { strand, .. } => {
+                let left = std::mem::replace(&mut self.strand, strand);
+                self.stacks.insert(left, std::mem::take(&mut self.stack));
+                self.stack = self.stacks.remove(&strand).unwrap_or_default();
+            }
+            Token::Local { slot } => {
+                if let Some(&Some(code)) = self.stack.last() {
+                    self.store(code, slot as usize, values);
+                }
+            }
+            Token::Snapshot { object, kind, fields, .. } => {
+                let (fields, items) = values.split_at(fields as usize);
+                self.snapshot(object, kind, fields, items);
+            }
+            Token::Set { object, part, index } => {
+                self.change(object, part, index as usize, 1, values, true);
+            }
+            Token::Splice { object, part, start, removed, count } => {
+                let is_paired = (start | removed | count).is_multiple_of(2);
+                self.change(object, part, start as usize, removed as usize, values, is_paired);
+            }
+            _ => {}
+        }
+    }
+
+    fn describe(&mut self, frame: FrameId, code: CodeId, values: &[(usize, Value)]) {
+        if self.slots.0.contains_key(&code) {
+            self.frames.insert(frame, code);
+            self.store(code, 0, values.get(SLOTS..).unwrap_or_default());
+        }
+    }
+
+    fn store(&mut self, code: CodeId, first_slot: usize, values: &[(usize, Value)]) {
+        let Some((positions, cells)) = self.slots.0.get(&code) else { return };
+        for &(slot, suspicion) in positions {
+            match slot.checked_sub(first_slot).and_then(|index| values.get(index)) {
+                Some(&(_, Value::Object(cell))) if cells[slot] => self.mark(cell, suspicion),
+                Some(&value) => self.hold(value, suspicion),
+                None => {}
+            }
+        }
+    }
+
+    fn name(&self, value: Value) -> Option<Suspicion> {
+        let (Value::Str(text) | Value::Bytes(text)) = value else { return None };
+        *self.names.get(text.0 as usize)?
+    }
+
+    fn hold(&mut self, (offset, value): (usize, Value), suspicion: Suspicion) {
+        match value {
+            Value::Str(text) | Value::Bytes(text) if suspicion.covers(self.chunk.text(text)) => {
+                self.found.push((offset, text));
+            }
+            Value::Long { buffer, .. } => self.mark(buffer, suspicion),
+            Value::Object(object) if suspicion > Suspicion::IfOpaque => {
+                self.mark(object, suspicion)
+            }
+            _ => {}
+        }
+    }
+
+    fn mark(&mut self, object: ObjectId, suspicion: Suspicion) {
+        if self.suspicion_of(object) < Some(suspicion) {
+            let is_late = object < self.chunk.summary.new_objects.start;
+            let Holders { held, held_late, has_missed, .. } = self.holders;
+            if is_late { held_late } else { held }.insert(object, suspicion);
+            *has_missed |= is_late;
+            self.has_learnt = true;
+        }
+    }
+
+    fn suspicion_of(&self, object: ObjectId) -> Option<Suspicion> {
+        self.holders.held.get(&object).max(self.holders.held_late.get(&object)).copied()
+    }
+
+    fn watch_of(&self, object: ObjectId) -> Option<&Watch> {
+        self.watched.get(&object).or_else(|| self.holders.watched.get(&object))
+    }
+
+    fn snapshot(
+        &mut self,
+        object: ObjectId,
+        kind: Kind,
+        fields: &[(usize, Value)],
+        items: &[(usize, Value)],
+    ) {
+        let is_plain = !matches!(
+            kind,
+            Kind::Instance | Kind::Class | Kind::Module | Kind::Exception | Kind::Other
+        );
+        let class = match fields.first() {
+            Some(&(_, Value::Object(class))) if self.holders.has_secret_class => Some(class),
+            _ => None,
+        };
+        let class =
+            class.filter(|class| self.holders.classes.get(class).is_some_and(|it| !it.is_empty()));
+        let is_dict = kind == Kind::Dict;
+        // A dict of `credentials` has a user and a region beside the password.
+        let most = if is_dict { Suspicion::IfLong } else { Suspicion::Always };
+        let contents = self.suspicion_of(object).filter(|_| is_plain).min(Some(most));
+        if class.is_some() || contents.is_some() || self.watch_of(object).is_some() {
+            self.watched.insert(object, Watch { keys: Vec::new(), class, contents, is_dict });
+        }
+        self.change(object, Part::Fields, 0, 0, fields, false);
+        self.change(object, Part::Items, 0, 0, items, kind == Kind::Dict);
+        if matches!(kind, Kind::List | Kind::Tuple) {
+            // A header and its value, or an option and its argument.
+            for pair in items.windows(2) {
+                if let (Some(suspicion), Value::Str(name) | Value::Bytes(name)) =
+                    (self.name(pair[0].1), pair[0].1)
+                    && (items.len() == 2 || self.chunk.text(name).starts_with(b"--"))
+                    && !matches!(pair[1].1, Value::Str(next) if self.chunk.text(next).starts_with(b"--"))
+                {
+                    self.hold(pair[1], suspicion);
+                }
+            }
+        }
+    }
+
+    /// Only a snapshot gives an object's kind, so a change that `is_paired` is taken as a dict's.
+    fn change(
+        &mut self,
+        object: ObjectId,
+        part: Part,
+        start: usize,
+        removed: usize,
+        values: &[(usize, Value)],
+        is_paired: bool,
+    ) {
+        let placed = || (start..).zip(values.iter().copied());
+        if part == Part::Items && self.holders.classes.contains_key(&object) {
+            return placed().for_each(|(index, (_, name))| self.attribute(object, index, name));
+        }
+        let Watch { mut keys, class, contents, is_dict } =
+            self.watch_of(object).cloned().unwrap_or_default();
+        if class.is_some() || contents.is_some() {
+            for (index, value) in placed() {
+                let suspicion = match part {
+                    Part::Items => contents.filter(|_| !is_dict || index % 2 == 1),
+                    Part::Fields if index == field::VALUE => contents,
+                    Part::Fields => {
+                        class.and_then(|class| at(&self.holders.classes[&class], index))
+                    }
+                };
+                suspicion.into_iter().for_each(|suspicion| self.hold(value, suspicion));
+            }
+        }
+        if part == Part::Fields || keys.is_empty() && !is_paired {
+            return;
+        }
+        let had_keys = !keys.is_empty();
+        keys.retain(|(value, _)| !(start..start + removed).contains(&(value - 1)));
+        for (value, _) in keys.iter_mut().filter(|(value, _)| *value > start + removed) {
+            *value = *value - removed + values.len();
+        }
+        for (index, value) in placed() {
+            if index.is_multiple_of(2) {
+                keys.extend(self.name(value.1).map(|suspicion| (index + 1, suspicion)));
+            } else if let Some(suspicion) = at(&keys, index) {
+                self.hold(value, suspicion);
+            }
+        }
+        if had_keys || !keys.is_empty() {
+            self.watched.insert(object, Watch { keys, class, contents, is_dict });
+        }
+    }
+
+    fn attribute(&mut self, owner: ObjectId, index: usize, name: Value) {
+        let Some((position, suspicion)) = index.checked_sub(class::NAMES).zip(self.name(name))
+        else {
+            return;
+        };
+        let fields = self.holders.classes.entry(owner).or_default();
+        if at(fields, field::ATTRIBUTES + position).is_none() {
+            fields.push((field::ATTRIBUTES + position, suspicion));
+            self.holders.has_missed |= owner < self.chunk.summary.new_objects.start;
+            (self.holders.has_secret_class, self.has_learnt) = (true, true);
+        }
+    }
+}
