@@ -118,6 +118,48 @@ def test_steps_are_those_that_another_tracer_goes_on_seeing(program):
     assert steps[start : start + len(seen)] == seen
 
 
+@pytest.mark.parametrize("allowance", ["0", "100"])
+def test_what_the_block_changes_is_true_or_marked(one_program, allowance):
+    one_program.env["TTD_ALLOWANCE_PERCENT"] = allowance
+    one_program.run("""
+        import ttd
+        def main():
+            wide, deep = [0] * 500, {"a": [{"b": [0]}]}
+            with ttd.record("x.ttd"):
+                for i in range(1, 20):
+                    wide[250] = deep["a"][0]["b"][0] = i
+                    ttd.mark(str(i))
+        main()
+    """)
+    trace = one_program.trace()
+    found = marks(trace)
+    assert len(found) == 19
+    asked = ["p wide[250]", "p deep['a'][0]['b'][0]"]
+    answers = trace.replay(*(part for step in found.values() for part in [f"goto {step}", *asked]))
+    for index, name in enumerate(found):
+        for answer in answers[3 * index + 1 : 3 * index + 3]:
+            assert answer["text"] == name or (allowance == "0" and answer.get("uncertain"))
+
+
+def test_monitoring_tool_that_came_first_sees_the_original(program):
+    if program.python.version < (3, 12):
+        pytest.skip("sys.monitoring is new in 3.12")
+    program.run("""
+        import sys, ttd
+        def work():
+            return 1
+        seen, monitoring, LINE = [], sys.monitoring, sys.monitoring.events.LINE
+        monitoring.use_tool_id(1, "tool")
+        monitoring.register_callback(1, LINE, eval("lambda *event: seen.append(event)"))
+        monitoring.set_local_events(1, work.__code__, LINE)
+        with ttd.record("x.ttd"):
+            work()
+        [(code, line)] = seen
+        assert code is work.__code__ and line == 3
+    """)
+    assert calls(program.trace()) == ["work"]
+
+
 def test_recordings_follow_one_another(program):
     program.run("""
         import ttd

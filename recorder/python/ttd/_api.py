@@ -63,6 +63,24 @@ def _is_failure(error: BaseException | None) -> bool:
     return error is not None and not isinstance(error, GeneratorExit)
 
 
+@functools.cache
+def _relay_monitoring() -> None:
+    """Registers anew what `sys.monitoring` tools registered before the recorder was there to
+    hide its instrumented code from them."""
+    monitoring = getattr(sys, "monitoring", None)
+    if monitoring is None:
+        return
+    events = dict(vars(monitoring.events))
+    if "BRANCH_LEFT" in events:
+        del events["BRANCH"]
+    for tool in filter(monitoring.get_tool, range(6)):
+        for event in filter(None, events.values()):
+            if (callback := monitoring.register_callback(tool, event, None)) is not None:
+                monitoring.register_callback(tool, event, callback)
+        # From the first such call on, local events are passed on to instrumented code.
+        monitoring.set_local_events(tool, _tell.__code__, 0)
+
+
 def _tell(message: str) -> None:
     if message and sys.stderr:
         with contextlib.suppress(OSError, ValueError):
@@ -143,6 +161,7 @@ class Recording:
                 _collector.finish(keep=False)
                 raise RecordingError(f"cannot start recording: {error}") from None
             self._blocks.append(os.getpid())
+            _relay_monitoring()
 
     def _stop(self, keep: bool, failure: BaseException | None) -> str:
         """Returns what to tell the user."""
