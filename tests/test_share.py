@@ -84,7 +84,8 @@ def refusal(ttd, *arguments):
 def without_paths(value):
     """Paths are all that a copy changes."""
     if isinstance(value, dict):
-        return {key: without_paths(inner) for key, inner in value.items() if key != "file"}
+        kept = [key for key in value if key not in ("file", "redacted")]
+        return {key: without_paths(value[key]) for key in kept}
     if isinstance(value, list):
         return [without_paths(inner) for inner in value]
     if isinstance(value, str) and ("/" in value or "<ttd:cwd>" in value):
@@ -203,10 +204,11 @@ json.loads("{}", object_hook=lambda found: open(here + "/absent"))
     before, after = unpacked(original.path), unpacked(copy.path)
     assert [text for text in private if text.encode() in before] == private
     assert [text for text in private if text.encode() in after] == []
-    shown = copy.transcript("where", "p here", "p len(texts[2])")
+    shown = copy.transcript("where", "p here")
     assert "'<ttd:home>/project'" in shown
     assert "json/decoder.py" in shown
-    assert shown.splitlines()[-1] == original.transcript("p len(texts[2])").splitlines()[-1]
+    for text in "here", "texts[2]":
+        assert "redacted" in refusal(ttd, "replay", copy.path, "-c", f"p len({text})")
 
 
 def test_dropped_text_and_sources_are_gone_and_marked(ttd, python, unpacked):

@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 const START: &str = "<redacted:";
+/// As in `<ttd:home>`, which a shared copy has in place of a directory, user or host.
+const PRIVATE: &str = "<ttd:";
 
 pub fn numbered(number: usize) -> String {
     format!("{START}{number}>")
@@ -10,10 +12,14 @@ pub fn numbered(number: usize) -> String {
 
 pub fn find_all(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     memchr::memchr_iter(b'<', text).filter_map(|start| {
-        let rest = text[start..].strip_prefix(START.as_bytes())?;
-        let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        (digits > 0 && rest.get(digits) == Some(&b'>'))
-            .then_some(start..start + START.len() + digits + 1)
+        let after = |opening: &str| text[start..].strip_prefix(opening.as_bytes());
+        let (rest, is_name): (_, fn(&u8) -> bool) = match after(START) {
+            Some(rest) => (rest, u8::is_ascii_digit),
+            None => (after(PRIVATE)?, u8::is_ascii_alphanumeric),
+        };
+        let name = rest.iter().take_while(|byte| is_name(byte)).count();
+        (name > 0 && rest.get(name) == Some(&b'>'))
+            .then_some(start..text.len() - rest.len() + name + 1)
     })
 }
 

@@ -12,7 +12,8 @@ use crate::frame::Binding;
 use crate::render::inert;
 use crate::{Object, Result, Value, View};
 
-const REDACTED: &str = "the answer depends on a redacted secret; `ttd record --no-redact` keeps it";
+const REDACTED: &str =
+    "the answer depends on a redacted secret or path, which the trace does not hold";
 
 /// A class's dict is recorded only if the program defined the class. These others are understood:
 /// each with the special methods in which it differs from its built-in layout.
