@@ -103,7 +103,7 @@ def write_program(name: str, python: Python, seconds: float, folder: Path) -> Pa
 
 def compare(ttd: Path, python: Python, program: Path, trace: Path, repeats: int) -> list[float]:
     """One figure for each of COLUMNS."""
-    options: list[Argument] = ["-q", "--python", python, "-o", trace]
+    options: list[Argument] = ["-q", "--python", python, "-o", trace, "--max-size", "1T"]
     plain_runs, recorded_runs = [], []
     for _ in range(repeats):
         trace.unlink(missing_ok=True)

@@ -1,11 +1,19 @@
 //! The stream of tokens: its steps, its chunks and their texts.
 
+use std::ops::Range;
+
 use ttd_format::meta::Announcement;
 use ttd_format::ring::Producer;
 use ttd_format::{Encoder, FrameId, Step, TextId, Token, Value};
 
 /// Small enough to decode at once, large enough to compress well.
 const CHUNK_BYTES: u64 = 256 << 10;
+/// A small trace is cut finer, into at least this many chunks.
+const FEWEST_CHUNKS: u64 = 16;
+/// Unasked, a fresh chunk follows this many times its own cost in other tokens.
+const FRESH_SPACING: u64 = 16;
+/// A trace below this size can overflow with what the collector has yet to read.
+const SMALL_TRACE: u64 = 8 << 20;
 const TEXT_CACHE: usize = 1 << 13;
 
 #[derive(Clone, Copy, Default)]
@@ -25,13 +33,18 @@ pub struct Log {
     /// Counts chunks from 1.
     pub chunk: u32,
     chunk_end: u64,
+    /// The most bytes that the trace may take.
+    pub max_size: u64,
+    fresh_chunks: u64,
+    /// The bytes in which the latest fresh chunk wrote every object.
+    renewal: Range<u64>,
     texts: Box<[CachedText; TEXT_CACHE]>,
     next_text: TextId,
 }
 
 impl Log {
     /// `chunk` and `next_frame` are where a parent process had got to.
-    pub fn new(producer: Producer, chunk: u32, next_frame: FrameId) -> Self {
+    pub fn new(producer: Producer, chunk: u32, next_frame: FrameId, max_size: u64) -> Self {
         let texts =
             vec![CachedText::default(); TEXT_CACHE].try_into().unwrap_or_else(|_| unreachable!());
         let encoder = Encoder::new(producer);
@@ -42,6 +55,9 @@ impl Log {
             next_frame,
             chunk,
             chunk_end: 0,
+            max_size,
+            fresh_chunks: 0,
+            renewal: 0..0,
             texts,
             next_text: TextId(0),
         }
@@ -89,13 +105,37 @@ impl Log {
 
     /// Far past full, as while a large heap is first captured.
     pub fn is_chunk_overfull(&self) -> bool {
-        self.encoder.sink.written() >= self.chunk_end + 4 * CHUNK_BYTES
+        self.encoder.sink.written() >= self.chunk_end + 4 * self.chunk_bytes()
+    }
+
+    fn chunk_bytes(&self) -> u64 {
+        CHUNK_BYTES.min(self.max_size / FEWEST_CHUNKS)
+    }
+
+    /// Whether the next chunk should be fresh, so that the trace can drop all before it. Only the
+    /// collector knows what the log takes compressed, so it asks if room runs short.
+    pub fn is_fresh_due(&self, heap_bytes: u64) -> bool {
+        let producer = &self.encoder.sink;
+        let since = producer.written() - self.renewal.end;
+        let cost = heap_bytes.max(self.renewal.end - self.renewal.start);
+        let spacing = if self.max_size < SMALL_TRACE { 1 } else { FRESH_SPACING };
+        since >= (self.max_size / 4).max(spacing * cost)
+            || since >= cost && producer.fresh_asked_after() == self.fresh_chunks
+    }
+
+    /// Every object has been written since the fresh chunk began.
+    pub fn end_renewal(&mut self) {
+        self.renewal.end = self.encoder.sink.written();
     }
 
     pub fn start_chunk(&mut self, fresh: bool) {
         self.chunk += 1;
         self.next_text = TextId(0);
-        self.chunk_end = self.encoder.sink.written() + CHUNK_BYTES;
+        let written = self.encoder.sink.written();
+        self.chunk_end = written + self.chunk_bytes();
+        if fresh {
+            (self.fresh_chunks, self.renewal) = (self.fresh_chunks + 1, written..written);
+        }
         self.put(Token::Chunk { first_step: Step(self.steps), next_frame: self.next_frame, fresh });
     }
 
@@ -103,7 +143,7 @@ impl Log {
     /// stack again in each chunk stays a small share of the log.
     pub fn allow_for_description(&mut self, started_at: u64) {
         self.chunk_end +=
-            4 * (self.encoder.sink.written() - started_at).saturating_sub(CHUNK_BYTES / 16);
+            4 * (self.encoder.sink.written() - started_at).saturating_sub(self.chunk_bytes() / 16);
     }
 
     /// Defines a text that is unlikely to come again.

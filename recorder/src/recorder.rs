@@ -132,8 +132,8 @@ pub fn start(
     });
     let is_program = is_newborn && process.parent_pid == settings.collector_pid;
     let (log, input) = match start {
-        Start::AtLaunch(input) => (Log::new(Producer::detached(), 0, FrameId(1)), input),
-        Start::Midway(producer) => (open_log(producer, &process, 0, follow::FIRST_CALL), None),
+        Start::AtLaunch(input) => (Log::new(Producer::detached(), 0, FrameId(1), settings.max_size), input),
+        Start::Midway(producer) => (open_log(Log::new(producer, 0, follow::FIRST_CALL, settings.max_size), &process), None),
     };
     RECORDER.put(Recorder {
         top: Frame::NONE,
@@ -173,8 +173,7 @@ pub fn stop(is_wanted: bool, uncaught: Option<Obj>) {
     set_session(None);
 }
 
-fn open_log(producer: Producer, process: &Process, chunk: u32, next_frame: FrameId) -> Log {
-    let mut log = Log::new(producer, chunk, next_frame);
+fn open_log(mut log: Log, process: &Process) -> Log {
     log.announce(&Announcement::Process(process.clone()));
     log.announce(&Announcement::Environment(ttd_format::meta::environment()));
     log.start_chunk(true);
@@ -206,12 +205,8 @@ impl Recorder {
             }
         };
         self.latest_steps = LatestSteps::default();
-        self.heap.restart(open_log(
-            producer,
-            &self.process,
-            self.heap.log.chunk,
-            self.heap.log.next_frame,
-        ));
+        let Log { chunk, next_frame, max_size, .. } = self.heap.log;
+        self.heap.restart(open_log(Log::new(producer, chunk, next_frame, max_size), &self.process));
         self.stacks.forget_heap();
         self.handed_over.clear();
         self.vigilant = true;

@@ -335,9 +335,13 @@ impl Recorder {
             return self.close();
         }
         self.heap.drain(false);
-        self.heap.tidy();
-        self.heap.log.start_chunk(false);
-        self.heap.renew_worn();
+        if self.heap.is_fresh_due() {
+            self.heap.start_fresh_chunk();
+        } else {
+            self.heap.tidy();
+            self.heap.log.start_chunk(false);
+            self.heap.renew_worn();
+        }
         self.describe_strand();
     }
 

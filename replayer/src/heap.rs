@@ -124,6 +124,8 @@ fn apply(chunk: &Chunk, change: &Change, object: &mut Arc<Object>) -> Result<()>
             *object = Arc::new(Object { kind, shallow, fields, items: values.into() });
             return Ok(());
         }
+        // Its snapshot was dropped or lost, and changes alone tell nothing.
+        _ if **object == Object::MISSING => return Ok(()),
         Token::Set { part, index, .. } => (part, index, 1),
         Token::Splice { part, start, removed, .. } => (part, start, removed),
         _ => return Ok(()),

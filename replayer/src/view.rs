@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::Serialize;
-use ttd_format::ObjectId;
 use ttd_format::object::{Kind, class, field};
+use ttd_format::trace::Directory;
+use ttd_format::{ObjectId, Step};
 
+use crate::heap::Heap;
 use crate::value::characters;
 use crate::{Object, Result, State, Value};
 
@@ -277,9 +279,31 @@ impl State {
     }
 
     fn join(&self, buffer: ObjectId, length: u64) -> Result<View> {
-        let buffer = self.object(buffer)?;
+        let (mut text, mut lacking) = Self::start_of(&*self.object(buffer)?, length);
+        // A buffer is written again only as far as it is seen, and a waiting frame may hold more.
+        let timeline = self.timeline();
+        for chunk in (0..=self.chunk.index).rev() {
+            let start = timeline.chunk_steps(chunk).start;
+            if lacking == 0 || start <= timeline.steps().start {
+                break;
+            }
+            let is_rewritten = |it: Arc<Directory>| it.snapshotted.contains(buffer.0);
+            if timeline.directory(chunk).is_ok_and(is_rewritten)
+                && let Ok(earlier) = Heap::default().object(timeline, buffer, Step(start.0 - 1))
+                && let longer = Self::start_of(&earlier, length)
+                && longer.1 < lacking
+            {
+                (text, lacking) = longer;
+            }
+        }
+        let marks = Marks { redacted: text.is_redacted(), ..Marks::lacking(lacking) };
+        Ok(View::Plain(text, marks))
+    }
+
+    /// The first `length` characters or bytes of a buffer, and how many of them it lacks.
+    fn start_of(buffer: &Object, length: u64) -> (Value, u64) {
         let (mut joined, mut lacking) = (Vec::new(), length);
-        for piece in pieces(&buffer) {
+        for piece in pieces(buffer) {
             let wanted = usize::try_from(lacking).unwrap_or(usize::MAX);
             let (units, bytes) = if buffer.kind == Kind::BytesBuffer || piece.is_ascii() {
                 (wanted.min(piece.len()), wanted.min(piece.len()))
@@ -294,8 +318,6 @@ impl State {
             }
         }
         let make = if buffer.kind == Kind::BytesBuffer { Value::Bytes } else { Value::Str };
-        let value = make(joined.into());
-        let marks = Marks { redacted: value.is_redacted(), ..Marks::lacking(lacking) };
-        Ok(View::Plain(value, marks))
+        (make(joined.into()), lacking)
     }
 }

@@ -10,7 +10,7 @@ use anyhow::Result;
 use ttd_format::meta::{Announcement, Process};
 use ttd_format::ring::{Consumer, Hub, Report};
 use ttd_format::trace::{
-    Chunk, ChunkBuilder, Exit, Item, ProcessId, Redaction, SourceHash, Writer,
+    Chunk, ChunkBuilder, Dropped, Exit, Item, ProcessId, Redaction, SourceHash, Writer,
 };
 
 use super::output::{Output, Saved, unwritable};
@@ -31,6 +31,7 @@ pub struct Outcome {
     /// What was removed, if anything.
     pub redaction: Option<Redaction>,
     pub steps: u64,
+    pub dropped: Dropped,
     /// The recording stopped early, and a warning has said why.
     pub failed: bool,
 }
@@ -77,10 +78,10 @@ impl Drop for Closing<'_> {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(hub: &'a Hub, finder: Option<Finder>, output: Output) -> Result<Self> {
+    pub fn new(hub: &'a Hub, finder: Option<Finder>, output: Output, max_size: u64) -> Result<Self> {
         let writer = output
             .file()
-            .and_then(Writer::new)
+            .and_then(|file| Writer::bounded(file, max_size))
             .map_err(|error| unwritable(output.name(), error.into()))?;
         Ok(Self {
             hub,
@@ -99,7 +100,8 @@ impl<'a> Collector<'a> {
     /// Collects until the hub is closed, by when `program` holds the program's pid and status.
     pub fn run(mut self, program: &OnceLock<(u32, ExitStatus)>) -> Outcome {
         let _closing = Closing(self.hub);
-        let collected = self.collect(program);
+        let collected = self.collect(program).and_then(|()| Ok(self.writer.settle()?));
+        let dropped = self.writer.dropped();
         let Self { mut output, mut writer, finder, processes, steps, has_warned, .. } = self;
         let is_clean = finder.as_ref().is_some_and(Finder::is_clean);
         let result = collected.and_then(|()| {
@@ -119,7 +121,7 @@ impl<'a> Collector<'a> {
         let mut saved = output.close();
         let soiled = finder.filter(|_| !is_clean).zip(saved.as_mut());
         let redaction = soiled.and_then(|(finder, saved)| remove_secrets(finder, saved));
-        Outcome { saved, redaction, processes, steps, failed: has_warned || result.is_err() }
+        Outcome { saved, redaction, processes, steps, dropped, failed: has_warned || result.is_err() }
     }
 
     fn collect(&mut self, program: &OnceLock<(u32, ExitStatus)>) -> Result<()> {
@@ -149,7 +151,10 @@ impl<'a> Collector<'a> {
                 self.drain(&mut rest[0], earlier)?;
             }
             for feed in feeds.extract_if(.., |feed| feed.is_over || is_last_round) {
+                // Those that last to the end have the newest steps, whatever their order here.
+                let id = feed.id.filter(|_| !is_last_round);
                 self.retire(feed)?;
+                id.into_iter().for_each(|id| self.writer.retire(id));
             }
             reports.into_iter().try_for_each(|report| self.note(report))?;
             if is_last_round {
@@ -158,6 +163,8 @@ impl<'a> Collector<'a> {
             if now >= next_save {
                 next_save = now + SAVE_INTERVAL;
                 self.save(&mut feeds)?;
+                self.pids.retain(|_, id| self.writer.has_process(*id));
+                self.sources.retain(|_, hash| self.writer.has_source(hash));
             }
         }
         if let Some((pid, status)) = program.get()
@@ -185,6 +192,7 @@ impl<'a> Collector<'a> {
             }
             Report::Unrecorded { pid, error } => {
                 let id = self.writer.process(Process { pid, ..Process::default() })?;
+                self.writer.retire(id);
                 let error = std::io::Error::from_raw_os_error(error.into());
                 self.fault(id, format!("cannot make its shared buffer: {error}"))
             }
@@ -269,11 +277,13 @@ impl<'a> Collector<'a> {
                 let text = self.decoder.text(&bytes, decoded, &feed.executable);
                 self.finder.iter_mut().for_each(|finder| finder.source(&text));
                 let hash = self.writer.source(&text)?;
+                feed.id.into_iter().for_each(|id| self.writer.keep_source(id, hash));
                 self.sources.insert(file.clone(), hash);
                 feed.sources.insert(file, hash);
             }
             Announcement::Code(mut code) => {
                 code.source = feed.sources.get(&code.file).copied();
+                feed.id.into_iter().for_each(|id| self.writer.keep_next_code(id));
                 self.writer.code(*code)?;
             }
             Announcement::Fault(reason) => {
@@ -301,6 +311,9 @@ impl<'a> Collector<'a> {
         let id = self.id(feed)?;
         self.inspect(|finder| finder.chunk(id, chunk))?;
         self.writer.chunk(id, chunk)?;
+        if let Some(count) = self.writer.wants_fresh(id) {
+            feed.consumer.ask_for_fresh(count);
+        }
         self.steps += chunk.summary.steps;
         feed.has_ending |= chunk.summary.ending.is_some();
         if self.steps > 0 { self.output.reveal() } else { Ok(()) }

@@ -42,7 +42,7 @@ fn record(options: &Options) -> Result<ExitStatus> {
     session.enter();
     let hub = Hub::create(session.path()).context("cannot make the shared buffer")?;
     let _presence = hub.attend().context("cannot open the shared buffer")?;
-    let collector = Collector::new(&hub, options.finder(&project)?, output)?;
+    let collector = Collector::new(&hub, options.finder(&project)?, output, options.max_size)?;
 
     let name = Path::new(command.get_program()).display().to_string();
     let mut program = signals.spawn(command, session.path()).map_err(|error| {
@@ -75,6 +75,14 @@ fn say(message: fmt::Arguments<'_>) {
 fn report(outcome: &Outcome, status: ExitStatus, options: &Options) {
     // A program that failed before its first step has said why, as for a syntax error.
     let explain = !outcome.failed && (!options.quiet || status.success());
+    let dropped = outcome.dropped;
+    let bound = bytesize::ByteSize(options.max_size).display().si();
+    if dropped.lacks_objects {
+        say(format_args!(
+            "the program's live objects do not fit in {bound}, so some values are missing from \
+             the trace; raise --max-size, or lower --max-items or --max-text"
+        ));
+    }
     match &outcome.saved {
         Some(saved) if !options.quiet => {
             if let Some(aside) = &saved.earlier {
@@ -83,10 +91,22 @@ fn report(outcome: &Outcome, status: ExitStatus, options: &Options) {
             if let Some(redaction) = &outcome.redaction {
                 say(format_args!("{redaction}; --no-redact keeps them"));
             }
+            if dropped.steps > 0 {
+                let processes = match dropped.processes {
+                    0 => String::new(),
+                    1 => ", and with them 1 process,".into(),
+                    count => format!(", and with them {count} processes,"),
+                };
+                say(format_args!(
+                    "dropped the oldest {} steps{processes} to stay within {bound}; --max-size \
+                     sets that",
+                    dropped.steps
+                ));
+            }
             let argument = options.output.as_deref().map(shell_argument).unwrap_or_default();
             say(format_args!(
                 "recorded {} steps to {} ({}); open it with `ttd replay{argument}`",
-                outcome.steps,
+                outcome.steps.saturating_sub(dropped.steps),
                 saved.path.display(),
                 bytesize::ByteSize(saved.size).display().si(),
             ));

@@ -48,6 +48,10 @@ pub struct Options {
     #[arg(long, value_name = "PATTERN", value_parser = pattern)]
     only: Vec<String>,
 
+    /// Keep the trace within this size, such as 50M, by dropping the oldest steps
+    #[arg(long, value_name = "SIZE", default_value = "1G", value_parser = size)]
+    pub(super) max_size: u64,
+
     /// Cut a container after this many items
     #[arg(long, value_name = "N", default_value_t = Settings::default().max_items)]
     max_items: usize,
@@ -69,6 +73,15 @@ fn pattern(text: &str) -> Result<String, globset::Error> {
     globset::Glob::new(text).map(|_| text.to_owned())
 }
 
+fn size(text: &str) -> Result<u64, String> {
+    const SMALLEST: u64 = 100_000;
+    match text.parse::<bytesize::ByteSize>() {
+        Ok(size) if size.0 >= SMALLEST => Ok(size.0),
+        Ok(_) => Err("the smallest size is 100K".into()),
+        Err(_) => Err("expected a size such as 500K, 50M or 2G".into()),
+    }
+}
+
 impl Options {
     pub(super) fn finder(&self, project: &Project) -> Result<Option<Finder>> {
         (!self.no_redact).then(|| Finder::new(project.names())).transpose()
@@ -82,6 +95,7 @@ impl Options {
             directory: std::env::current_dir().context("cannot find the current directory")?,
             max_items: self.max_items,
             max_text: self.max_text,
+            max_size: self.max_size,
             collector_pid: std::process::id(),
         })
     }

@@ -116,7 +116,7 @@ impl Server {
         let session = Session::create(&options.settings(&project)?)?;
         let hub = Hub::create(session.path()).context("cannot make the shared buffer")?;
         let _presence = hub.attend().context("cannot open the shared buffer")?;
-        let collector = Collector::new(&hub, options.finder(&project)?, output)?;
+        let collector = Collector::new(&hub, options.finder(&project)?, output, options.max_size)?;
         let never_ends = OnceLock::new();
         let mut outcome = thread::scope(|scope| {
             let collecting =

@@ -42,6 +42,10 @@ fn debug(timeline: &Arc<Timeline>, options: &Options) -> Result<ExitCode> {
         json: options.json,
         failed: false,
     };
+    let first = timeline.steps().start;
+    if first.0 > 0 && !options.json {
+        writeln!(io::stderr(), "The steps before step {first} were dropped from this trace.")?;
+    }
     if !options.commands.is_empty() {
         console.run_all(options.commands.iter().cloned().map(Ok))?;
         return Ok(if console.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS });

@@ -117,6 +117,9 @@ impl Paths {
             Reason::Damaged => {
                 Some("Part of the trace is damaged; `ttd info` may say more.".into())
             }
+            Reason::Start if stop.step.0 > 0 => {
+                Some("Start of the recording; earlier steps were dropped.".into())
+            }
             Reason::Start => Some("Start of the recording.".into()),
             Reason::End => Some("End of the recording.".into()),
             Reason::ThreadStart => Some("This thread has no earlier step.".into()),

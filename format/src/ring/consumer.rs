@@ -93,6 +93,11 @@ pub struct Consumer {
 }
 
 impl Consumer {
+    /// Asks for a fresh chunk, unless the process has already written more than `count`.
+    pub fn ask_for_fresh(&self, count: u64) {
+        self.ring.header().fresh_after.store(count, SeqCst);
+    }
+
     /// `None` for a process in another pid namespace.
     pub fn pid(&self) -> Option<u32> {
         self.pid

@@ -87,6 +87,11 @@ impl Producer {
         self.ring.is_none()
     }
 
+    /// The count last given to [`super::Consumer::ask_for_fresh`], or 0.
+    pub fn fresh_asked_after(&self) -> u64 {
+        self.ring.as_ref().map_or(0, |ring| ring.header().fresh_after.load(Relaxed))
+    }
+
     /// An id that no other code in the session has; always 0 if detached.
     pub fn next_code_id(&self) -> CodeId {
         CodeId(self.control.as_ref().map_or(0, |control| control.next_code.fetch_add(1, Relaxed)))

@@ -19,6 +19,8 @@ pub struct Settings {
     pub max_items: usize,
     /// A text is cut after this many bytes.
     pub max_text: usize,
+    /// The most bytes that the trace may take.
+    pub max_size: u64,
     pub collector_pid: u32,
 }
 
@@ -31,6 +33,7 @@ impl Default for Settings {
             directory: PathBuf::new(),
             max_items: 100_000,
             max_text: 1 << 20,
+            max_size: 1_000_000_000,
             collector_pid: 0,
         }
     }

@@ -108,6 +108,8 @@ pub struct Published(pub AtomicU64);
 pub struct Header {
     pub published: Published,
     pub consumed: AtomicU64,
+    /// The collector wants a fresh chunk after this many.
+    pub fresh_after: AtomicU64,
     pub room: Bell,
     pub closed: AtomicBool,
     pub pid: AtomicU32,

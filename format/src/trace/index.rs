@@ -50,6 +50,18 @@ pub(super) enum Entry {
     Redaction(super::Redaction),
 }
 
+impl Entry {
+    /// The records that it points to.
+    pub fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Block> {
+        match self {
+            Self::Source(_, block) | Self::Codes(_, block) => vec![block],
+            Self::Chunk(chunk) => vec![&mut chunk.events, &mut chunk.texts, &mut chunk.directory],
+            _ => Vec::new(),
+        }
+        .into_iter()
+    }
+}
+
 /// All that the index says of one process.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ProcessInfo {

@@ -29,6 +29,7 @@ mod index;
 mod reader;
 mod record;
 mod redaction;
+mod retention;
 mod writer;
 
 pub use builder::{BuildError, ChunkBuilder, Item};
@@ -38,6 +39,7 @@ pub use index::{ChunkInfo, Exit, ProcessId, ProcessInfo, SourceHash};
 pub use reader::{Trace, is_trace};
 pub use record::Damage;
 pub use redaction::{Names, Pending, Redaction, SecretKind};
+pub use retention::Dropped;
 pub use writer::Writer;
 
 /// The version of the format that this crate reads and writes.

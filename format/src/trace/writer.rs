@@ -1,7 +1,9 @@
 //! Writes a trace file.
 
+mod bound;
+
 use std::collections::{BTreeMap, HashSet};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::mem;
 
 use serde::Serialize;
@@ -51,9 +53,10 @@ pub struct Writer<W> {
     processes: u32,
     sources: HashSet<SourceHash>,
     codes: Vec<Code>,
+    bound: Option<bound::Bound>,
 }
 
-impl<W: Write + Seek> Writer<W> {
+impl<W: Read + Write + Seek> Writer<W> {
     /// `file` must be empty.
     pub fn new(file: W) -> io::Result<Self> {
         let mut writer = Self {
@@ -67,6 +70,7 @@ impl<W: Write + Seek> Writer<W> {
             processes: 0,
             sources: HashSet::new(),
             codes: Vec::new(),
+            bound: None,
         };
         writer.flush()?;
         Ok(writer)
@@ -89,6 +93,7 @@ impl<W: Write + Seek> Writer<W> {
     }
 
     pub fn code(&mut self, code: Code) -> io::Result<()> {
+        self.bound.iter_mut().for_each(|bound| bound.add_code(code.source));
         self.codes.push(code);
         if self.codes.len() < CODES_IN_BATCH { Ok(()) } else { self.append_codes() }
     }
@@ -107,11 +112,21 @@ impl<W: Write + Seek> Writer<W> {
     pub fn provisional(&mut self, process: ProcessId, chunk: &Chunk) -> io::Result<()> {
         let compressed = self.compress(process, chunk)?;
         self.unfinished.insert(process, compressed);
+        if self.bound.as_ref().is_some_and(|it| self.provisional_size() > it.provisional_room()) {
+            self.unfinished.remove(&process);
+        }
         self.append_codes()
+    }
+
+    fn provisional_size(&self) -> u64 {
+        /// More than a chunk's entry takes.
+        const ENTRY: usize = 512;
+        self.unfinished.values().map(|chunk| (chunk.records.len() + ENTRY) as u64).sum()
     }
 
     /// Hands all that was added to the operating system.
     pub fn flush(&mut self) -> io::Result<()> {
+        self.make_room(false)?;
         let lasting = self.buffer.len();
         for chunk in self.unfinished.values() {
             let entry = pack(&Entry::Chunk(chunk.append_to(&mut self.buffer, self.length)));
@@ -151,14 +166,14 @@ impl<W: Write + Seek> Writer<W> {
     }
 
     pub fn finish(mut self) -> io::Result<W> {
-        self.unfinished.clear();
-        self.append_codes()?;
+        self.settle()?;
         let index = self.append(Kind::Index, &pack(&self.entries))?;
         // The file never shrinks, since a reader may have it mapped.
-        let padded = self.buffer.len().max(self.provisional.saturating_sub(record::TRAILER));
-        self.buffer.resize(padded, 0);
-        self.buffer.extend(record::trailer(index));
+        let size = self.file.seek(SeekFrom::End(0))?;
         self.flush()?;
+        let trailer = self.length.max(size.saturating_sub(record::TRAILER as u64));
+        self.file.seek(SeekFrom::Start(trailer))?;
+        self.file.write_all(&record::trailer(index))?;
         Ok(self.file)
     }
 
@@ -187,8 +202,17 @@ impl<W: Write + Seek> Writer<W> {
         self.enter(Entry::Codes(codes.iter().map(|code| code.id.0.into()).collect(), block))
     }
 
-    fn enter(&mut self, entry: Entry) -> io::Result<()> {
-        self.append(Kind::Entry, &pack(&entry))?;
+    fn enter(&mut self, mut entry: Entry) -> io::Result<()> {
+        if let Entry::Fault(id, _) | Entry::Exit(id, _) | Entry::Fatal(id, _) = entry
+            && !self.has_process(id)
+        {
+            return Ok(());
+        }
+        let packed = pack(&entry);
+        let start = self.append(Kind::Entry, &packed)?.offset;
+        if let Some(bound) = &mut self.bound {
+            bound.add(&mut entry, start..self.length + self.buffer.len() as u64, packed.len());
+        }
         self.entries.push(entry);
         Ok(())
     }

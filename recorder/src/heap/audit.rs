@@ -51,7 +51,7 @@ pub struct Audit {
     crossings: u64,
     library_calls: u64,
     /// The elements of all entries.
-    elements: usize,
+    pub(super) elements: usize,
     search: u32,
     pending: VecDeque<(Obj, u8)>,
     /// The horizon of the last sweep, unless unrecorded code has run since.
@@ -395,7 +395,8 @@ impl Heap {
         } else if self.needs_last_look(index) {
             self.report_drift(index);
         }
-        self.entries[index].flags.frozen = true;
+        let flags = &mut self.entries[index].flags;
+        (flags.frozen, flags.condemned) = (true, true);
     }
 
     #[inline(always)]

@@ -47,6 +47,11 @@ pub struct LongTexts {
     by_python_hash: FxHashMap<(isize, usize, bool), u64>,
     recent: VecDeque<u64>,
     growing: Option<Growing>,
+    /// The texts last forgotten. One that is logged again keeps its buffer, or it would read as
+    /// a change.
+    forgotten: FxHashMap<u64, LongText>,
+    /// The length and the count of pieces of each buffer that has been logged again.
+    restored: FxHashMap<ObjectId, (usize, u32)>,
 }
 
 impl LongTexts {
@@ -57,8 +62,13 @@ impl LongTexts {
 
     pub fn tidy(&mut self) {
         if self.by_word.len() > REMEMBERED {
-            *self = Self::default();
+            self.forget();
         }
+    }
+
+    /// Each text is logged again at its next sight.
+    pub fn forget(&mut self) {
+        *self = Self { forgotten: std::mem::take(&mut self.by_word), ..Self::default() };
     }
 }
 
@@ -156,9 +166,17 @@ impl Heap {
         texts.recent.retain(|&recent| Some(recent) != base);
         texts.recent.push_front(word);
         texts.recent.truncate(RECENT);
-        let base = base.and_then(|base| texts.by_word.get_mut(&base));
-        let base = base.and_then(|base| Some((base.buffer, base.length, base.pieces.take()?)));
-        let (buffer, start, mut pieces) = base.unwrap_or_else(|| (self.new_id(), 0, 0));
+        let forgotten = texts.forgotten.remove(&word);
+        let base = match forgotten {
+            Some(LongText { buffer, .. }) => {
+                texts.restored.get(&buffer).map(|&(length, pieces)| (buffer, length, pieces))
+            }
+            None => base
+                .and_then(|base| texts.by_word.get_mut(&base))
+                .and_then(|base| Some((base.buffer, base.length, base.pieces.take()?))),
+        };
+        let (buffer, start, mut pieces) =
+            base.unwrap_or_else(|| (forgotten.map_or_else(|| self.new_id(), |it| it.buffer), 0, 0));
         let end = text.length().min(self.limits.text);
         if base.is_none() || start < end {
             let kind = if tag == Tag::Str { Kind::StrBuffer } else { Kind::BytesBuffer };
@@ -173,10 +191,13 @@ impl Heap {
             self.log.value(if tag == Tag::Str { Value::Str(id) } else { Value::Bytes(id) });
             pieces += 1;
         }
+        if forgotten.is_some() {
+            self.long_texts.restored.insert(buffer, (start.max(text.length()), pieces));
+        }
         let known = LongText {
             buffer,
             length: text.length(),
-            pieces: Some(pieces),
+            pieces: forgotten.is_none_or(|it| it.pieces.is_some()).then_some(pieces),
             hasher,
             ends: ends(text),
         };

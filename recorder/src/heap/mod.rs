@@ -11,6 +11,7 @@ pub mod audit;
 mod compare;
 mod describe;
 mod fingerprint;
+mod fresh;
 mod haunted;
 mod long_text;
 mod place;
@@ -87,6 +88,8 @@ struct Flags {
     comparable: bool,
     /// It never changes, or its contents are not captured.
     frozen: bool,
+    /// It is garbage that is being emptied, and must not be read again.
+    condemned: bool,
     /// It may have changed unseen, even if it is found the same.
     suspect: bool,
     /// Unrecorded code has had it.

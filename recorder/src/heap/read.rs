@@ -280,7 +280,7 @@ impl Heap {
         entry.flags.refillable = object.is(known().tuple)
             && entry.reach > 0
             && !entry.items.is_empty()
-            && object.references() > 1;
+            && (entry.flags.refillable || object.references() > 1);
         let is_shallow = entry.reach == 0;
         self.entries[index].flags.frozen = match kind {
             _ if is_shallow => true,

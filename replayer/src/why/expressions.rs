@@ -145,7 +145,11 @@ impl<'a> Chain<'a> {
                     node,
                     &sought,
                     How::Unknown,
-                    "it had this value when the recording first saw it",
+                    if moment.end.timeline().steps().start.0 > 0 {
+                        "it had this value when first seen; earlier steps were dropped"
+                    } else {
+                        "it had this value when the recording first saw it"
+                    },
                 ),
             };
         }

@@ -185,6 +185,10 @@ impl<'a> Follower<'a> {
         // A frame is described afresh in each chunk, and a description may be all that tells of a
         // change. So each chunk's opening is held against the closing of the one before.
         let mut closing = match direction {
+            // A frame may have begun before the first step that the trace holds.
+            Direction::Forward if steps.start <= self.timeline.steps().start => {
+                Some(Value::Unbound)
+            }
             Direction::Forward => self.closing_before(read.start)?,
             Direction::Backward => None,
         };
