@@ -163,6 +163,11 @@ impl State {
         if let Some(present) = &self.present {
             return present.object(id);
         }
+        self.object_at_own_step(id)
+    }
+
+    /// For a stack that has stopped, the object as it was then.
+    pub(crate) fn object_at_own_step(&self, id: ObjectId) -> Result<Arc<Object>> {
         self.heap.borrow_mut().object(&self.timeline, id, self.step())
     }
 

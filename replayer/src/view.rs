@@ -4,11 +4,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::Serialize;
+use ttd_format::ObjectId;
 use ttd_format::object::{Kind, class, field};
-use ttd_format::trace::Directory;
-use ttd_format::{ObjectId, Step};
 
-use crate::heap::Heap;
 use crate::value::characters;
 use crate::{Object, Result, State, Value};
 
@@ -281,20 +279,9 @@ impl State {
     fn join(&self, buffer: ObjectId, length: u64) -> Result<View> {
         let (mut text, mut lacking) = Self::start_of(&*self.object(buffer)?, length);
         // A buffer is written again only as far as it is seen, and a waiting frame may hold more.
-        let timeline = self.timeline();
-        for chunk in (0..=self.chunk.index).rev() {
-            let start = timeline.chunk_steps(chunk).start;
-            if lacking == 0 || start <= timeline.steps().start {
-                break;
-            }
-            let is_rewritten = |it: Arc<Directory>| it.snapshotted.contains(buffer.0);
-            if timeline.directory(chunk).is_ok_and(is_rewritten)
-                && let Ok(earlier) = Heap::default().object(timeline, buffer, Step(start.0 - 1))
-                && let longer = Self::start_of(&earlier, length)
-                && longer.1 < lacking
-            {
-                (text, lacking) = longer;
-            }
+        if lacking > 0 && self.present.is_some() {
+            let then = Self::start_of(&*self.object_at_own_step(buffer)?, length);
+            (text, lacking) = std::cmp::min_by_key((text, lacking), then, |(_, lacking)| *lacking);
         }
         let marks = Marks { redacted: text.is_redacted(), ..Marks::lacking(lacking) };
         Ok(View::Plain(text, marks))
