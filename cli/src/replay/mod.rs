@@ -42,9 +42,8 @@ fn debug(timeline: &Arc<Timeline>, options: &Options) -> Result<ExitCode> {
         json: options.json,
         failed: false,
     };
-    let first = timeline.steps().start;
-    if first.0 > 0 && !options.json {
-        writeln!(io::stderr(), "The steps before step {first} were dropped from this trace.")?;
+    if let Some(notice) = text::dropped_steps(timeline).filter(|_| !options.json) {
+        writeln!(io::stderr(), "{notice}")?;
     }
     if !options.commands.is_empty() {
         console.run_all(options.commands.iter().cloned().map(Ok))?;

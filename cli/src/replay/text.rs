@@ -252,3 +252,9 @@ fn displayed(row: &ttd_replayer::reply::Displayed) -> String {
         None => format!("{}: {}", row.expression, row.error.as_deref().unwrap_or_default()),
     })
 }
+
+/// What to say on opening a trace that starts in the middle of its run.
+pub fn dropped_steps(timeline: &ttd_replayer::Timeline) -> Option<String> {
+    let first = timeline.steps().start;
+    (first.0 > 0).then(|| format!("The steps before step {first} were dropped from this trace."))
+}

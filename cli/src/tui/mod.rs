@@ -50,6 +50,7 @@ pub fn run(session: Session) -> Result<()> {
 }
 
 fn interact(session: Session, signal: &AtomicUsize) -> Result<()> {
+    let dropped = crate::replay::text::dropped_steps(session.state().timeline());
     let mut worker = Worker::new(session);
     let (progress, side_progress) = worker.progress();
     let ((updates, messages), (batches, inbox)) = (mpsc::channel(), mpsc::channel());
@@ -62,7 +63,8 @@ fn interact(session: Session, signal: &AtomicUsize) -> Result<()> {
     })?;
     let (view, failure) = opening.recv()??;
     let mut app = App::new(view, std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty()));
-    app.notice = failure.map(|error| Notice::Error(error.to_string()));
+    app.notice =
+        failure.map(|error| Notice::Error(error.to_string())).or(dropped.map(Notice::Plain));
     let mut screen = Screen::enter()?;
     thread::spawn(move || while events.send(Message::Terminal(event::read())).is_ok() {});
 
