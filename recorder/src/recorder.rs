@@ -132,8 +132,12 @@ pub fn start(
     });
     let is_program = is_newborn && process.parent_pid == settings.collector_pid;
     let (log, input) = match start {
-        Start::AtLaunch(input) => (Log::new(Producer::detached(), 0, FrameId(1), settings.max_size), input),
-        Start::Midway(producer) => (open_log(Log::new(producer, 0, follow::FIRST_CALL, settings.max_size), &process), None),
+        Start::AtLaunch(input) => {
+            (Log::new(Producer::detached(), 0, FrameId(1), settings.max_size), input)
+        }
+        Start::Midway(producer) => {
+            (open_log(Log::new(producer, 0, follow::FIRST_CALL, settings.max_size), &process), None)
+        }
     };
     RECORDER.put(Recorder {
         top: Frame::NONE,

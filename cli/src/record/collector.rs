@@ -78,7 +78,12 @@ impl Drop for Closing<'_> {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(hub: &'a Hub, finder: Option<Finder>, output: Output, max_size: u64) -> Result<Self> {
+    pub fn new(
+        hub: &'a Hub,
+        finder: Option<Finder>,
+        output: Output,
+        max_size: u64,
+    ) -> Result<Self> {
         let writer = output
             .file()
             .and_then(|file| Writer::bounded(file, max_size))
@@ -100,14 +105,16 @@ impl<'a> Collector<'a> {
     /// Collects until the hub is closed, by when `program` holds the program's pid and status.
     pub fn run(mut self, program: &OnceLock<(u32, ExitStatus)>) -> Outcome {
         let _closing = Closing(self.hub);
-        let collected = self.collect(program).and_then(|()| Ok(self.writer.settle()?));
-        let dropped = self.writer.dropped();
+        let collected = self.collect(program);
+        let mut dropped = self.writer.dropped();
         let Self { mut output, mut writer, finder, processes, steps, has_warned, .. } = self;
         let is_clean = finder.as_ref().is_some_and(Finder::is_clean);
         let result = collected.and_then(|()| {
             if is_clean {
                 writer.redaction(Redaction::Finished(Default::default()))?;
             }
+            writer.settle()?;
+            dropped = writer.dropped();
             writer.finish()?;
             output.restore()
         });
@@ -121,7 +128,14 @@ impl<'a> Collector<'a> {
         let mut saved = output.close();
         let soiled = finder.filter(|_| !is_clean).zip(saved.as_mut());
         let redaction = soiled.and_then(|(finder, saved)| remove_secrets(finder, saved));
-        Outcome { saved, redaction, processes, steps, dropped, failed: has_warned || result.is_err() }
+        Outcome {
+            saved,
+            redaction,
+            processes,
+            steps,
+            dropped,
+            failed: has_warned || result.is_err(),
+        }
     }
 
     fn collect(&mut self, program: &OnceLock<(u32, ExitStatus)>) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Copies a trace, with labels in place of its secrets.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{Seek, Write};
+use std::io::{Read, Seek, Write};
 use std::mem;
 
 use anyhow::Result;
@@ -18,7 +18,7 @@ use super::secrets::{Cut, Edit, Matcher, apply};
 use super::shapes::Syntax;
 use super::source::Source;
 
-pub fn rewrite<W: Write + Seek>(
+pub fn rewrite<W: Read + Write + Seek>(
     mut finder: Finder,
     trace: &Trace,
     file: W,
@@ -88,7 +88,7 @@ impl TextTable {
     }
 }
 
-impl<W: Write + Seek> Rewriter<W> {
+impl<W: Read + Write + Seek> Rewriter<W> {
     fn cuts(&mut self, text: &[u8], syntax: Syntax) -> Vec<Cut> {
         let mut cuts = self.finder.secrets.add_shapes(&self.finder.rules, text, syntax);
         cuts.extend(self.matcher.find(text));
