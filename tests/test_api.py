@@ -291,6 +291,23 @@ def test_block_inside_ttd_record_leaves_marks(program):
     assert program.files() == {trace.path.name}
 
 
+def test_secrets_are_removed_unless_asked(one_program):
+    one_program.run("""
+        import os, ttd
+        os.environ["SHOP_API_KEY"] = "-".join(["plum", "otter", "4711"])
+        for name, redact in {"x.ttd": True, "raw.ttd": False}.items():
+            try:
+                with ttd.record(name, only_on_error=True, redact=redact):
+                    held = os.environ["SHOP_API_KEY"]
+                    raise ValueError(held)
+            except ValueError:
+                pass
+    """)
+    assert one_program.files() == {"x.ttd", "raw.ttd"}
+    assert "plum-otter-4711" in str(one_program.trace("raw.ttd").dump("--values"))
+    assert "plum-otter-4711" not in str(one_program.trace().dump("--values"))
+
+
 def test_mark_alone_loads_nothing(one_program):
     one_program.run("""
         import ttd
