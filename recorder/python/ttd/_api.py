@@ -28,6 +28,7 @@ def record(
     include: Patterns = (),
     exclude: Patterns = (),
     only: Patterns = (),
+    max_size: int | str | None = None,
     max_items: int | None = None,
     max_text: int | None = None,
     redact: bool = True,
@@ -43,7 +44,7 @@ def record(
     for name, patterns in {"include": include, "exclude": exclude, "only": only}.items():
         listed = [patterns] if isinstance(patterns, str) else patterns
         options += [f"--{name}={pattern}" for pattern in listed]
-    limits = {"max-items": max_items, "max-text": max_text}
+    limits = {"max-size": max_size, "max-items": max_items, "max-text": max_text}
     options += [f"--{name}={limit}" for name, limit in limits.items() if limit is not None]
     options += ["--no-redact"] * (not redact) + ["--quiet"] * quiet
     return Recording(path, options, only_on_error)
