@@ -1,11 +1,13 @@
 //! A decompressed chunk.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use rustc_hash::FxHashMap;
 use ttd_format::trace::Texts;
 use ttd_format::{Cursor, DecodeError, Decoder, ObjectId, Step, TextId, Token, Value as Raw};
 
+use crate::error::check_size;
 use crate::value::{Description, parse_hex};
 use crate::{Error, Result, Value};
 
@@ -27,6 +29,17 @@ pub(crate) struct Chunk {
     texts: Texts,
     /// Each text as first used, so that values share it.
     shared: Vec<OnceLock<Arc<[u8]>>>,
+    built: Mutex<Built>,
+}
+
+/// A value made of more text than this is built once, however often its chunk names it.
+const BUILT_ONCE: usize = 64;
+
+#[derive(Default)]
+struct Built {
+    /// By the texts of their class and of their content.
+    values: FxHashMap<[Option<TextId>; 2], Value>,
+    bytes: usize,
 }
 
 /// A chunk's changes, by object and then in order.
@@ -46,7 +59,7 @@ impl Changes {
 impl Chunk {
     pub fn new(index: usize, steps: Range<Step>, events: Vec<u8>, texts: Texts) -> Self {
         let shared = vec![OnceLock::new(); texts.iter().len()];
-        Self { index, steps, events, texts, shared }
+        Self { index, steps, events, texts, shared, built: Mutex::default() }
     }
 
     pub fn size(&self) -> usize {
@@ -112,6 +125,28 @@ impl Chunk {
 
     /// Frees a value from this chunk's texts.
     pub fn resolve(&self, raw: Raw) -> Result<Value> {
+        let key = match raw {
+            Raw::BigInt(hex) => [None, Some(hex)],
+            Raw::Repr { class, repr } => [Some(class), Some(repr)],
+            Raw::Foreign { class } => [Some(class), None],
+            _ => return self.build(raw),
+        };
+        let size = key.iter().filter_map(|&id| self.texts.get(id?)).map(<[u8]>::len).sum();
+        if (..=BUILT_ONCE).contains(&size) {
+            return self.build(raw);
+        }
+        let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(value) = built.values.get(&key) {
+            return Ok(value.clone());
+        }
+        check_size(built.bytes + size, "a chunk's values")?;
+        let value = self.build(raw)?;
+        built.bytes += size;
+        built.values.insert(key, value.clone());
+        Ok(value)
+    }
+
+    fn build(&self, raw: Raw) -> Result<Value> {
         let name = |id| self.text(id).map(String::from_utf8_lossy);
         Ok(match raw {
             Raw::Unbound => Value::Unbound,

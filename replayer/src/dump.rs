@@ -6,6 +6,7 @@ use ttd_format::ObjectId;
 use ttd_format::object::Kind;
 
 use crate::element::{self, Table};
+use crate::error::check_size;
 use crate::output::Written;
 use crate::render::{describe, has_style, is_table, plain};
 use crate::{Event, Marks, ObjectView, Result, Scope, State, Value, View, json, repr};
@@ -99,6 +100,7 @@ impl Writer<'_> {
     }
 
     fn value(&mut self, value: &Value, binding: Marks) -> Result<()> {
+        check_size(self.out.len(), "a step's values")?;
         if let Some(id) = value.as_object().filter(|&id| !self.written.insert(id)) {
             self.text("{\"ref\":");
             self.json(&id);

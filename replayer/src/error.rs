@@ -21,11 +21,20 @@ pub enum Error {
     LostStep(Step),
     #[error("there is no process {0}; `ttd info` lists them")]
     NoSuchProcess(u32),
+    #[error("{0} would take over {limit} MB, which is more than ttd shows at once", limit = MAX_SHOWN >> 20)]
+    TooLarge(&'static str),
     #[error("interrupted")]
     Interrupted,
     /// A command that cannot be carried out as given.
     #[error("{0}")]
     Refused(String),
+}
+
+/// A trace can name one text any number of times, so whatever copies texts counts their bytes.
+const MAX_SHOWN: usize = 256 << 20;
+
+pub(crate) fn check_size(bytes: usize, what: &'static str) -> Result<()> {
+    if bytes > MAX_SHOWN { Err(Error::TooLarge(what)) } else { Ok(()) }
 }
 
 /// Returns an [`Error::Refused`] with a formatted message.

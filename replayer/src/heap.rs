@@ -11,6 +11,8 @@ use crate::{Object, Result, Timeline};
 
 /// How many values the cache may hold before it drops the objects that are not in use.
 const CAPACITY: usize = 1 << 21;
+/// Past this many, it drops those in use too.
+const MAX_RETAINED: usize = 1 << 23;
 /// What an object weighs besides its values.
 const OVERHEAD: usize = 8;
 
@@ -57,6 +59,10 @@ impl Heap {
         if self.weight > CAPACITY.max(2 * self.retained) {
             self.known.retain(|_, known| self.recent.contains(&known.used));
             self.weight = self.known.values().map(Known::weight).sum();
+            if self.weight > MAX_RETAINED {
+                self.known.retain(|&other, _| other == id);
+                self.weight = self.known.values().map(Known::weight).sum();
+            }
             self.retained = self.weight;
         }
         Ok(object)
@@ -79,10 +85,19 @@ fn rebuild(timeline: &Timeline, id: ObjectId, step: Step, earlier: Option<Known>
         if timeline.chunk_steps(index).end < unapplied {
             break;
         }
-        if timeline.touches(index, id)? {
-            chain.push(index);
-            let changes = timeline.changes(index)?;
-            if between(changes.of(id), unapplied, step).iter().any(|change| change.whole) {
+        let touched = timeline.touches(index, id);
+        match touched.and_then(|touched| touched.then(|| timeline.changes(index)).transpose()) {
+            Ok(None) => {}
+            Ok(Some(changes)) => {
+                chain.push(index);
+                if between(changes.of(id), unapplied, step).iter().any(|change| change.whole) {
+                    break;
+                }
+            }
+            Err(damage) if index == current => return Err(damage),
+            Err(_) => {
+                let after = timeline.chunk_steps(index).end;
+                (known.object, known.valid.start) = (Arc::new(Object::MISSING), after);
                 break;
             }
         }

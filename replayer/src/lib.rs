@@ -42,6 +42,7 @@ pub mod json;
 pub mod landmarks;
 mod machine;
 mod navigate;
+mod nesting;
 mod object;
 mod outline;
 pub mod output;

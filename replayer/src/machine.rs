@@ -6,8 +6,10 @@ use ttd_format::{CodeId, Cursor, Decoder, FrameId, Step, StrandId, Token, Value 
 use crate::chunk::Chunk;
 use crate::{Error, Result};
 
-/// Well above the variables of any real function.
-const MAX_SLOTS: usize = 1 << 20;
+/// How many unbound variables a chunk may leap over, in leaps past [`SHORT_LEAP`] that allocate.
+const MAX_PADDING: usize = 1 << 22;
+const SHORT_LEAP: usize = 64;
+const NO_FRAME: Error = Error::Malformed("an event has no frame");
 /// Indexes into [`Activation::variables`].
 pub(crate) const GLOBALS: usize = 0;
 pub(crate) const NAMESPACE: usize = 1;
@@ -93,6 +95,7 @@ pub(crate) struct Machine {
     next_task: Option<[Raw; 2]>,
     /// The variable arrays of finished frames, kept to spare an allocation per call.
     spare: Vec<Vec<Raw>>,
+    padding: usize,
 }
 
 impl Machine {
@@ -113,6 +116,7 @@ impl Machine {
             next_outside: None,
             next_task: None,
             spare: Vec::new(),
+            padding: 0,
         }
     }
 
@@ -287,16 +291,20 @@ impl Machine {
     fn top(&mut self) -> Result<&mut Activation> {
         match self.strand.stack.last_mut() {
             Some(top) => Ok(top),
-            None => Err(Error::Malformed("an event has no frame")),
+            None => Err(NO_FRAME),
         }
     }
 
     #[inline]
     fn slot(&mut self, slot: u32) -> Result<&mut Raw> {
-        let (variables, index) = (&mut self.top()?.variables, SLOTS + slot as usize);
+        let Some(top) = self.strand.stack.last_mut() else { return Err(NO_FRAME) };
+        let (variables, index) = (&mut top.variables, SLOTS + slot as usize);
         if index >= variables.len() {
-            if index > MAX_SLOTS {
-                return Err(Error::Malformed("a variable lies outside its frame"));
+            if index > variables.capacity() + SHORT_LEAP {
+                self.padding += index - variables.capacity();
+                if self.padding > MAX_PADDING {
+                    return Err(Error::Malformed("a variable lies outside its frame"));
+                }
             }
             variables.resize(index + 1, Raw::Unbound);
         }

@@ -7,8 +7,8 @@ use ttd_format::object::Kind;
 
 use crate::{Error, Result, Value};
 
-/// No real table has holes this far out, and padding up to there must not exhaust memory.
-const MAX_PADDED: usize = 1 << 26;
+/// Only fields are padded in a real trace, and no class names this many attributes.
+const MAX_PADDED: usize = 1 << 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Object {
@@ -56,6 +56,10 @@ impl Object {
         let array = if part == Part::Fields { &mut self.fields } else { &mut self.items };
         if start > array.len() {
             if start > MAX_PADDED {
+                // The object's snapshot was lost, and it is already marked as lacking contents.
+                if self.shallow {
+                    return Ok(());
+                }
                 return Err(Error::Malformed("a change lies far outside its object"));
             }
             array.resize(start, Value::Unbound);

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use ttd_format::{Step, Stream, Token};
 
+use crate::error::check_size;
 use crate::{Result, Timeline, Value};
 
 /// A run of writes to one stream.
@@ -20,6 +21,7 @@ pub struct Written {
 /// What each of these steps wrote, if anything, in order.
 pub fn written(timeline: &Timeline, steps: Range<Step>) -> Result<BTreeMap<Step, Vec<Written>>> {
     let mut writes = BTreeMap::<Step, Vec<(Stream, Vec<u8>)>>::new();
+    let mut size = 0;
     for index in 0..timeline.process().chunks.len() {
         let summary = timeline.summary(index);
         if summary.end_step() <= steps.start
@@ -29,6 +31,8 @@ pub fn written(timeline: &Timeline, steps: Range<Step>) -> Result<BTreeMap<Step,
         }
         for (step, stream, bytes) in self::writes(timeline, index)? {
             if steps.contains(&step) {
+                size += bytes.len();
+                check_size(size, "the output of these steps")?;
                 let runs = writes.entry(step).or_default();
                 match runs.last_mut().filter(|run| run.0 == stream) {
                     Some(run) => run.1.extend(&bytes[..]),

@@ -2,11 +2,11 @@
 //!
 //! A stack that is not running is as it was last seen, so each is looked for backwards from the step.
 
-use std::collections::BTreeSet;
 use std::ops::{ControlFlow, Range};
 use std::sync::{PoisonError, RwLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use ttd_format::trace::IdSet;
 use ttd_format::{ObjectId, Step, StrandId, Value as Raw};
 
 use crate::search::{Direction, Progress, scan};
@@ -119,11 +119,10 @@ impl State {
             Ok(())
         })?;
 
-        let mut all = BTreeSet::new();
+        let (mut all, mut live) = (IdSet::default(), live);
         for chunk in 0..timeline.process().chunks.len() {
-            all.extend(mentioned(chunk)?);
+            all.add(&timeline.directory(chunk)?.tasks);
         }
-        let (all, mut live) = (Vec::from_iter(all), live);
         live.sort_by_key(|(_, stack)| stack.step);
         let (mut state, mut tasks) = (self.fork(), Vec::new());
         for (id, mut stack) in live {
@@ -133,7 +132,7 @@ impl State {
             if stack.is_waiting_task {
                 stack.step = state.first_yield_across_chunks()?;
             }
-            tasks.push(Task { number: all.partition_point(|&other| other <= id), id, name, stack });
+            tasks.push(Task { number: all.count_to(id.0) as usize, id, name, stack });
         }
         tasks.sort_by_key(|task| task.number);
         Ok(tasks)

@@ -180,15 +180,8 @@ impl State {
         if let Some(present) = &self.present {
             return present.doubts(id, mutable);
         }
-        if self.drifts.get().is_none() {
-            let drifts = self.timeline.drifts(self.chunk.index)?;
-            self.drifts.get_or_init(|| drifts);
-        }
-        Ok(self
-            .drifts
-            .get()
-            .map(|drifts| drifts.doubts(id, mutable, self.step()))
-            .unwrap_or_default())
+        let drifts = self.drifts.get_or_init(|| self.timeline.drifts(self.chunk.index));
+        Ok(drifts.doubts(id, mutable, self.step()))
     }
 
     fn running(&self) -> &Activation {

@@ -190,17 +190,23 @@ impl Timeline {
     }
 
     /// A change found late is noted where it was found, so this looks ahead.
-    pub(crate) fn drifts(&self, chunk: usize) -> Result<Drifts> {
+    pub(crate) fn drifts(&self, chunk: usize) -> Drifts {
         let end = self.chunk_steps(chunk).end;
         let mut intervals = FxHashMap::<_, Vec<_>>::default();
+        let mut unchecked_from = self.process().unchecked_from;
         for later in chunk..self.process().chunks.len() {
-            if self.summary(later).drift_since.is_some_and(|since| since < end) {
-                for drift in self.directory(later)?.drifts.iter().filter(|drift| drift.since < end)
-                {
-                    intervals.entry(drift.object).or_default().push(*drift);
-                }
+            let Some(since) = self.summary(later).drift_since.filter(|&since| since < end) else {
+                continue;
+            };
+            let Ok(directory) = self.directory(later) else {
+                // Damage hides which objects drifted, so any may have.
+                unchecked_from = Some(unchecked_from.map_or(since, |from| from.min(since)));
+                continue;
+            };
+            for drift in directory.drifts.iter().filter(|drift| drift.since < end) {
+                intervals.entry(drift.object).or_default().push(*drift);
             }
         }
-        Ok(Drifts { intervals, unchecked_from: self.process().unchecked_from })
+        Drifts { intervals, unchecked_from }
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use ttd_format::ObjectId;
-use ttd_format::object::{Kind, class, field};
+use ttd_format::object::{BYTEARRAY_BLOCK, Kind, class, field};
 
+use crate::error::check_size;
 use crate::value::characters;
 use crate::{Object, Result, State, Value};
 
@@ -201,8 +202,9 @@ pub(crate) fn named_entries(dict: &Object) -> impl Iterator<Item = (Cow<'_, str>
 }
 
 fn pieces(object: &Object) -> impl Iterator<Item = &[u8]> {
-    object.items.iter().filter_map(|piece| match piece {
-        Value::Str(bytes) | Value::Bytes(bytes) => Some(&**bytes),
+    let longest = if object.kind == Kind::ByteArray { BYTEARRAY_BLOCK } else { usize::MAX };
+    object.items.iter().filter_map(move |piece| match piece {
+        Value::Str(bytes) | Value::Bytes(bytes) => Some(&bytes[..bytes.len().min(longest)]),
         _ => None,
     })
 }
@@ -298,6 +300,7 @@ impl State {
                 let taken = characters(piece).take(wanted);
                 taken.fold((0, 0), |(units, bytes), next| (units + 1, bytes + next.len()))
             };
+            check_size(joined.len() + bytes, "a text")?;
             joined.extend_from_slice(&piece[..bytes]);
             lacking -= units as u64;
             if lacking == 0 {

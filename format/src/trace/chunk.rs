@@ -4,8 +4,13 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Damage, IdSet, MAX_TEXTS};
+use super::{Damage, IdSet, MAX_RECORD, MAX_TEXTS};
 use crate::{Decoder, Ending, FrameId, ObjectId, Step, StrandId, TextId, Token};
+
+/// Centuries of recording, and far enough from overflow that steps can be added to freely.
+const MAX_STEP: u64 = 1 << 62;
+/// Each takes several bytes of a chunk, which ends after about 256 KB of steps.
+const MAX_TASKS: u64 = 1 << 20;
 
 /// A whole chunk, uncompressed.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,6 +56,10 @@ impl Summary {
     pub fn end_step(&self) -> Step {
         Step(self.first_step.0.saturating_add(self.steps))
     }
+
+    pub(super) fn is_possible(&self) -> bool {
+        self.steps <= MAX_RECORD as u64 && self.end_step().0 <= MAX_STEP
+    }
 }
 
 /// What a chunk mentions, so that a search can pass over it without decoding its events.
@@ -80,6 +89,12 @@ pub struct Directory {
     pub tasks: IdSet,
     pub uncaught: Option<ObjectId>,
     pub clock: Vec<Sample>,
+}
+
+impl Directory {
+    pub(super) fn checked(self) -> Result<Self, Damage> {
+        (self.tasks.count_to(u64::MAX) <= MAX_TASKS).then_some(self).ok_or(Damage::TooLarge)
+    }
 }
 
 /// The object is uncertain from step `since` up to, but not including, step `until`.

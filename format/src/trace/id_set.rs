@@ -20,6 +20,31 @@ impl IdSet {
         self.runs.is_empty()
     }
 
+    /// How many ids are no higher than `last`.
+    pub fn count_to(&self, last: u64) -> u64 {
+        let end = last.saturating_add(1);
+        self.runs.iter().map(|run| run.end.min(end).saturating_sub(run.start)).sum()
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        if !other.is_empty() {
+            self.runs.extend_from_slice(&other.runs);
+            *self = Self::merged(std::mem::take(&mut self.runs));
+        }
+    }
+
+    fn merged(mut runs: Vec<Range<u64>>) -> Self {
+        runs.sort_unstable_by_key(|run| run.start);
+        runs.dedup_by(|next, kept| {
+            let touches = next.start <= kept.end;
+            if touches {
+                kept.end = kept.end.max(next.end);
+            }
+            touches
+        });
+        Self { runs }
+    }
+
     /// Rising and disjoint.
     pub fn runs(&self) -> &[Range<u64>] {
         &self.runs
@@ -92,15 +117,6 @@ impl IdCollector {
     }
 
     pub fn to_set(&self) -> IdSet {
-        let mut runs = self.runs.clone();
-        runs.sort_unstable_by_key(|run| run.start);
-        runs.dedup_by(|next, kept| {
-            let touches = next.start <= kept.end;
-            if touches {
-                kept.end = kept.end.max(next.end);
-            }
-            touches
-        });
-        IdSet { runs }
+        IdSet::merged(self.runs.clone())
     }
 }

@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::index::Entry;
 use super::record::{self, Block, Kind, Record};
@@ -44,6 +45,9 @@ impl<T> Lazy<T> {
 pub struct Trace {
     bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
     indexed: bool,
+    impossible_chunks: usize,
+    /// The bytes of sources and codes read so far, which are kept.
+    kept: AtomicUsize,
     redaction: Redaction,
     processes: Vec<ProcessInfo>,
     sources: HashMap<SourceHash, Lazy<String>>,
@@ -75,6 +79,8 @@ impl Trace {
         let mut trace = Self {
             bytes: Box::new(bytes),
             indexed,
+            impossible_chunks: 0,
+            kept: AtomicUsize::new(0),
             redaction: Redaction::Off,
             processes: Vec::new(),
             sources: HashMap::new(),
@@ -91,6 +97,7 @@ impl Trace {
         for entry in entries {
             match entry {
                 Entry::Process(id, process) => processes.entry(id).or_default().process = process,
+                Entry::Chunk(chunk) if !chunk.summary.is_possible() => self.impossible_chunks += 1,
                 Entry::Chunk(chunk) => processes.entry(chunk.process).or_default().add(chunk),
                 Entry::Fault(id, fault) => processes.entry(id).or_default().fault = Some(fault),
                 Entry::Exit(id, exit) => processes.entry(id).or_default().exit = Some(exit),
@@ -118,6 +125,11 @@ impl Trace {
         &self.redaction
     }
 
+    /// How many chunks were left out, since no run could have their steps.
+    pub fn impossible_chunks(&self) -> usize {
+        self.impossible_chunks
+    }
+
     /// The file's size in bytes.
     pub fn size(&self) -> u64 {
         self.file().len() as u64
@@ -139,7 +151,17 @@ impl Trace {
 
     pub fn directory(&self, chunk: &ChunkInfo) -> Result<Directory, TraceError> {
         let record = Record::at(self.file(), chunk.directory, Kind::Directory);
-        in_chunk(chunk, record.and_then(|record| record.unpack()))
+        in_chunk(chunk, record.and_then(|record| record.unpack()).and_then(Directory::checked))
+    }
+
+    /// Tests a chunk's checksums and sizes, without decompressing it.
+    pub fn check(&self, chunk: &ChunkInfo) -> Result<(), TraceError> {
+        let check = |block, kind| {
+            in_chunk(chunk, Record::at(self.file(), block, kind).and_then(|it| it.check()))
+        };
+        check(chunk.events, Kind::Events)?;
+        check(chunk.texts, Kind::Texts)?;
+        check(chunk.directory, Kind::Directory)
     }
 
     pub fn code(&self, id: CodeId) -> Result<&Code, TraceError> {
@@ -160,13 +182,22 @@ impl Trace {
     /// The text that a [`Code::source`] names.
     pub fn source(&self, hash: &SourceHash) -> Result<&str, TraceError> {
         let text = self.sources.get(hash).ok_or(TraceError::MissingSource)?.get(|block| {
-            String::from_utf8(self.read(block, Kind::Source)?).map_err(|_| Damage::Malformed)
+            String::from_utf8(self.keep(block, Kind::Source)?.bytes()?)
+                .map_err(|_| Damage::Malformed)
         });
         text.map(String::as_str).map_err(TraceError::DamagedSource)
     }
 
     fn batch(&self, batch: usize) -> Result<&Vec<Code>, Damage> {
-        self.batches[batch].get(|block| Record::at(self.file(), block, Kind::Codes)?.unpack())
+        self.batches[batch].get(|block| self.keep(block, Kind::Codes)?.unpack())
+    }
+
+    /// Only entries that share a record can ask for more than the whole file holds.
+    fn keep(&self, block: Block, kind: Kind) -> Result<Record<'_>, Damage> {
+        let record = Record::at(self.file(), block, kind)?;
+        record.check()?;
+        let kept = self.kept.fetch_add(record.raw_length, Relaxed) + record.raw_length;
+        (kept <= record::MAX_RATIO * self.file().len()).then_some(record).ok_or(Damage::TooLarge)
     }
 
     fn read(&self, block: Block, kind: Kind) -> Result<Vec<u8>, Damage> {

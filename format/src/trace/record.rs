@@ -21,6 +21,12 @@ const TRAILER_MARK: [u8; 4] = *b"TTDX";
 const RECORD_MARK: [u8; 4] = *b"TTDR";
 const HEADER: usize = 32;
 const CHECKED: usize = 29;
+/// Opens a zstd frame that holds no content.
+const SKIPPED_FRAME: [u8; 4] = 0x184d_2a50_u32.to_le_bytes();
+/// A record holds at most this many times its stored size, so a small file cannot fill memory.
+pub const MAX_RATIO: usize = 64;
+/// What a chunk's events or texts may hold beyond that. A tight loop compresses far better.
+const CHUNK_ALLOWANCE: usize = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Damage {
@@ -43,6 +49,12 @@ pub enum Kind {
     Events,
     Texts,
     Directory,
+}
+
+/// The fewest bytes in which a record may be stored.
+fn least_stored(kind: u8, raw_length: usize) -> usize {
+    let is_chunk = kind == Kind::Events as u8 || kind == Kind::Texts as u8;
+    raw_length.saturating_sub(if is_chunk { CHUNK_ALLOWANCE } else { 0 }).div_ceil(MAX_RATIO)
 }
 
 /// Where a record is. `check` is the start of its checksum, which tells it from one that was
@@ -68,7 +80,12 @@ pub fn append(
     if raw.len() > MAX_RECORD {
         return Err(io::Error::other(format!("a record is over {} MB", MAX_RECORD >> 20)));
     }
-    let payload = compressor.compress(raw)?;
+    let mut payload = compressor.compress(raw)?;
+    if let lacking @ 1.. = least_stored(kind as u8, raw.len()).saturating_sub(payload.len()) {
+        payload.extend(SKIPPED_FRAME);
+        payload.extend((lacking as u32).to_le_bytes());
+        payload.resize(payload.len() + lacking, 0);
+    }
     let checksum = blake3::hash(&payload);
     let start = out.len();
     out.extend(RECORD_MARK);
@@ -145,13 +162,21 @@ impl<'a> Record<'a> {
         self.kind == kind as u8
     }
 
-    pub fn bytes(&self) -> Result<Vec<u8>, Damage> {
-        if self.raw_length > MAX_RECORD {
+    /// All that can be checked without decompressing it.
+    pub fn check(&self) -> Result<(), Damage> {
+        if self.raw_length > MAX_RECORD
+            || self.payload.len() < least_stored(self.kind, self.raw_length)
+        {
             return Err(Damage::TooLarge);
         }
         if !blake3::hash(self.payload).as_bytes().starts_with(self.checksum) {
             return Err(Damage::Checksum);
         }
+        Ok(())
+    }
+
+    pub fn bytes(&self) -> Result<Vec<u8>, Damage> {
+        self.check()?;
         let raw = zstd::bulk::decompress(self.payload, self.raw_length).ok();
         raw.filter(|raw| raw.len() == self.raw_length).ok_or(Damage::Malformed)
     }

@@ -65,6 +65,11 @@ impl Evaluator<'_> {
             {
                 refuse!("this needs `{}.__str__`, and replay runs no code", self.type_name(term)?)
             }
+            (Term::Value(Value::BigInt(number)), _)
+                if !is_final && number.bits() > render::MAX_DECIMAL_BITS =>
+            {
+                refuse!("the integer has too many digits to be turned into text")
+            }
             (Term::Value(value), _) => render::plain(&value, self.state.timeline().unicode()),
             (Term::Container(container), _) => self.container_text(&container, is_final)?,
             (view @ Term::View(side, _), _) => {

@@ -5,9 +5,6 @@ use std::ops::Range;
 use ruff_python_ast::PySourceType;
 use ruff_python_ast::token::TokenKind;
 
-/// Longer files are shown without colour.
-const MAX_PARSED: usize = 2 << 20;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     Keyword,
@@ -54,7 +51,7 @@ pub fn lines(source: &str) -> Vec<Line> {
     let starts = Vec::from_iter(source.lines().map(offset));
     let mut lines =
         Vec::from_iter(source.lines().map(|text| Line { text: text.into(), tokens: Vec::new() }));
-    if source.len() > MAX_PARSED {
+    if !crate::nesting::is_parsable(source) {
         return lines;
     }
     // The parser, not the lexer alone, knows whether `match` and `type` are keywords.

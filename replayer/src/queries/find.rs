@@ -167,7 +167,7 @@ impl Asking<'_> {
             Token::Splice { object, part: Part::Items, .. } => (object, false),
             _ => return Ok(true),
         };
-        if stored.visible == self.timeline.steps().start {
+        if stored.visible <= self.timeline.steps().start {
             return Ok(true);
         }
         state.seek(Step(stored.visible.0 - 1))?;

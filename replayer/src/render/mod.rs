@@ -16,6 +16,8 @@ use library::Style;
 
 /// Deeper nesting is left out, which also bounds the recursion here.
 const MAX_DEPTH: usize = 40;
+/// Longer integers read in hexadecimal, since decimal takes time in the square of the length.
+pub(crate) const MAX_DECIMAL_BITS: u64 = 1 << 18;
 const INDENT: &str = "    ";
 
 impl State {
@@ -39,6 +41,7 @@ pub fn plain(value: &Value, unicode: Unicode) -> String {
         Value::Bool(truth) => if *truth { "True" } else { "False" }.into(),
         Value::Int(number) => number.to_string(),
         Value::Float(number) => repr::float(*number),
+        Value::BigInt(number) if number.bits() > MAX_DECIMAL_BITS => format!("{:#x}", **number),
         Value::BigInt(number) => number.to_string(),
         Value::Str(text) => repr::str(text, unicode),
         Value::Bytes(bytes) => repr::bytes(bytes),

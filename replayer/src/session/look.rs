@@ -4,7 +4,7 @@ use ttd_format::trace::Exit;
 
 use super::Session;
 use crate::command::Lines;
-use crate::error::refuse;
+use crate::error::{check_size, refuse};
 use crate::reply::{Named, Place, Shown, SourceLine, StackEntry};
 use crate::{Reply, Result, Scope, UnrecordedFrame, Variable, landmarks};
 
@@ -17,10 +17,16 @@ const PRETTY_WIDTH: usize = 80;
 
 impl Session {
     pub(super) fn stack(&self) -> Result<Reply> {
-        let mut frames = Vec::new();
+        let (mut frames, mut size) = (Vec::new(), 0);
+        let mut count = |file: &str, function: &str| {
+            size += size_of::<StackEntry>() + file.len() + function.len();
+            check_size(size, "the stack")
+        };
         for (index, frame) in self.viewed().frames().enumerate() {
             let frame = frame?;
+            count(&frame.code.file, &frame.code.qualname)?;
             for UnrecordedFrame { file, function, line } in frame.unrecorded_callers()? {
+                count(&file, &function)?;
                 frames.push(StackEntry::Unrecorded { function, file, line });
             }
             frames.push(StackEntry::Recorded {

@@ -62,7 +62,9 @@ impl Session {
             Ok((State::new(timeline, step)?, reason, crash))
         };
         let (state, reason, crash) = opening().or_else(|damage: Error| {
-            let first = State::new(timeline, timeline.steps().start).map_err(|_| damage)?;
+            let mut chunks = timeline.chunks_in(timeline.steps());
+            let first = chunks.find_map(|(_, steps)| State::new(timeline, steps.start).ok());
+            let first = first.ok_or(damage)?;
             Ok::<_, Error>((first, Reason::Damaged, None))
         })?;
         Ok(Self {

@@ -122,7 +122,9 @@ impl Source {
         let breaks = text.match_indices('\n').map(|(at, _)| at + 1);
         let line_starts = [0].into_iter().chain(breaks).collect();
         let mut source = Self { text: text.into(), line_starts, ..Self::default() };
-        if let Ok(parsed) = ruff_python_parser::parse_module(text) {
+        if crate::nesting::is_parsable(text)
+            && let Ok(parsed) = ruff_python_parser::parse_module(text)
+        {
             source.visit_body(parsed.suite());
         }
         source
@@ -197,7 +199,7 @@ impl Source {
             Expr::Attribute(it) => Form::Attribute(it.attr.to_string()),
             Expr::Subscript(_) => Form::Item,
             Expr::Call(call) => Form::Call(Vec::from_iter(children[1..].iter().map(|argument| {
-                match call.arguments.keywords.iter().find(|it| span(&it.value) == argument.span) {
+                match spanning(&call.arguments.keywords, &argument.span, |it| span(&it.value)) {
                     Some(ast::Keyword { arg: Some(name), .. }) => {
                         Passing::Keyword(name.to_string())
                     }
@@ -277,7 +279,7 @@ impl<'a> SourceOrderVisitor<'a> for Source {
         let mut own = Children(Vec::new());
         source_order::walk_stmt(&mut own, stmt);
         let roots = Vec::from_iter(own.0.iter().map(|expr| self.lower(expr, 0)));
-        let root = |expr: &Expr| roots.iter().find(|it| it.span == span(expr));
+        let root = |expr: &Expr| spanning(&roots, &span(expr), |it| it.span.clone());
         let mut store = |target: &Expr, kind, value: &Expr| {
             if let Some((target, value)) = root(target).zip(root(value)) {
                 self.store(target, kind, value);
@@ -393,6 +395,16 @@ impl<'a> SourceOrderVisitor<'a> for Children<'a> {
 
 fn span(node: &impl Ranged) -> Range<usize> {
     node.range().into()
+}
+
+/// The one of `items`, which are in source order, that has this span.
+fn spanning<'a, T>(
+    items: &'a [T],
+    wanted: &Range<usize>,
+    span: impl Fn(&T) -> Range<usize>,
+) -> Option<&'a T> {
+    let position = items.partition_point(|it| span(it).start < wanted.start);
+    items.get(position).filter(|it| span(it) == *wanted)
 }
 
 /// The item, if there is just one.
