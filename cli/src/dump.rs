@@ -37,26 +37,48 @@ pub fn run(options: &Options) -> Result<()> {
 
 fn print(timeline: &Arc<Timeline>, steps: Range<Step>, values: bool) -> Result<()> {
     let mut parts = timeline.chunks_in(steps.clone()).peekable();
-    let Some((_, first)) = parts.peek() else {
+    if parts.peek().is_none() {
         // A range that misses the trace is a mistake, which this names.
         timeline.chunk_of(steps.start)?;
-        return Ok(());
-    };
-    let mut state = State::new(timeline, first.start)?;
-    let (mut out, mut line) = (BufWriter::with_capacity(1 << 16, io::stdout().lock()), Vec::new());
-    for (_, steps) in parts {
-        let mut written = output::written(timeline, steps.clone())?;
-        for step in (steps.start.0..steps.end.0).map(Step) {
-            state.seek(step)?;
-            line.clear();
-            dump::write_step(
-                &state,
-                &written.remove(&step).unwrap_or_default(),
-                values,
-                &mut line,
-            )?;
-            out.write_all(&line)?;
+    }
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let (mut state, mut outcome) = (None, Ok(()));
+    for (_, mut steps) in parts {
+        match print_chunk(timeline, &mut state, &mut steps, values, &mut out) {
+            // The chunks after a damaged one are still printed.
+            Err(error) if error.is::<Error>() => {
+                let lost = format!("steps {} to {} are left out", steps.start, steps.end.0 - 1);
+                if let Err(earlier) = std::mem::replace(&mut outcome, Err(error.context(lost))) {
+                    writeln!(io::stderr(), "ttd: {earlier:#}")?;
+                }
+            }
+            printed => printed?,
         }
     }
-    Ok(out.flush()?)
+    out.flush()?;
+    outcome
+}
+
+/// Takes each step that it prints off `steps`.
+fn print_chunk(
+    timeline: &Arc<Timeline>,
+    state: &mut Option<State>,
+    steps: &mut Range<Step>,
+    values: bool,
+    out: &mut impl Write,
+) -> Result<()> {
+    let state = match state {
+        Some(state) => state,
+        None => state.insert(State::new(timeline, steps.start)?),
+    };
+    let (mut written, mut line) = (output::written(timeline, steps.clone())?, Vec::new());
+    while steps.start < steps.end {
+        state.seek(steps.start)?;
+        line.clear();
+        let output = written.remove(&steps.start).unwrap_or_default();
+        dump::write_step(state, &output, values, &mut line)?;
+        out.write_all(&line)?;
+        steps.start.0 += 1;
+    }
+    Ok(())
 }

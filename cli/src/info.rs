@@ -28,7 +28,12 @@ pub fn run(options: &Options) -> Result<()> {
         json::write(&mut out, &info)?;
         return Ok(writeln!(out)?);
     }
-    let state = if info.complete { "complete" } else { "incomplete" };
+    let state = match info.complete {
+        _ if info.truncated => "incomplete, cut short",
+        _ if !info.damage.is_empty() => "damaged",
+        true => "complete",
+        false => "incomplete",
+    };
     let size = bytesize::ByteSize(info.bytes).display().si();
     writeln!(out, "{}: {size}, {state}", options.trace.path.display())?;
     let advice = match redaction {
@@ -36,6 +41,7 @@ pub fn run(options: &Options) -> Result<()> {
         _ => "",
     };
     writeln!(out, "Redaction: {redaction}{advice}")?;
+    info.damage.iter().try_for_each(|damage| writeln!(out, "Damage: {damage}"))?;
     for process in &info.processes {
         writeln!(out, "\nProcess {} (pid {})", process.process, process.pid)?;
         for (label, value) in rows(process) {

@@ -57,7 +57,9 @@ fn run(command: Command) -> Result<ExitCode> {
 
 fn main() -> ExitCode {
     run(Command::parse()).unwrap_or_else(|error| {
-        let _ = writeln!(io::stderr(), "ttd: {error:#}");
+        // It may quote a name from a trace.
+        let lines = Vec::from_iter(format!("{error:#}").lines().map(ttd_replayer::render::inert));
+        let _ = writeln!(io::stderr(), "ttd: {}", lines.join("\n"));
         ExitCode::FAILURE
     })
 }

@@ -1,6 +1,6 @@
 //! Opens the trace that a command is given.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -29,7 +29,16 @@ pub struct TimelineArguments {
 impl TraceArgument {
     /// Runs `read` on the trace, and adds the path to what it finds wrong there.
     pub fn read<T>(&self, read: impl FnOnce(&Arc<Trace>) -> Result<T>) -> Result<T> {
-        read(&self.open()?).map_err(|error| match error.is::<ttd_replayer::Error>() {
+        let trace = self.open()?;
+        if !trace.is_indexed() {
+            let path = self.path.display();
+            let cause = "is cut short, or its recording never finished";
+            let _ = writeln!(
+                io::stderr(),
+                "ttd: {path} {cause}; the run may have gone on past its last step"
+            );
+        }
+        read(&trace).map_err(|error| match error.is::<ttd_replayer::Error>() {
             true => error.context(self.path.display().to_string()),
             false => error,
         })

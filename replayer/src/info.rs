@@ -22,6 +22,10 @@ pub struct Info {
     pub python: String,
     /// False where the program was cut short or the recorder gave up.
     pub complete: bool,
+    /// The file lacks its index, so it was cut short or its recording never finished.
+    pub truncated: bool,
+    /// Each chunk that fails its checksum or is over a limit.
+    pub damage: Vec<String>,
     /// The file's size.
     pub bytes: u64,
     /// `off`, `unfinished` or `finished`.
@@ -91,10 +95,24 @@ impl Info {
             python: main.map(|main| main.python.clone()).unwrap_or_default(),
             complete: processes.first().is_some_and(|first| first.complete)
                 && processes.iter().all(|process| process.fault.is_none()),
+            truncated: !trace.is_indexed(),
+            damage: damage(trace),
             bytes: trace.size(),
             processes,
         })
     }
+}
+
+fn damage(trace: &Trace) -> Vec<String> {
+    let mut damage = Vec::new();
+    for ProcessInfo { id, chunks, .. } in trace.processes() {
+        let errors = chunks.iter().filter_map(|chunk| trace.check(chunk).err());
+        damage.extend(errors.map(|error| format!("in process {}, {error}", id.0)));
+    }
+    if let count @ 1.. = trace.impossible_chunks() {
+        damage.push(format!("chunks left out for step numbers that no run has: {count}"));
+    }
+    damage
 }
 
 impl Process {
