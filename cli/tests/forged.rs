@@ -99,7 +99,7 @@ fn padding_is_limited() {
     let far = Token::Set { object: ObjectId(1), part: Part::Items, index: 1 << 26 };
     assert_says(&chunk(&[snapshot(1, Kind::List, 0), far, none], FIRST), "p x", "far outside");
 
-    let frames = [CALL, Token::Local { slot: 1_000_000 }, none].repeat(1000);
+    let frames = [CALL, Token::Local { slot: 100_000 }, none].repeat(10_000);
     assert_says(&chunk(&frames, Value::None), "p x", "a variable lies outside its frame");
 }
 

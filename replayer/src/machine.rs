@@ -6,6 +6,8 @@ use ttd_format::{CodeId, Cursor, Decoder, FrameId, Step, StrandId, Token, Value 
 use crate::chunk::Chunk;
 use crate::{Error, Result};
 
+/// Well above the variables of any real function.
+const MAX_SLOTS: usize = 1 << 17;
 /// How many unbound variables a chunk may leap over, in leaps past [`SHORT_LEAP`] that allocate.
 const MAX_PADDING: usize = 1 << 22;
 const SHORT_LEAP: usize = 64;
@@ -302,7 +304,7 @@ impl Machine {
         if index >= variables.len() {
             if index > variables.capacity() + SHORT_LEAP {
                 self.padding += index - variables.capacity();
-                if self.padding > MAX_PADDING {
+                if index > MAX_SLOTS || self.padding > MAX_PADDING {
                     return Err(Error::Malformed("a variable lies outside its frame"));
                 }
             }

@@ -279,10 +279,10 @@ impl State {
     }
 
     fn join(&self, buffer: ObjectId, length: u64) -> Result<View> {
-        let (mut text, mut lacking) = Self::start_of(&*self.object(buffer)?, length);
+        let (mut text, mut lacking) = Self::start_of(&*self.object(buffer)?, length)?;
         // A buffer is written again only as far as it is seen, and a waiting frame may hold more.
         if lacking > 0 && self.present.is_some() {
-            let then = Self::start_of(&*self.object_at_own_step(buffer)?, length);
+            let then = Self::start_of(&*self.object_at_own_step(buffer)?, length)?;
             (text, lacking) = std::cmp::min_by_key((text, lacking), then, |(_, lacking)| *lacking);
         }
         let marks = Marks { redacted: text.is_redacted(), ..Marks::lacking(lacking) };
@@ -290,7 +290,7 @@ impl State {
     }
 
     /// The first `length` characters or bytes of a buffer, and how many of them it lacks.
-    fn start_of(buffer: &Object, length: u64) -> (Value, u64) {
+    fn start_of(buffer: &Object, length: u64) -> Result<(Value, u64)> {
         let (mut joined, mut lacking) = (Vec::new(), length);
         for piece in pieces(buffer) {
             let wanted = usize::try_from(lacking).unwrap_or(usize::MAX);
@@ -308,6 +308,6 @@ impl State {
             }
         }
         let make = if buffer.kind == Kind::BytesBuffer { Value::Bytes } else { Value::Str };
-        (make(joined.into()), lacking)
+        Ok((make(joined.into()), lacking))
     }
 }

@@ -1,4 +1,4 @@
-//! Does to a trace all that `info`, `dump` and `replay` do, printing each action before it.
+//! Does to a trace all that the commands do, printing each action before it.
 
 use std::io;
 use std::sync::Arc;
@@ -8,6 +8,8 @@ use ttd_format::Step;
 use ttd_format::trace::Trace;
 use ttd_replayer::command::COMMANDS;
 use ttd_replayer::info::Info;
+use ttd_replayer::report::Report;
+use ttd_replayer::share::{self, Identity};
 use ttd_replayer::{Command, Panes, Result, Session, State, Timeline, dump, json, output};
 
 pub const ANSWERED: &str = "answered";
@@ -51,6 +53,19 @@ pub fn everything(file: Vec<u8>, random: &mut Rng) -> Option<()> {
             attempt("panes", || look(&mut panes, &session, random));
             attempt("complete", || Ok(session.complete(&format!("{line}."))));
         }
+    }
+    if random.u32(..4) == 0 {
+        attempt("report", || Report::of(&timeline, &Identity::default()));
+        let options = share::Options {
+            max_size: random.u64(2_000..200_000),
+            process: None,
+            from: random.bool().then(|| any_step(&timeline, random)),
+            to: None,
+            drop_text: random.bool(),
+            drop_sources: random.bool(),
+            identity: Identity::default(),
+        };
+        attempt("share", || share::Copy::of(&trace, options));
     }
     Some(())
 }

@@ -331,7 +331,8 @@ impl Tree {
         };
         let [earlier, later] = self.calls[&start].wanted;
         rows.extend(earlier.map(|_| more("... earlier calls", Backward)));
-        for callee in self.calls[&start].callees.clone() {
+        // In a forged trace, a call may seem to be among its own callees.
+        for callee in self.calls[&start].callees.clone().into_iter().filter(|&it| it > start) {
             self.list(callee, depth + 1, walker, progress, rows)?;
         }
         rows.extend(later.map(|_| more("... later calls", Forward)));
