@@ -68,3 +68,18 @@ def test_variables_of_callers(ttd, python, allowance):
                 assert shown.get(name) == text, f"{name} in the caller at step {step}"
                 compared += 1
     assert compared > 200
+
+
+def test_stores_under_equal_keys_of_a_large_dict_stay_exact(ttd, one_python):
+    program = """\
+def main():
+    table = {}
+    for number in range(15_000):
+        table[number % 5000] = number
+main()
+"""
+    script = ttd.write("laps.py", program)
+    recording = ttd.record(one_python, script, env={"TTD_ALLOWANCE_PERCENT": "0"})
+    looks = [[f"goto {step}", "p len(table)"] for step in range(10_100, 30_000, 100)]
+    answers = recording.replay(*(command for look in looks for command in look))
+    assert {answer["text"] for answer in answers[1::2]} == {"5000"}

@@ -151,8 +151,9 @@ impl Keys {
                         stored.cached_hash()
                     }
                 {
-                    found =
-                        if found == Lookup::Missing { Lookup::Slot(slot) } else { Lookup::Several };
+                    // A probe sequence can come by the same slot twice.
+                    let is_only = [Lookup::Missing, Lookup::Slot(slot)].contains(&found);
+                    found = if is_only { Lookup::Slot(slot) } else { Lookup::Several };
                 }
             }
             perturb >>= PERTURB_SHIFT;
