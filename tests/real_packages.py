@@ -9,7 +9,6 @@ import argparse
 import json
 import random
 import sys
-import tarfile
 import time
 import xml.etree.ElementTree as ElementTree
 from collections import Counter
@@ -20,36 +19,11 @@ from typing import Any
 from harness import TARGET, interpreters
 from harness.driver import Argument, output_of, run
 from harness.interpreters import Python
+from harness.sdists import FOLDER, PACKAGES, environment, source_folder
 
-PACKAGES = {"flask": "3.1.2", "jinja2": "3.1.6", "sqlparse": "0.5.3"}
-DEPENDENCIES = ["pytest==8.4.2", "trio", "asgiref", "python-dotenv", "click<8.3"]
-FOLDER = TARGET / "real-packages"
 LIMIT = 0.01
 
 Node = dict[str, Any]
-
-
-def source_folder(name: str) -> Path:
-    folder = FOLDER / f"{name}-{PACKAGES[name]}"
-    if not folder.exists():
-        only_source = ["--no-deps", "--no-binary", name, "--dest", str(FOLDER)]
-        output_of(sys.executable, "-m", "pip", "download", *only_source, pin(name))
-        with tarfile.open(f"{folder}.tar.gz") as archive:
-            archive.extractall(FOLDER, filter="data")
-    return folder
-
-
-def pin(name: str) -> str:
-    return f"{name}=={PACKAGES[name]}"
-
-
-def environment(python: Python) -> Path:
-    """An interpreter that has the packages' dependencies and metadata."""
-    interpreter = FOLDER / f"venv-{python.name}" / "bin" / "python"
-    if not interpreter.exists():
-        output_of(python, "-m", "venv", interpreter.parents[1])
-        output_of(interpreter, "-m", "pip", "install", *DEPENDENCIES, *map(pin, PACKAGES))
-    return interpreter
 
 
 def run_suite(name: str, *launcher: Argument) -> tuple[dict[str, list[str]], float]:

@@ -6,10 +6,11 @@ from pathlib import Path
 from . import ROOT, driver
 
 
-def lay_out(folder: Path) -> dict[str, str]:
-    """The environment for that. The package is the wheel's, or else the checkout's."""
-    extension = driver.extension_under_test()
-    source = ROOT / "recorder/python/ttd" if driver.development_binary() else extension.parent
+def lay_out(folder: Path, build: Path | None = None) -> dict[str, str]:
+    """The environment for that. The package is the wheel's, or for a cargo build the checkout's."""
+    build = build or driver.development_binary()
+    extension = build.with_name("libttd_recorder.so") if build else driver.extension_under_test()
+    source = ROOT / "recorder/python/ttd" if build else extension.parent
     package = folder / "ttd"
     package.mkdir(parents=True)
     for file in source.glob("*.py"):

@@ -37,6 +37,8 @@ class Workload:
     """One round, which takes some tens of milliseconds or more."""
     source: str | None = None
     """None for pyperformance's program of the same name."""
+    setup: str = ""
+    """Runs once, before the rounds."""
 
 
 WORKLOADS = {
@@ -68,18 +70,24 @@ def pyperformance_wheel() -> Path:
     return wheel
 
 
-def definitions(name: str) -> str:
-    """A program's source, without anything that would start it."""
-    if source := WORKLOADS[name].source:
-        return source
+def pyperformance_file(name: str, path: str) -> bytes:
     with zipfile.ZipFile(pyperformance_wheel()) as wheel:
-        member = f"pyperformance/data-files/benchmarks/bm_{name}/run_benchmark.py"
-        source = wheel.read(member).decode()
+        return wheel.read(f"pyperformance/data-files/benchmarks/bm_{name}/{path}")
+
+
+def definitions(name: str, workload: Workload | None = None) -> str:
+    """A program's source, without anything that would start it."""
+    if source := (workload or WORKLOADS[name]).source:
+        return source
+    source = pyperformance_file(name, "run_benchmark.py").decode()
     # Outside their main blocks, the programs use pyperf for `perf_counter` alone.
     return source[: source.index("\nif __name__ ==")].replace(
         "import pyperf", "import time as pyperf"
     )
 
 
-def script(name: str, rounds: int) -> str:
-    return f"{definitions(name)}\n\nfor _round in range({rounds}):\n    {WORKLOADS[name].call}\n"
+def script(name: str, rounds: int, workload: Workload | None = None) -> str:
+    """A runnable program. The workload defaults to the one of that name among the twelve."""
+    workload = workload or WORKLOADS[name]
+    source = definitions(name, workload)
+    return f"{source}\n{workload.setup}\nfor _round in range({rounds}):\n    {workload.call}\n"

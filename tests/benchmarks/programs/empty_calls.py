@@ -1,0 +1,7 @@
+def nothing():
+    pass
+
+
+def loop(count):
+    for _ in range(count):
+        nothing()
