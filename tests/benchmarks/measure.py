@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from harness.driver import ENVIRONMENT, Argument
@@ -26,8 +26,8 @@ class Command:
     """The exit status that it must have."""
     writes: Path | None = None
     """Removed before each run, so that no run pays for deleting the last one's."""
-    attempts: int = 1
-    """For a command that fails at random. Each failure is reported."""
+    may_fail: bool = False
+    """A run that fails is reported, and counts with the time that it took."""
 
     def __str__(self) -> str:
         variables = [f"{name}={value}" for name, value in self.environment.items()]
@@ -89,10 +89,9 @@ def measure(command: Command, folder: Path) -> Cost:
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode != command.status:
             errors.seek(0)
-            if command.attempts > 1:
-                print(f"{command} failed, and runs again", file=sys.stderr)
-                return measure(replace(command, attempts=command.attempts - 1), folder)
-            raise SystemExit(f"{command} gave {process.returncode}:\n{errors.read()}")
+            if not command.may_fail:
+                raise SystemExit(f"{command} gave {process.returncode}:\n{errors.read()}")
+            print(f"{command} gave {process.returncode}", file=sys.stderr)
     megabytes = max(kilobytes, usage.ru_maxrss) * 1024 / 1e6
     return Cost(wall, usage.ru_utime + usage.ru_stime, megabytes)
 

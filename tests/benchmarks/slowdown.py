@@ -159,11 +159,11 @@ def peers(bench: Bench) -> None:
         database, recording = script.with_suffix(".db"), script.with_suffix(".chrono")
         recorders = [
             bench.recorded(program),
-            # It sometimes corrupts its own database as it ends.
+            # It often finds its own database corrupt, after the program has ended.
             Command(
                 [folder / "pyttd", "record", "--db-path", database, script],
                 writes=database,
-                attempts=10,
+                may_fail=True,
             ),
             Command(
                 [folder / "chronotrace", "record", "--out", recording, script], writes=recording
