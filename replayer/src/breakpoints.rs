@@ -13,9 +13,9 @@ use ttd_format::trace::{Directory, Summary};
 
 use crate::command::{Clearing, Location, closest};
 use crate::error::refuse;
-use crate::eval::Expression;
+use crate::eval::{Expression, Sieve};
 use crate::reply::{self, Detail, FileLine};
-use crate::search::Probe;
+use crate::search::{Glimpse, Probe};
 use crate::watch::Watch;
 use crate::{Event, Frame, Result, State, Timeline, Value, View};
 
@@ -54,15 +54,35 @@ impl Lines {
         self.sites.keys().any(|code| directory.codes.contains(code.0.into()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn has(&self, code: CodeId, at: u32) -> bool {
+        if let [(id, range)] = &*self.instructions {
+            return *id == code && range.contains(&at);
+        }
         let next = self.instructions.partition_point(|(id, range)| (*id, range.end) <= (code, at));
         self.instructions.get(next).is_some_and(|(id, range)| *id == code && range.start <= at)
     }
 }
 
+pub(crate) struct Condition {
+    expression: Expression,
+    sieves: FxHashMap<CodeId, Sieve>,
+}
+
+impl Condition {
+    pub fn new(timeline: &Timeline, lines: &Lines, expression: Expression) -> Self {
+        let sieve = |&id| Some((id, expression.sieve(timeline.code(id).ok()?)?));
+        Self { sieves: lines.sites.keys().filter_map(sieve).collect(), expression }
+    }
+
+    #[inline]
+    fn is_ruled_out(&self, state: &State) -> bool {
+        self.sieves.get(&state.code_id()).is_some_and(|sieve| sieve.rules_out(state))
+    }
+}
+
 pub(crate) enum Trigger {
-    Lines(Lines, Option<Expression>),
+    Lines(Lines, Option<Condition>),
     /// Exceptions of this class or a subclass, or any.
     Catch(Option<String>),
     Watch(Watch),
@@ -75,8 +95,10 @@ impl Trigger {
         Ok(match self {
             Self::Lines(lines, condition) => match (state.line_start(), condition) {
                 (Some(at), None) if lines.has(state.code_id(), at) => Some(None),
-                (Some(at), Some(condition)) if lines.has(state.code_id(), at) => {
-                    holds(condition, state)
+                (Some(at), Some(condition))
+                    if lines.has(state.code_id(), at) && !condition.is_ruled_out(state) =>
+                {
+                    holds(&condition.expression, state)
                 }
                 _ => None,
             },
@@ -145,7 +167,7 @@ impl Breakpoints {
                     Ok(FileLine { file: timeline.code(code)?.file.clone(), line })
                 });
                 shown.lines.extend(lines.collect::<Result<BTreeSet<_>>>()?);
-                shown.condition = condition.as_ref().map(Expression::to_string);
+                shown.condition = condition.as_ref().map(|it| it.expression.to_string());
             }
             Trigger::Catch(class) => {
                 shown.catch = Some(class.as_deref().unwrap_or("BaseException").into());
@@ -235,6 +257,16 @@ impl Probe for Breakpoints {
             Trigger::Catch(_) => summary.raises > 0,
             Trigger::Watch(_) => false,
         })
+    }
+
+    #[inline(always)]
+    fn may_stop(&self, step: Glimpse) -> bool {
+        match (step.event, step.at) {
+            (Event::Line, Some(at)) => self.all.iter().any(
+                |each| matches!(&each.trigger, Trigger::Lines(lines, _) if lines.has(step.code, at)),
+            ),
+            (event, _) => event == Event::Raise,
+        }
     }
 
     #[inline]

@@ -12,8 +12,8 @@ use crate::value::{Description, parse_hex};
 use crate::{Error, Result, Value};
 
 /// A snapshot of an object, or a change to it.
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Change {
-    pub object: ObjectId,
     /// The first step that sees it, which may be the next chunk's.
     pub visible: Step,
     pub cursor: Cursor,
@@ -43,16 +43,39 @@ struct Built {
 }
 
 /// A chunk's changes, by object and then in order.
-pub(crate) struct Changes(Vec<Change>);
+pub(crate) struct Changes {
+    all: Vec<Change>,
+    /// Objects are numbered in order of appearance.
+    numbers: FxHashMap<ObjectId, u32>,
+    /// Where each object's changes end.
+    ends: Vec<u32>,
+}
 
 impl Changes {
+    /// A counting sort, since a chunk has many changes to each of its busy objects.
+    fn new(numbers: FxHashMap<ObjectId, u32>, in_order: &[(u32, Change)]) -> Self {
+        let (mut ends, mut total) = (vec![0; numbers.len()], 0);
+        in_order.iter().for_each(|&(number, _)| ends[number as usize] += 1);
+        for end in &mut ends {
+            (*end, total) = (total, total + *end);
+        }
+        let mut all = vec![Change::default(); in_order.len()];
+        for &(number, change) in in_order {
+            let end = &mut ends[number as usize];
+            all[*end as usize] = change;
+            *end += 1;
+        }
+        Self { all, numbers, ends }
+    }
+
     pub fn of(&self, object: ObjectId) -> &[Change] {
-        let rest = &self.0[self.0.partition_point(|change| change.object < object)..];
-        &rest[..rest.partition_point(|change| change.object == object)]
+        let Some(&number) = self.numbers.get(&object) else { return &[] };
+        let start = number.checked_sub(1).map_or(0, |previous| self.ends[previous as usize]);
+        &self.all[start as usize..self.ends[number as usize] as usize]
     }
 
     pub fn size(&self) -> usize {
-        size_of_val(self.0.as_slice())
+        size_of_val(self.all.as_slice()) + self.numbers.capacity() * size_of::<(ObjectId, u64)>()
     }
 }
 
@@ -75,33 +98,51 @@ impl Chunk {
     }
 
     /// Visits each token that is not a value, with the next step's number and its own cursor.
+    #[inline(always)]
     pub fn visit(&self, mut visit: impl FnMut(Token<'_>, Step, Cursor)) -> Result<(), DecodeError> {
         let (mut decoder, mut next_step) = (self.decoder(Cursor::default()), self.steps.start);
         while !decoder.is_at_end() {
             let cursor = decoder.cursor;
-            let token = decoder.token()?;
-            if !matches!(token, Token::Value(_)) {
-                visit(token, next_step, cursor);
-                next_step.0 = next_step.0.saturating_add(token.is_step().into());
+            // The common tokens have their own copies of `visit`, compiled for them alone.
+            match decoder.token()? {
+                Token::Value(_) => {}
+                token @ Token::Line { .. } => {
+                    visit(token, next_step, cursor);
+                    next_step.0 = next_step.0.wrapping_add(1);
+                }
+                token @ (Token::Local { .. } | Token::LocalAdd { .. }) => {
+                    visit(token, next_step, cursor)
+                }
+                token => {
+                    visit(token, next_step, cursor);
+                    next_step.0 = next_step.0.wrapping_add(token.is_step().into());
+                }
             }
         }
         Ok(())
     }
 
     pub fn changes(&self) -> Result<Changes> {
-        let mut changes = Vec::new();
-        self.visit(|token, visible, cursor| match token {
-            Token::Snapshot { object, .. } => {
-                changes.push(Change { object, visible, cursor, whole: true });
-            }
-            Token::Set { object, .. } | Token::Splice { object, .. } => {
-                changes.push(Change { object, visible, cursor, whole: false });
-            }
-            _ => {}
-        })?;
-        changes.sort_by_key(|change| change.object);
-        changes.shrink_to_fit();
-        Ok(Changes(changes))
+        let expected = self.events.len().min(1 << 20) / 8;
+        let (mut numbers, mut changes) = (FxHashMap::default(), Vec::with_capacity(expected));
+        numbers.reserve(expected / 8);
+        let mut note = |object, change| {
+            let next = numbers.len() as u32;
+            changes.push((*numbers.entry(object).or_insert(next), change));
+        };
+        self.visit(
+            #[inline(always)]
+            |token, visible, cursor| match token {
+                Token::Snapshot { object, .. } => {
+                    note(object, Change { visible, cursor, whole: true })
+                }
+                Token::Set { object, .. } | Token::Splice { object, .. } => {
+                    note(object, Change { visible, cursor, whole: false });
+                }
+                _ => {}
+            },
+        )?;
+        Ok(Changes::new(numbers, &changes))
     }
 
     /// The token at `cursor`, with its values.
@@ -124,7 +165,16 @@ impl Chunk {
     }
 
     /// Frees a value from this chunk's texts.
+    #[inline(always)]
     pub fn resolve(&self, raw: Raw) -> Result<Value> {
+        match raw {
+            Raw::Int(number) => Ok(Value::Int(number)),
+            Raw::Object(object) => Ok(Value::Object(object)),
+            _ => self.resolve_any(raw),
+        }
+    }
+
+    fn resolve_any(&self, raw: Raw) -> Result<Value> {
         let key = match raw {
             Raw::BigInt(hex) => [None, Some(hex)],
             Raw::Repr { class, repr } => [Some(class), Some(repr)],

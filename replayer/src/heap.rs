@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use ttd_format::{ObjectId, Step, Token};
+use ttd_format::object::Kind;
+use ttd_format::{ObjectId, Part, Step, Token};
 
-use crate::chunk::{Change, Chunk};
-use crate::{Object, Result, Timeline};
+use crate::chunk::{Change, Changes, Chunk};
+use crate::{Object, Result, Timeline, Value};
 
 /// How many values the cache may hold before it drops the objects that are not in use.
 const CAPACITY: usize = 1 << 21;
@@ -15,6 +16,8 @@ const CAPACITY: usize = 1 << 21;
 const MAX_RETAINED: usize = 1 << 23;
 /// What an object weighs besides its values.
 const OVERHEAD: usize = 8;
+/// An object is young for this many changes after a snapshot.
+const YOUTH: usize = 16;
 
 struct Known {
     object: Arc<Object>,
@@ -39,6 +42,8 @@ pub(crate) struct Heap {
     retained: usize,
     /// The latest two steps asked for.
     recent: [Step; 2],
+    /// The latest chunk whose changes were read, which spares a scan the timeline's locks.
+    at_hand: Option<(Arc<Chunk>, Arc<Changes>)>,
 }
 
 impl Heap {
@@ -52,7 +57,8 @@ impl Heap {
         }
         let earlier = self.known.remove(&id);
         self.weight -= earlier.as_ref().map_or(0, Known::weight);
-        let known = rebuild(timeline, id, step, earlier.filter(|known| known.valid.end <= step))?;
+        let earlier = earlier.filter(|known| known.valid.end <= step);
+        let known = self.rebuild(timeline, id, step, earlier)?;
         let object = Arc::clone(&known.object);
         self.weight += known.weight();
         self.known.insert(id, known);
@@ -67,63 +73,150 @@ impl Heap {
         }
         Ok(object)
     }
+
+    /// An object that the chunk at hand has only just described. Its fields are read off the
+    /// tokens, so that a scan need not build each short-lived object.
+    pub fn peek(&self, id: ObjectId, step: Step) -> Option<Young<'_>> {
+        let (chunk, changes) = self.at_hand.as_ref().filter(|it| it.0.steps.contains(&step))?;
+        let changes = between(changes.of(id), Step(0), step);
+        let age = changes.iter().rev().take(YOUTH).position(|change| change.whole)?;
+        Some(Young { chunk, changes: &changes[changes.len() - 1 - age..] })
+    }
+
+    /// Drops what changed at or after `step`, which the next chunk of a scan has no use for.
+    pub fn forget_since(&mut self, step: Step) {
+        self.known.retain(|_, known| known.valid.start < step);
+        self.weight = self.known.values().map(Known::weight).sum();
+    }
+
+    fn rebuild(
+        &mut self,
+        timeline: &Timeline,
+        id: ObjectId,
+        step: Step,
+        earlier: Option<Known>,
+    ) -> Result<Known> {
+        let mut known = earlier.unwrap_or_else(|| Known {
+            object: Arc::new(Object::MISSING),
+            valid: Step(0)..Step(0),
+            used: step,
+        });
+        let unapplied = known.valid.end;
+        known.used = step;
+        if let Some((chunk, changes)) =
+            self.at_hand.as_ref().filter(|it| it.0.steps.contains(&step))
+            && (unapplied > chunk.steps.start || has_snapshot(changes.of(id), unapplied, step))
+        {
+            known.valid.end = chunk.steps.end;
+            known.catch_up(chunk, changes.of(id), unapplied)?;
+            return Ok(known);
+        }
+        let current = timeline.chunk_of(step)?;
+        let chain = known.chain(timeline, id, current)?;
+        known.valid.end = timeline.chunk_steps(current).end;
+        for index in chain.into_iter().rev() {
+            let (chunk, changes) = (timeline.chunk(index)?, timeline.changes(index)?);
+            known.catch_up(&chunk, changes.of(id), unapplied)?;
+            if index == current {
+                self.at_hand = Some((chunk, changes));
+            }
+        }
+        Ok(known)
+    }
 }
 
-fn rebuild(timeline: &Timeline, id: ObjectId, step: Step, earlier: Option<Known>) -> Result<Known> {
-    let current = timeline.chunk_of(step)?;
-    let mut known = earlier.unwrap_or_else(|| Known {
-        object: Arc::new(Object::MISSING),
-        valid: Step(0)..Step(0),
-        used: step,
-    });
-    let unapplied = known.valid.end;
+/// A snapshot, and the few changes since.
+pub(crate) struct Young<'a> {
+    chunk: &'a Chunk,
+    changes: &'a [Change],
+}
 
-    // Back to the last snapshot, or to what is already known. Only the indexes of chunks are kept,
-    // since a long chain of them would not fit in memory.
-    let mut chain = Vec::new();
-    for index in (0..=current).rev() {
-        if timeline.chunk_steps(index).end < unapplied {
-            break;
+impl Young<'_> {
+    /// `None` unless it is an instance, and the field can be told without building it.
+    pub fn field(&self, wanted: usize) -> Option<Value> {
+        for change in self.changes.iter().rev() {
+            let mut decoder = self.chunk.decoder(change.cursor);
+            let skipped = match decoder.token().ok()? {
+                Token::Set { part: Part::Fields, index, .. } if index as usize == wanted => 0,
+                Token::Set { part: Part::Fields, .. } => continue,
+                Token::Snapshot { kind: Kind::Instance, fields, .. }
+                    if wanted < fields as usize =>
+                {
+                    wanted
+                }
+                _ => return None,
+            };
+            (0..skipped).try_for_each(|_| decoder.value().map(drop)).ok()?;
+            return self.chunk.resolve(decoder.value().ok()?).ok();
         }
-        let touched = timeline.touches(index, id);
-        match touched.and_then(|touched| touched.then(|| timeline.changes(index)).transpose()) {
-            Ok(None) => {}
-            Ok(Some(changes)) => {
-                chain.push(index);
-                if between(changes.of(id), unapplied, step).iter().any(|change| change.whole) {
+        None
+    }
+}
+
+impl Known {
+    /// The chunks that touch the object, back to its last snapshot or to what is already known.
+    /// Only their indexes are kept, since a long chain of them would not fit in memory.
+    fn chain(&mut self, timeline: &Timeline, id: ObjectId, current: usize) -> Result<Vec<usize>> {
+        let (mut chain, mut index, unapplied) = (Vec::new(), current, self.valid.end);
+        while timeline.chunk_steps(index).end >= unapplied {
+            let touched = timeline.untouched_from(index, id).and_then(|first| match first {
+                Some(first) => {
+                    index = first;
+                    Ok(None)
+                }
+                None => timeline.changes(index).map(Some),
+            });
+            match touched {
+                Ok(None) => {}
+                Ok(Some(changes)) => {
+                    chain.push(index);
+                    if has_snapshot(changes.of(id), unapplied, self.used) {
+                        break;
+                    }
+                }
+                Err(damage) if index == current => return Err(damage),
+                Err(_) => {
+                    self.lose(timeline.chunk_steps(index).end);
                     break;
                 }
             }
-            Err(damage) if index == current => return Err(damage),
-            Err(_) => {
-                let after = timeline.chunk_steps(index).end;
-                (known.object, known.valid.start) = (Arc::new(Object::MISSING), after);
+            let Some(previous) = index.checked_sub(1) else { break };
+            let start = timeline.chunk_steps(index).start;
+            if timeline.chunk_steps(previous).end != start && unapplied <= start {
+                // Chunks were lost here, and with them any changes.
+                self.lose(start);
                 break;
             }
+            index = previous;
         }
-        let start = timeline.chunk_steps(index).start;
-        if index > 0 && timeline.chunk_steps(index - 1).end != start && unapplied <= start {
-            // Chunks were lost here, and with them any changes.
-            (known.object, known.valid.start) = (Arc::new(Object::MISSING), start);
-            break;
-        }
+        Ok(chain)
     }
 
-    known.valid.end = timeline.chunk_steps(current).end;
-    known.used = step;
-    for index in chain.into_iter().rev() {
-        let (chunk, changes) = (timeline.chunk(index)?, timeline.changes(index)?);
-        let changes = changes.of(id);
-        let due = between(changes, unapplied, step);
-        for change in &due[due.iter().rposition(|change| change.whole).unwrap_or(0)..] {
-            apply(&chunk, change, &mut known.object)?;
-            known.valid.start = change.visible;
-        }
-        if let Some(next) = changes.get(changes.partition_point(|change| change.visible <= step)) {
-            known.valid.end = next.visible;
-        }
+    fn lose(&mut self, from: Step) {
+        (self.object, self.valid.start) = (Arc::new(Object::MISSING), from);
     }
-    Ok(known)
+
+    /// Applies those of one chunk's changes that show from `first` up to the step asked for.
+    fn catch_up(&mut self, chunk: &Chunk, changes: &[Change], first: Step) -> Result<()> {
+        let due = between(changes, first, self.used);
+        let due = &due[due.iter().rposition(|change| change.whole).unwrap_or(0)..];
+        if let Some(last) = due.last() {
+            if due[0].whole && Arc::get_mut(&mut self.object).is_none() {
+                self.object = Arc::new(Object::MISSING);
+            }
+            let object = Arc::make_mut(&mut self.object);
+            due.iter().try_for_each(|change| apply(chunk, change, object))?;
+            self.valid.start = last.visible;
+        }
+        if let Some(next) = changes.get(changes.partition_point(|it| it.visible <= self.used)) {
+            self.valid.end = next.visible;
+        }
+        Ok(())
+    }
+}
+
+fn has_snapshot(changes: &[Change], first: Step, last: Step) -> bool {
+    between(changes, first, last).iter().any(|change| change.whole)
 }
 
 fn between(changes: &[Change], first: Step, last: Step) -> &[Change] {
@@ -131,19 +224,31 @@ fn between(changes: &[Change], first: Step, last: Step) -> &[Change] {
     &changes[changes.partition_point(|change| change.visible < first)..]
 }
 
-fn apply(chunk: &Chunk, change: &Change, object: &mut Arc<Object>) -> Result<()> {
-    let (token, mut values) = chunk.read(change.cursor)?;
-    let (part, start, removed) = match token {
-        Token::Snapshot { kind, shallow, fields, .. } => {
-            let fields = values.drain(..fields as usize).collect();
-            *object = Arc::new(Object { kind, shallow, fields, items: values.into() });
-            return Ok(());
+fn apply(chunk: &Chunk, change: &Change, object: &mut Object) -> Result<()> {
+    let mut decoder = chunk.decoder(change.cursor);
+    let token = decoder.token()?;
+    let mut values = |count: u32| {
+        // A forged count must not be believed.
+        let mut values = Vec::with_capacity(count.min(1 << 16) as usize);
+        for _ in 0..count {
+            values.push(chunk.resolve(decoder.value()?)?);
+        }
+        Ok::<_, crate::Error>(values)
+    };
+    match token {
+        Token::Snapshot { kind, shallow, fields, items, .. } => {
+            let (fields, items) = (values(fields)?.into(), values(items)?.into());
+            *object = Object { kind, shallow, fields, items };
+            Ok(())
         }
         // Its snapshot was dropped or lost, and changes alone tell nothing.
-        _ if **object == Object::MISSING => return Ok(()),
-        Token::Set { part, index, .. } => (part, index, 1),
-        Token::Splice { part, start, removed, .. } => (part, start, removed),
-        _ => return Ok(()),
-    };
-    Arc::make_mut(object).splice(part, start as usize, removed as usize, &mut values)
+        _ if object.shallow && *object == Object::MISSING => Ok(()),
+        Token::Set { part, index, .. } => {
+            object.set(part, index as usize, chunk.resolve(decoder.value()?)?)
+        }
+        Token::Splice { part, start, removed, count, .. } => {
+            object.splice(part, start as usize, removed as usize, &mut values(count)?)
+        }
+        _ => Ok(()),
+    }
 }

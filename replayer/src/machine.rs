@@ -56,6 +56,16 @@ impl Event {
     }
 }
 
+/// What is known of a step at no cost.
+#[derive(Clone, Copy)]
+pub struct Glimpse {
+    pub event: Event,
+    pub frame: FrameId,
+    pub code: CodeId,
+    /// `None` at a call.
+    pub at: Option<u32>,
+}
+
 /// A frame, in terms of its chunk.
 #[derive(Clone)]
 pub(crate) struct Activation {
@@ -124,14 +134,32 @@ impl Machine {
 
     /// Runs on to `step`, which is in its chunk and not behind. On success the stack is not empty.
     pub fn run_to(&mut self, chunk: &Chunk, step: Step) -> Result<()> {
-        let mut decoder = chunk.decoder(self.cursor);
-        while self.next_step <= step {
+        self.run_until(chunk, step, |_| false).map(drop)
+    }
+
+    /// As [`Self::run_to`], but it stops, and returns true, at any step on the way that is wanted.
+    #[inline(always)]
+    pub fn run_until(
+        &mut self,
+        chunk: &Chunk,
+        last: Step,
+        is_wanted: impl Fn(Glimpse) -> bool,
+    ) -> Result<bool> {
+        let (mut decoder, mut is_found) = (chunk.decoder(self.cursor), false);
+        while !is_found && self.next_step <= last {
             self.finish_step();
-            (self.event, self.operand) = self.read_step(&mut decoder)?;
+            self.read_step(&mut decoder)?;
             self.next_step.0 += 1;
+            is_found = self.glimpse().is_some_and(&is_wanted);
         }
         self.cursor = decoder.cursor;
-        Ok(())
+        Ok(is_found)
+    }
+
+    #[inline(always)]
+    pub fn glimpse(&self) -> Option<Glimpse> {
+        let &Activation { id: frame, code, at, .. } = self.strand.stack.last()?;
+        Some(Glimpse { event: self.event, frame, code, at })
     }
 
     /// Applies what the running strand does after its step and before another takes over.
@@ -139,10 +167,10 @@ impl Machine {
         let (mut decoder, before) = (chunk.decoder(self.cursor), self.strand.clone());
         self.finish_step();
         while !decoder.is_at_end() && !self.strand.stack.is_empty() {
-            match decoder.token()? {
+            match decoder.clone().token()? {
                 Token::Strand { .. } => break,
                 token if token.is_step() => break,
-                token => self.apply_change(token, &mut decoder)?,
+                _ => self.apply_next(&mut decoder)?,
             }
         }
         if self.strand.stack.is_empty() {
@@ -152,21 +180,6 @@ impl Machine {
     }
 
     #[inline(always)]
-    fn apply_change(&mut self, token: Token<'_>, decoder: &mut Decoder<'_>) -> Result<()> {
-        match token {
-            Token::Local { slot } => *self.slot(slot)? = decoder.value()?,
-            Token::LocalAdd { slot, delta } => {
-                let Raw::Int(number) = self.slot(slot)? else {
-                    return Err(Error::Malformed("a variable that is no integer is added to"));
-                };
-                *number = number.wrapping_add(delta);
-            }
-            token => self.apply(token, decoder)?,
-        }
-        Ok(())
-    }
-
-    #[inline]
     pub fn finish_step(&mut self) {
         match self.event {
             Event::Yield => self.suspend(),
@@ -177,45 +190,77 @@ impl Machine {
         }
     }
 
-    #[inline]
-    fn read_step(&mut self, decoder: &mut Decoder<'_>) -> Result<(Event, Raw)> {
+    /// The decoder is lent to no function that is not inlined, so that it stays in registers.
+    #[inline(always)]
+    fn read_step(&mut self, decoder: &mut Decoder<'_>) -> Result<()> {
         loop {
-            let (event, at, operand) = match decoder.token()? {
-                Token::Line { at } => (Event::Line, at, Raw::Unbound),
-                Token::Return { at } => (Event::Return, at, decoder.value()?),
-                Token::Yield { at } => (Event::Yield, at, decoder.value()?),
-                Token::Unwind { at } => (Event::Unwind, at, Raw::Unbound),
+            let before = decoder.cursor;
+            match decoder.token()? {
+                Token::Line { at } => return self.arrive(Event::Line, at, Raw::Unbound),
+                Token::Return { at } => return self.arrive(Event::Return, at, decoder.value()?),
+                Token::Yield { at } => return self.arrive(Event::Yield, at, decoder.value()?),
+                Token::Unwind { at } => return self.arrive(Event::Unwind, at, Raw::Unbound),
                 Token::Raise { at } => {
                     let exception = decoder.value()?;
                     let last = std::mem::replace(&mut self.last_raised, exception);
                     self.is_passed_on = self.event == Event::Unwind && last == exception;
-                    (Event::Raise, at, exception)
+                    return self.arrive(Event::Raise, at, exception);
                 }
                 Token::Call { code, from, count } => {
                     let frame = self.read_frame(decoder, self.next_frame, code, None, count)?;
                     self.next_frame.0 = self.next_frame.0.wrapping_add(1);
                     self.move_caller(from);
                     self.push(frame);
-                    return Ok((Event::Call, Raw::Unbound));
+                    (self.event, self.operand) = (Event::Call, Raw::Unbound);
+                    return Ok(());
                 }
                 Token::Resume { frame, from, at } => {
                     self.move_caller(from);
                     self.push_described(frame)?;
-                    (Event::Resume, at, Raw::Unbound)
+                    return self.arrive(Event::Resume, at, Raw::Unbound);
                 }
-                token => {
-                    self.apply_change(token, decoder)?;
-                    continue;
+                Token::Local { slot } => *self.slot(slot)? = decoder.value()?,
+                Token::LocalAdd { slot, delta } => self.add(slot, delta)?,
+                Token::Set { .. } => _ = decoder.value()?,
+                token @ (Token::Snapshot { .. } | Token::Splice { .. }) => {
+                    for _ in 0..token.values() {
+                        decoder.value()?;
+                    }
                 }
-            };
-            let top = self.top()?;
-            (top.at, top.native) = (Some(at), Raw::Unbound);
-            return Ok((event, operand));
+                _ => {
+                    let mut lent = decoder.clone();
+                    lent.cursor = before;
+                    self.apply_next(&mut lent)?;
+                    decoder.cursor = lent.cursor;
+                }
+            }
         }
     }
 
-    fn apply(&mut self, token: Token<'_>, decoder: &mut Decoder<'_>) -> Result<()> {
+    #[inline(always)]
+    fn arrive(&mut self, event: Event, at: u32, operand: Raw) -> Result<()> {
+        let top = self.top()?;
+        (top.at, top.native) = (Some(at), Raw::Unbound);
+        (self.event, self.operand) = (event, operand);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn add(&mut self, slot: u32, delta: i64) -> Result<()> {
+        let Raw::Int(number) = self.slot(slot)? else {
+            return Err(Error::Malformed("a variable that is no integer is added to"));
+        };
+        *number = number.wrapping_add(delta);
+        Ok(())
+    }
+
+    /// Applies a token that is not a step.
+    #[inline(never)]
+    fn apply_next(&mut self, decoder: &mut Decoder<'_>) -> Result<()> {
+        let token = decoder.token()?;
         match token {
+            Token::Local { slot } => *self.slot(slot)? = decoder.value()?,
+            Token::LocalAdd { slot, delta } => self.add(slot, delta)?,
             Token::Chunk { next_frame, .. } => self.next_frame = next_frame,
             Token::Strand { strand, thread } => {
                 if strand != self.strand.id {
@@ -250,6 +295,7 @@ impl Machine {
         Ok(())
     }
 
+    #[inline(always)]
     fn read_frame(
         &mut self,
         decoder: &mut Decoder<'_>,
@@ -272,6 +318,7 @@ impl Machine {
         }
     }
 
+    #[inline(always)]
     fn push(&mut self, mut frame: Activation) {
         (frame.outside, frame.task) = (self.next_outside.take(), self.next_task.take());
         self.strand.stack.push(frame);
@@ -289,7 +336,7 @@ impl Machine {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn top(&mut self) -> Result<&mut Activation> {
         match self.strand.stack.last_mut() {
             Some(top) => Ok(top),
@@ -297,19 +344,24 @@ impl Machine {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn slot(&mut self, slot: u32) -> Result<&mut Raw> {
         let Some(top) = self.strand.stack.last_mut() else { return Err(NO_FRAME) };
         let (variables, index) = (&mut top.variables, SLOTS + slot as usize);
         if index >= variables.len() {
-            if index > variables.capacity() + SHORT_LEAP {
-                self.padding += index - variables.capacity();
-                if index > MAX_SLOTS || self.padding > MAX_PADDING {
-                    return Err(Error::Malformed("a variable lies outside its frame"));
-                }
-            }
-            variables.resize(index + 1, Raw::Unbound);
+            pad(variables, index, &mut self.padding)?;
         }
         Ok(&mut variables[index])
     }
+}
+
+fn pad(variables: &mut Vec<Raw>, index: usize, padding: &mut usize) -> Result<()> {
+    if index > variables.capacity() + SHORT_LEAP {
+        *padding += index - variables.capacity();
+        if index > MAX_SLOTS || *padding > MAX_PADDING {
+            return Err(Error::Malformed("a variable lies outside its frame"));
+        }
+    }
+    variables.resize(index + 1, Raw::Unbound);
+    Ok(())
 }

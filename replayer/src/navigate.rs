@@ -7,7 +7,7 @@ use crate::breakpoints::Breakpoints;
 use crate::command::Motion;
 use crate::reply::Reason;
 use crate::search::Direction::{self, Backward, Forward};
-use crate::search::{Probe, Progress, find};
+use crate::search::{Glimpse, Probe, Progress, find};
 use crate::{Event, Result, State, landmarks};
 
 /// What a motion is after, apart from breakpoints.
@@ -36,7 +36,18 @@ impl Probe for Goal {
     fn may_match(&self, summary: &Summary, directory: &Directory) -> bool {
         match *self {
             Self::Thread(thread) => directory.strands.iter().any(|strand| strand.1 == thread),
+            Self::Frame(id, Wanted::Call) => id >= summary.first_frame,
             Self::Frame(id, _) => id >= summary.first_frame || directory.frames.contains(id.0),
+        }
+    }
+
+    #[inline(always)]
+    fn may_stop(&self, step: Glimpse) -> bool {
+        match *self {
+            Self::Thread(_) => true,
+            Self::Frame(id, Wanted::Call) => step.event == Event::Call && step.frame == id,
+            Self::Frame(id, Wanted::Exit) => is_exit(step.event) && step.frame == id,
+            Self::Frame(id, _) => step.frame == id,
         }
     }
 
@@ -82,6 +93,11 @@ struct OnTheWay<'a> {
 impl Probe for OnTheWay<'_> {
     fn may_match(&self, summary: &Summary, directory: &Directory) -> bool {
         self.goal.may_match(summary, directory) || self.breakpoints.may_match(summary, directory)
+    }
+
+    #[inline(always)]
+    fn may_stop(&self, step: Glimpse) -> bool {
+        self.goal.may_stop(step) || self.breakpoints.may_stop(step)
     }
 
     #[inline]

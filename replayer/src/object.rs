@@ -45,6 +45,19 @@ impl Object {
             .filter(|(_, _, value)| value.is_bound())
     }
 
+    #[inline]
+    pub(crate) fn set(&mut self, part: Part, index: usize, value: Value) -> Result<()> {
+        let array = if part == Part::Fields { &mut self.fields } else { &mut self.items };
+        if let Some(element) = array.get_mut(index) {
+            *element = value;
+        } else if index == array.len() {
+            array.push_back(value);
+        } else {
+            self.splice(part, index, 1, &mut vec![value])?;
+        }
+        Ok(())
+    }
+
     /// Costs no more than the values and the distance to the nearer end.
     pub(crate) fn splice(
         &mut self,

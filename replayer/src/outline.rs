@@ -42,40 +42,57 @@ impl Chunk {
         let mut suspended = FxHashMap::<FrameId, Running>::default();
         while !decoder.is_at_end() {
             now.cursor = decoder.cursor;
-            let token = decoder.token()?;
-            match token {
-                Token::Line { .. } => {
+            // Each arm has its own copy of `visit`, compiled for its token alone.
+            match decoder.token()? {
+                token @ Token::Line { .. } => {
                     if let Some(top) = now.stack.last_mut() {
                         top.line = Some(now.step);
                     }
+                    visit(&now, token);
+                    now.step.0 = now.step.0.wrapping_add(1);
                 }
-                Token::Call { code, .. } => {
+                token @ Token::Call { code, .. } => {
                     now.stack.push(Running { frame: next_frame, code, line: Some(now.step) });
                     next_frame.0 = next_frame.0.wrapping_add(1);
+                    visit(&now, token);
+                    now.step.0 = now.step.0.wrapping_add(1);
                 }
-                Token::Resume { frame, .. } | Token::Push { frame } => {
-                    now.stack.extend(suspended.remove(&frame));
+                token @ Token::Return { .. } => {
+                    visit(&now, token);
+                    now.stack.pop();
+                    now.step.0 = now.step.0.wrapping_add(1);
                 }
-                Token::Frame { frame, code, .. } => {
-                    suspended.insert(frame, Running { frame, code, line: None });
+                token @ Token::Value(_) => visit(&now, token),
+                token @ Token::Local { .. } => visit(&now, token),
+                token @ Token::LocalAdd { .. } => visit(&now, token),
+                token @ Token::Set { .. } => visit(&now, token),
+                token => {
+                    match token {
+                        Token::Resume { frame, .. } | Token::Push { frame } => {
+                            now.stack.extend(suspended.remove(&frame));
+                        }
+                        Token::Frame { frame, code, .. } => {
+                            suspended.insert(frame, Running { frame, code, line: None });
+                        }
+                        Token::Chunk { next_frame: first, .. } => next_frame = first,
+                        Token::Strand { strand: next, .. } if next != strand => {
+                            let stack = parked.remove(&next).unwrap_or_default();
+                            parked.insert(strand, std::mem::replace(&mut now.stack, stack));
+                            strand = next;
+                        }
+                        _ => {}
+                    }
+                    visit(&now, token);
+                    match token {
+                        Token::Unwind { .. } => drop(now.stack.pop()),
+                        Token::Yield { .. } | Token::Pop => {
+                            suspended.extend(now.stack.pop().map(|top| (top.frame, top)));
+                        }
+                        _ => {}
+                    }
+                    now.step.0 = now.step.0.wrapping_add(token.is_step().into());
                 }
-                Token::Chunk { next_frame: first, .. } => next_frame = first,
-                Token::Strand { strand: next, .. } if next != strand => {
-                    let stack = parked.remove(&next).unwrap_or_default();
-                    parked.insert(strand, std::mem::replace(&mut now.stack, stack));
-                    strand = next;
-                }
-                _ => {}
             }
-            visit(&now, token);
-            match token {
-                Token::Return { .. } | Token::Unwind { .. } => drop(now.stack.pop()),
-                Token::Yield { .. } | Token::Pop => {
-                    suspended.extend(now.stack.pop().map(|top| (top.frame, top)));
-                }
-                _ => {}
-            }
-            now.step.0 = now.step.0.wrapping_add(token.is_step().into());
         }
         Ok(())
     }

@@ -1,12 +1,14 @@
 //! Scans of the timeline in either direction. Chunks run on their own, so side by side.
 
+use std::cell::RefCell;
 use std::ops::{ControlFlow, Range};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use ttd_format::Step;
 use ttd_format::trace::{Directory, Summary};
 
+pub use crate::machine::Glimpse;
 use crate::{Error, Result, State, Timeline};
 
 /// How many chunks each thread takes at a time, once a scan has proved to be long.
@@ -22,6 +24,8 @@ pub enum Direction {
 pub trait Probe: Sync {
     /// False if no step of the chunk can match.
     fn may_match(&self, summary: &Summary, directory: &Directory) -> bool;
+    /// False if the step cannot match. It is asked of every step, so it must be quick.
+    fn may_stop(&self, step: Glimpse) -> bool;
     fn matches(&self, state: &State) -> Result<bool>;
 }
 
@@ -53,18 +57,16 @@ pub fn find(
     progress: &Progress,
 ) -> Result<Option<Step>> {
     let timeline = from.timeline();
+    // Kept between chunks, so that a condition does not rebuild its classes for each.
+    let heaps = Mutex::new(Vec::new());
+    let heaps = || heaps.lock().unwrap_or_else(PoisonError::into_inner);
     let in_chunk = |mut state: State, steps: Range<Step>| {
-        let mut found = None;
-        for step in steps.start.0..steps.end.0 {
-            state.seek(Step(step))?;
-            if probe.matches(&state)? {
-                found = Some(Step(step));
-                if direction == Direction::Forward {
-                    break;
-                }
-            }
-        }
-        Ok(found)
+        state.heap = RefCell::new(heaps().pop().unwrap_or_default());
+        let found = find_in_chunk(&mut state, steps, direction, probe);
+        let mut heap = state.heap.take();
+        heap.forget_since(state.chunk.steps.start);
+        heaps().push(heap);
+        found
     };
     let steps = match direction {
         Direction::Forward => {
@@ -92,6 +94,29 @@ pub fn find(
     scan(timeline, steps, direction, progress, visit, |found| {
         found.map_or(ControlFlow::Continue(()), ControlFlow::Break)
     })
+}
+
+/// `steps` start at the state's own step or the next. After an error the state is of no use.
+fn find_in_chunk(
+    state: &mut State,
+    steps: Range<Step>,
+    direction: Direction,
+    probe: &impl Probe,
+) -> Result<Option<Step>> {
+    let (mut found, last) = (None, Step(steps.end.0.saturating_sub(1)));
+    let mut is_candidate = steps.contains(&state.step());
+    loop {
+        if is_candidate && probe.matches(state)? {
+            found = Some(state.step());
+            if direction == Direction::Forward {
+                return Ok(found);
+            }
+        }
+        is_candidate = state.machine.run_until(&state.chunk, last, |step| probe.may_stop(step))?;
+        if !is_candidate {
+            return Ok(found);
+        }
+    }
 }
 
 /// Calls `visit`, on any thread, with each chunk and its part of `steps`. Hands the results to

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ttd_format::{CodeId, FrameId, ObjectId, Step, StrandId};
 
 use crate::chunk::Chunk;
+use crate::eval::Layout;
 use crate::heap::Heap;
 use crate::machine::{Activation, Machine};
 use crate::timeline::Drifts;
@@ -23,11 +24,12 @@ pub struct State {
     pub(crate) machine: Machine,
     /// The machine at an earlier step of its chunk, or at the same one.
     checkpoint: Arc<Machine>,
-    heap: RefCell<Heap>,
+    pub(crate) heap: RefCell<Heap>,
     /// Where objects are looked up, if this is a stack that stopped before then.
     pub(crate) present: Option<Box<State>>,
     /// Those that reach into the chunk.
     drifts: OnceCell<Drifts>,
+    pub(crate) layouts: RefCell<Vec<Layout>>,
 }
 
 impl State {
@@ -38,7 +40,8 @@ impl State {
         let checkpoint = Arc::new(machine.clone());
         machine.run_to(&chunk, step)?;
         let (timeline, heap, drifts) = (Arc::clone(timeline), RefCell::default(), OnceCell::new());
-        Ok(Self { timeline, chunk, machine, checkpoint, heap, present: None, drifts })
+        let layouts = RefCell::default();
+        Ok(Self { timeline, chunk, machine, checkpoint, heap, present: None, drifts, layouts })
     }
 
     /// Another position at the same step.
@@ -60,6 +63,7 @@ impl State {
             heap: RefCell::default(),
             present: None,
             drifts: OnceCell::new(),
+            layouts: RefCell::default(),
         }
     }
 
@@ -184,7 +188,8 @@ impl State {
         Ok(drifts.doubts(id, mutable, self.step()))
     }
 
-    fn running(&self) -> &Activation {
+    #[inline]
+    pub(crate) fn running(&self) -> &Activation {
         self.machine.strand.stack.last().expect("the machine stops only at a step with a frame")
     }
 }

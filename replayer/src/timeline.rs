@@ -136,17 +136,30 @@ impl Timeline {
                 &directory;
             let sets = [snapshotted, changed, frames, outputs].map(|set| size_of_val(set.runs()));
             let lists = size_of_val(drifts.as_slice()) + size_of_val(raises.as_slice());
-            Ok((directory, size_of::<Directory>() + sets.iter().sum::<usize>() + lists))
+            let far = directory.lookbacks.iter().map(|it| size_of_val(it.touched.runs()));
+            let size = size_of::<Directory>() + sets.into_iter().chain(far).sum::<usize>() + lists;
+            Ok((directory, size))
         })
     }
 
     /// Whether the chunk snapshots or changes the object.
     pub fn touches(&self, chunk: usize, object: ObjectId) -> Result<bool> {
+        self.touches_any(chunk, [&object].into_iter())
+    }
+
+    /// `None` if the chunk touches the object. Otherwise the first of a series of chunks, up to
+    /// this one, that do not.
+    pub(crate) fn untouched_from(&self, chunk: usize, object: ObjectId) -> Result<Option<usize>> {
         if object >= self.summary(chunk).new_objects.end {
-            return Ok(false);
+            return Ok(Some(chunk));
         }
         let directory = self.directory(chunk)?;
-        Ok(directory.snapshotted.contains(object.0) || directory.changed.contains(object.0))
+        let clear = directory.lookbacks.iter().rfind(|it| !it.touched.contains(object.0));
+        let earlier = &self.process().chunks[..chunk];
+        let first = clear.map_or(chunk, |clear| {
+            earlier.partition_point(|earlier| earlier.summary.first_step <= clear.since)
+        });
+        Ok((!directory.touches(object)).then_some(first))
     }
 
     pub(crate) fn touches_any<'a>(
@@ -159,7 +172,7 @@ impl Timeline {
             return Ok(false);
         }
         let directory = self.directory(chunk)?;
-        Ok(born.any(|id| directory.snapshotted.contains(id.0) || directory.changed.contains(id.0)))
+        Ok(born.any(|&id| directory.touches(id)))
     }
 
     /// Whether the frame starts in the chunk, or is described in it.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::mem;
 
 use super::id_set::IdCollector;
+use super::lookback::Lookbacks;
 use super::{Chunk, Directory, Drift, MAX_RECORD, MAX_TEXTS, Raise, Sample, Summary};
 use crate::meta::Announcement;
 use crate::object::Kind;
@@ -141,6 +142,7 @@ pub struct ChunkBuilder {
     cursor: Cursor,
     /// The start of a token whose rest is yet to come.
     tail: Vec<u8>,
+    lookbacks: Lookbacks,
 }
 
 impl ChunkBuilder {
@@ -244,11 +246,15 @@ impl ChunkBuilder {
         }
         let mut draft = mem::take(&mut self.draft);
         let ended = mem::take(&mut draft.chunk);
-        let ended = draft.complete(ended);
+        let mut ended = draft.complete(ended);
         let next_object = ended.summary.new_objects.end;
         self.draft.chunk.summary = Summary { new_objects: next_object..next_object, ..opening };
         self.draft.chunk.events.reserve(ended.events.capacity().min(1 << 20));
-        Ok((!ended.events.is_empty()).then(|| Box::new(ended)))
+        if ended.events.is_empty() {
+            return Ok(None);
+        }
+        self.lookbacks.add(&mut ended);
+        Ok(Some(Box::new(ended)))
     }
 
     /// The hot loop: notes plain events, and stops before the first thing that is not one.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Damage, IdSet, MAX_RECORD, MAX_TEXTS};
+use super::{Damage, IdSet, Lookback, MAX_RECORD, MAX_TEXTS};
 use crate::{Decoder, Ending, FrameId, ObjectId, Step, StrandId, TextId, Token};
 
 /// Centuries of recording, and far enough from overflow that steps can be added to freely.
@@ -89,9 +89,16 @@ pub struct Directory {
     pub tasks: IdSet,
     pub uncaught: Option<ObjectId>,
     pub clock: Vec<Sample>,
+    /// The shortest first. Most chunks have none.
+    pub lookbacks: Vec<Lookback>,
 }
 
 impl Directory {
+    /// Whether the chunk snapshots or changes the object.
+    pub fn touches(&self, object: ObjectId) -> bool {
+        self.snapshotted.contains(object.0) || self.changed.contains(object.0)
+    }
+
     pub(super) fn checked(self) -> Result<Self, Damage> {
         (self.tasks.count_to(u64::MAX) <= MAX_TASKS).then_some(self).ok_or(Damage::TooLarge)
     }

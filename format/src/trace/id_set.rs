@@ -33,16 +33,31 @@ impl IdSet {
         }
     }
 
+    /// Fills the narrowest gaps, until it has at most `most` runs.
+    pub(super) fn coarsen(&mut self, most: usize) {
+        if self.runs.len() > most {
+            let mut gaps =
+                Vec::from_iter(self.runs.windows(2).map(|two| two[1].start - two[0].end));
+            let widest = *gaps.select_nth_unstable(self.runs.len() - most - 1).1;
+            Self::join(&mut self.runs, widest);
+        }
+    }
+
     fn merged(mut runs: Vec<Range<u64>>) -> Self {
-        runs.sort_unstable_by_key(|run| run.start);
+        runs.sort_by_key(|run| run.start);
+        Self::join(&mut runs, 0);
+        Self { runs }
+    }
+
+    /// Joins sorted runs that are at most `gap` apart.
+    fn join(runs: &mut Vec<Range<u64>>, gap: u64) {
         runs.dedup_by(|next, kept| {
-            let touches = next.start <= kept.end;
+            let touches = next.start.saturating_sub(kept.end) <= gap;
             if touches {
                 kept.end = kept.end.max(next.end);
             }
             touches
         });
-        Self { runs }
     }
 
     /// Rising and disjoint.
@@ -118,5 +133,17 @@ impl IdCollector {
 
     pub fn to_set(&self) -> IdSet {
         IdSet::merged(self.runs.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn coarsening_fills_the_narrowest_gaps() {
+        let mut set = IdSet::from_iter([1, 3, 20, 24, 90]);
+        set.coarsen(3);
+        assert_eq!(set.runs(), [1..4, 20..25, 90..91]);
     }
 }

@@ -15,6 +15,7 @@ mod methods;
 mod numbers;
 mod operators;
 mod place;
+mod sieve;
 mod strings;
 mod subscript;
 mod term;
@@ -31,6 +32,7 @@ use crate::syntax::{self, ConversionFlag, Expr};
 use crate::{Frame, Marks, Result, State, Value};
 use evaluator::Evaluator;
 pub use place::Place;
+pub(crate) use sieve::{Layout, Sieve};
 use term::Names;
 pub(crate) use term::{Container, Side, Term};
 
@@ -71,6 +73,11 @@ impl Expression {
         reads.sort_unstable();
         reads.dedup();
         Ok(Evaluated { marks: Marks::doubted(uncertain), reads, term })
+    }
+
+    /// `None` if it is not simple enough for one.
+    pub(crate) fn sieve(&self, code: &ttd_format::meta::Code) -> Option<Sieve> {
+        Sieve::new(&self.tree, code)
     }
 
     /// The names that it looks up in a frame, built-ins included.

@@ -9,7 +9,7 @@ use ttd_format::trace::{Directory, Summary};
 use ttd_format::{FrameId, Step, StrandId};
 
 use crate::search::Direction::{self, Backward, Forward};
-use crate::search::{Probe, Progress, find};
+use crate::search::{Glimpse, Probe, Progress, find};
 use crate::{Event, Result, State, Timeline};
 
 /// How many calls are read at first on each side of a running one, and how many on request.
@@ -78,6 +78,10 @@ impl Probe for Edge {
         }
     }
 
+    fn may_stop(&self, step: Glimpse) -> bool {
+        step.frame == self.frame
+    }
+
     fn matches(&self, state: &State) -> Result<bool> {
         Ok(state.frame_id() == self.frame && is_edge(state.event(), self.direction))
     }
@@ -115,6 +119,10 @@ impl Probe for Callee<'_> {
             || directory.frames.iter().any(|frame| !self.stack.contains(&FrameId(frame)));
         self.own_edge.is_some_and(|edge| (summary.first_step..summary.end_step()).contains(&edge))
             || (has_other_frames && directory.strands.iter().any(|strand| strand.0 == self.strand))
+    }
+
+    fn may_stop(&self, step: Glimpse) -> bool {
+        step.event != Event::Line || self.stack.last() != Some(&step.frame)
     }
 
     fn matches(&self, state: &State) -> Result<bool> {

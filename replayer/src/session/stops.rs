@@ -5,7 +5,7 @@ use std::ops::Range;
 use ttd_format::Step;
 
 use super::Session;
-use crate::breakpoints::{Lines, Trigger, resolve};
+use crate::breakpoints::{Condition, Lines, Trigger, resolve};
 use crate::command::{Location, Motion};
 use crate::eval::Expression;
 use crate::queries::Moment;
@@ -31,6 +31,7 @@ impl Session {
     ) -> Result<Reply> {
         let lines = Lines::new(self.state.timeline(), resolve(location, &self.frame()?)?)?;
         let condition = condition.map(Expression::parse).transpose()?;
+        let condition = condition.map(|it| Condition::new(self.state.timeline(), &lines, it));
         self.set_stop(Trigger::Lines(lines, condition), temporary)
     }
 

@@ -9,7 +9,7 @@ use ttd_format::{FrameId, Step};
 use super::source::{Form, Node, Source, StoreKind};
 use crate::eval::{Evaluated, Expression};
 use crate::search::Direction::{self, Backward, Forward};
-use crate::search::{Probe, Progress, find};
+use crate::search::{Glimpse, Probe, Progress, find};
 use crate::{Error, Event, Frame, Place, Result, State, Value};
 
 /// The steps at which one frame has control: its own, and those at which its callees leave.
@@ -24,6 +24,10 @@ struct Turn<F>(FrameId, F);
 impl<F: Fn(&State, &Frame<'_>) -> bool + Sync> Probe for Turn<F> {
     fn may_match(&self, summary: &Summary, directory: &Directory) -> bool {
         self.0 >= summary.first_frame || directory.frames.contains(self.0.0)
+    }
+
+    fn may_stop(&self, step: Glimpse) -> bool {
+        step.frame == self.0 || step.event.leaves()
     }
 
     fn matches(&self, state: &State) -> Result<bool> {

@@ -181,3 +181,29 @@ fn a_long_chunk_is_walked_backwards_step_by_step() {
         run(&mut session, "rstep").unwrap();
     }
 }
+
+#[test]
+fn a_rare_change_is_found_from_any_distance() {
+    let mut model = Model::new();
+    model.call(0, Value::None);
+    for list in 0..4 {
+        model.lists.push(Vec::new());
+        model.snapshot_list(list);
+    }
+    // On both sides of the ends of lookbacks, which span 16 and 256 chunks.
+    let changed_in = [&[1, 16, 17, 255, 256][..], &[15, 257, 512], &[513], &[]];
+    for chunk in 1..600 {
+        model.chunk();
+        // Some chunks have no step.
+        (0..chunk % 3).for_each(|_| model.line(1));
+        for list in (0..4).filter(|&list| changed_in[list].contains(&chunk)) {
+            model.splice(list, 0, 0, &[Value::Int(chunk)]);
+        }
+    }
+    let timeline = model.timeline();
+    assert_eq!(timeline.directory(512).unwrap().lookbacks.len(), 2);
+    for (step, expected) in model.moments.iter().enumerate() {
+        let alone = State::new(&timeline, Step(step as u64)).unwrap();
+        assert_eq!(&observe(&alone, expected.lists.len()), expected);
+    }
+}
