@@ -1,8 +1,10 @@
 //! Learns the secrets of a run, from its parts as they are recorded or from a trace.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use rustc_hash::FxHashSet;
 use ttd_format::meta::{Announcement, Code, Process};
 use ttd_format::trace::{
     Chunk, ChunkInfo, Names, Pending, ProcessId, Redaction, SecretKind, Trace,
@@ -12,7 +14,7 @@ use ttd_format::{Decoder, Token};
 use super::holders::{ChunkView, Holders, Slots};
 use super::names::Rules;
 use super::pieces::Pieces;
-use super::secrets::{Cut, Matcher, SecretId, Secrets};
+use super::secrets::{Cut, Matcher, SecretId, Secrets, is_sought};
 use super::shapes::{self, Syntax};
 
 /// Past this many bytes of secrets, the rest are learnt from the trace once it is finished, so
@@ -35,6 +37,8 @@ pub struct Finder {
     /// There may be a secret in what was read.
     is_soiled: bool,
     has_skipped: bool,
+    /// Some secret can be found only by the name that it is held under.
+    pub(super) needs_holders: bool,
 }
 
 impl Finder {
@@ -54,6 +58,7 @@ impl Finder {
             has_read: false,
             is_soiled: false,
             has_skipped: false,
+            needs_holders: false,
         };
         finder.environment(&ttd_format::meta::environment())?;
         Ok(finder)
@@ -140,6 +145,7 @@ impl Finder {
             texts.push(text);
         }
         let Chunk { summary, directory, events, .. } = chunk;
+        let events = &|| Ok(&events[..]);
         let is_suspect = shapes::may_be_in(&self.rules, &chunk.texts);
         self.read(process, &ChunkView { summary, directory, events, texts }, is_suspect)
     }
@@ -196,6 +202,7 @@ impl Finder {
                 with_chunk(trace, chunk, |view| self.read(chunk.process, view, true))?;
             }
         }
+        self.needs_holders |= self.has_missed();
         Ok(())
     }
 
@@ -207,8 +214,13 @@ impl Finder {
             }
         }
         let holders = self.holders.entry(process).or_default();
-        for (_, text) in holders.read(&self.rules, &self.slots, chunk, is_suspect)? {
-            self.is_soiled |= self.secrets.add_held(chunk.text(text)).is_some();
+        let mut added = FxHashSet::default();
+        for (_, id) in holders.read(&self.rules, &self.slots, chunk, is_suspect)? {
+            let text = chunk.text(id);
+            if let Some(cut) = added.insert(id).then(|| self.secrets.add_held(text)).flatten() {
+                self.is_soiled = true;
+                self.needs_holders |= !is_sought(&text[cut.range]);
+            }
         }
         let mut pieces = self.pieces.remove(&process).unwrap_or_default();
         pieces.read(chunk, |joined| self.text(&joined.text, Syntax::Data))?;
@@ -234,10 +246,15 @@ pub(super) fn with_chunk(
     chunk: &ChunkInfo,
     read: impl FnOnce(&ChunkView<'_>) -> Result<()>,
 ) -> Result<()> {
-    let (Ok(events), Ok(texts), Ok(directory)) =
-        (trace.events(chunk), trace.texts(chunk), trace.directory(chunk))
+    let (Ok(()), Ok(texts), Ok(directory)) =
+        (trace.check(chunk), trace.texts(chunk), trace.directory(chunk))
     else {
         return Ok(());
+    };
+    let loaded = OnceCell::new();
+    let events = || match loaded.get() {
+        Some(events) => Ok(Vec::as_slice(events)),
+        None => Ok(trace.events(chunk).map(|events| &loaded.get_or_init(|| events)[..])?),
     };
     read(&ChunkView {
         summary: &chunk.summary,

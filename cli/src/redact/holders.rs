@@ -2,20 +2,24 @@
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use ttd_format::meta::Code;
 use ttd_format::object::{Kind, class, field};
 use ttd_format::trace::{Directory, IdSet, Summary};
 use ttd_format::{CodeId, Decoder, FrameId, ObjectId, Part, StrandId, TextId, Token, Value};
 
+use super::marks::Marks;
 use super::names::{Rules, Suspicion};
 
 /// A frame's globals and namespace come before its slots.
 const SLOTS: usize = 2;
 /// How often a chunk is read, each time reaching one container deeper.
 const ROUNDS: usize = 4;
+/// A dict with more secret-like keys than this is taken to be one of a kind.
+const FEW_KEYS: usize = 16;
 
 /// The positions of an array that have secret-like names.
-type Positions = Vec<(usize, Suspicion)>;
+type Positions = SmallVec<[(usize, Suspicion); 2]>;
 type ByObject<T> = FxHashMap<ObjectId, T>;
 
 fn at(positions: &Positions, index: usize) -> Option<Suspicion> {
@@ -32,18 +36,26 @@ pub fn meets<T>(set: &IdSet, objects: &ByObject<T>) -> bool {
 }
 
 /// Calls `visit` with each token and its values, each with its offset in the events.
+#[inline(always)]
 pub fn each_token(
     events: &[u8],
     mut visit: impl FnMut(Token<'_>, &[(usize, Value)]),
 ) -> Result<()> {
     let (mut decoder, mut values) = (Decoder::new(events), Vec::new());
     while !decoder.is_at_end() {
-        let token = decoder.token()?;
-        values.clear();
-        for _ in 0..token.values() {
-            values.push((decoder.cursor.offset, decoder.value()?));
+        match decoder.token()? {
+            token @ Token::Line { .. } => visit(token, &[]),
+            token @ (Token::Local { .. } | Token::Set { .. }) => {
+                visit(token, &[(decoder.cursor.offset, decoder.value()?)]);
+            }
+            token => {
+                values.clear();
+                for _ in 0..token.values() {
+                    values.push((decoder.cursor.offset, decoder.value()?));
+                }
+                visit(token, &values);
+            }
         }
-        visit(token, &values);
     }
     Ok(())
 }
@@ -52,7 +64,8 @@ pub fn each_token(
 pub struct ChunkView<'a> {
     pub summary: &'a Summary,
     pub directory: &'a Directory,
-    pub events: &'a [u8],
+    /// Most chunks that are read back are settled by their texts, so this decompresses on demand.
+    pub events: &'a dyn Fn() -> Result<&'a [u8]>,
     pub texts: Vec<&'a [u8]>,
 }
 
@@ -69,7 +82,7 @@ pub struct Slots(FxHashMap<CodeId, (Positions, Vec<bool>)>);
 impl Slots {
     pub fn add(&mut self, rules: &Rules, code: &Code) {
         let named = code.slots.iter().enumerate();
-        let positions = Vec::from_iter(
+        let positions = Positions::from_iter(
             named.filter_map(|(index, slot)| Some((index, rules.of_name(slot.name.as_bytes())?))),
         );
         if !positions.is_empty() {
@@ -79,7 +92,7 @@ impl Slots {
 }
 
 /// Why changes to an object matter.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Watch {
     /// The positions of a dict's values that are under secret-like keys.
     keys: Positions,
@@ -96,10 +109,10 @@ pub struct Holders {
     classes: ByObject<Positions>,
     has_secret_class: bool,
     /// Objects held under secret-like names since the latest fresh chunk.
-    held: ByObject<Suspicion>,
+    held: Marks<Suspicion>,
     /// Those that got the name in a later chunk than the one that first described them.
-    held_late: ByObject<Suspicion>,
-    watched: ByObject<Watch>,
+    held_late: Marks<Suspicion>,
+    watched: Marks<Watch>,
     /// A name came to light that bears on chunks which had already passed.
     pub has_missed: bool,
 }
@@ -118,11 +131,12 @@ impl Holders {
     ) -> Result<Vec<Held>> {
         let directory = chunk.directory;
         if chunk.summary.fresh {
-            self.held.clear();
-            self.watched.clear();
+            (self.held, self.watched) = Default::default();
         }
-        for class in directory.classes.iter().take(chunk.events.len()) {
-            self.classes.entry(ObjectId(class)).or_default();
+        if !directory.classes.is_empty() {
+            for class in directory.classes.iter().take((chunk.events)()?.len()) {
+                self.classes.entry(ObjectId(class)).or_default();
+            }
         }
         let names = match has_names {
             true => chunk.texts.iter().map(|text| rules.of_name(text)).collect(),
@@ -131,10 +145,10 @@ impl Holders {
         let matters = names.iter().any(Option::is_some)
             || slots.0.keys().any(|code| directory.codes.contains(code.0.into()))
             || self.has_secret_class && !directory.snapshotted.is_empty()
-            || meets(&directory.changed, &self.watched)
-            || meets(&directory.snapshotted, &self.watched)
-            || meets(&directory.snapshotted, &self.held)
-            || meets(&directory.snapshotted, &self.held_late);
+            || self.watched.meets(&directory.changed)
+            || self.watched.meets(&directory.snapshotted)
+            || self.held.meets(&directory.snapshotted)
+            || self.held_late.meets(&directory.snapshotted);
         if !matters {
             return Ok(Vec::new());
         }
@@ -151,24 +165,34 @@ impl Holders {
                 strand: StrandId::default(),
                 stack: Vec::new(),
                 stacks: FxHashMap::default(),
+                covered: vec![None; chunk.texts.len()],
                 found: Vec::new(),
                 has_learnt: false,
             };
-            each_token(chunk.events, |token, values| walk.token(token, values))?;
+            each_token(
+                (chunk.events)()?,
+                #[inline(always)]
+                |token, values| walk.token(token, values),
+            )?;
             let Walk { watched, found, has_learnt, .. } = walk;
             round += 1;
             if !has_learnt || round == ROUNDS {
-                self.watched.extend(watched);
+                for (object, watch) in watched {
+                    match watch.keys.len() {
+                        ..=FEW_KEYS => self.watched.insert(object, watch),
+                        _ => self.watched.insert_rare(object, watch),
+                    }
+                }
                 return Ok(found);
             }
         }
     }
 }
 
-struct Walk<'a> {
+struct Walk<'a, 'c> {
     holders: &'a mut Holders,
     slots: &'a Slots,
-    chunk: &'a ChunkView<'a>,
+    chunk: &'a ChunkView<'c>,
     names: &'a [Option<Suspicion>],
     /// Kept apart from the holders' own, so that the chunk can be read again.
     watched: ByObject<Watch>,
@@ -177,12 +201,15 @@ struct Walk<'a> {
     strand: StrandId,
     stack: Vec<Option<CodeId>>,
     stacks: FxHashMap<StrandId, Vec<Option<CodeId>>>,
+    /// For each text, the latest suspicion that it was held against, and whether that covers it.
+    covered: Vec<Option<(Suspicion, bool)>>,
     found: Vec<Held>,
     /// An object is described before it gets its name, so the chunk must be read again.
     has_learnt: bool,
 }
 
-impl Walk<'_> {
+impl Walk<'_, '_> {
+    #[inline(always)]
     fn token(&mut self, token: Token<'_>, values: &[(usize, Value)]) {
         match token {
             Token::Call { code, .. } => {
@@ -247,7 +274,7 @@ impl Walk<'_> {
 
     fn hold(&mut self, (offset, value): (usize, Value), suspicion: Suspicion) {
         match value {
-            Value::Str(text) | Value::Bytes(text) if suspicion.covers(self.chunk.text(text)) => {
+            Value::Str(text) | Value::Bytes(text) if self.covers(suspicion, text) => {
                 self.found.push((offset, text));
             }
             Value::Long { buffer, .. } => self.mark(buffer, suspicion),
@@ -256,6 +283,12 @@ impl Walk<'_> {
             }
             _ => {}
         }
+    }
+
+    fn covers(&mut self, suspicion: Suspicion, text: TextId) -> bool {
+        let Some(known) = self.covered.get_mut(text.0 as usize) else { return false };
+        known.take_if(|known| known.0 != suspicion);
+        known.get_or_insert_with(|| (suspicion, suspicion.covers(self.chunk.text(text)))).1
     }
 
     fn mark(&mut self, object: ObjectId, suspicion: Suspicion) {
@@ -268,12 +301,12 @@ impl Walk<'_> {
         }
     }
 
-    fn suspicion_of(&self, object: ObjectId) -> Option<Suspicion> {
-        self.holders.held.get(&object).max(self.holders.held_late.get(&object)).copied()
+    fn suspicion_of(&mut self, object: ObjectId) -> Option<Suspicion> {
+        self.holders.held.get(object).max(self.holders.held_late.get(object)).copied()
     }
 
-    fn watch_of(&self, object: ObjectId) -> Option<&Watch> {
-        self.watched.get(&object).or_else(|| self.holders.watched.get(&object))
+    fn watch_of(&mut self, object: ObjectId) -> Option<&Watch> {
+        self.watched.get(&object).or_else(|| self.holders.watched.get(object))
     }
 
     fn snapshot(
@@ -298,9 +331,11 @@ impl Walk<'_> {
         let most = if is_dict { Suspicion::IfLong } else { Suspicion::Always };
         let contents = self.suspicion_of(object).filter(|_| is_plain).min(Some(most));
         if class.is_some() || contents.is_some() || self.watch_of(object).is_some() {
-            self.watched.insert(object, Watch { keys: Vec::new(), class, contents, is_dict });
+            self.watched.insert(object, Watch { keys: Positions::new(), class, contents, is_dict });
         }
-        self.change(object, Part::Fields, 0, 0, fields, false);
+        if class.is_some() || contents.is_some() {
+            self.change(object, Part::Fields, 0, 0, fields, false);
+        }
         self.change(object, Part::Items, 0, 0, items, kind == Kind::Dict);
         if matches!(kind, Kind::List | Kind::Tuple) {
             // A header and its value, or an option and its argument.
@@ -326,6 +361,9 @@ impl Walk<'_> {
         values: &[(usize, Value)],
         is_paired: bool,
     ) {
+        if values.is_empty() && removed == 0 {
+            return;
+        }
         let placed = || (start..).zip(values.iter().copied());
         if part == Part::Items && self.holders.classes.contains_key(&object) {
             return placed().for_each(|(index, (_, name))| self.attribute(object, index, name));
@@ -348,7 +386,7 @@ impl Walk<'_> {
             return;
         }
         let had_keys = !keys.is_empty();
-        keys.retain(|(value, _)| !(start..start + removed).contains(&(value - 1)));
+        keys.retain(|(value, _)| !(start..start + removed).contains(&(*value - 1)));
         for (value, _) in keys.iter_mut().filter(|(value, _)| *value > start + removed) {
             *value = *value - removed + values.len();
         }

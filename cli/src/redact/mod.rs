@@ -5,6 +5,7 @@
 
 mod finder;
 mod holders;
+mod marks;
 mod names;
 mod pieces;
 mod rewrite;

@@ -24,7 +24,7 @@ const ABOUT: &str = "file filename path dir url uri endpoint name names field fi
     expiry expires arn provider validators hashers model user username host jar samesite";
 
 /// How much a name says of the text under it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Suspicion {
     /// It is a secret if it looks like one: `token` is also a lexer's word.
     IfOpaque,

@@ -122,7 +122,7 @@ impl Pieces {
             (self.older, self.weight) = (std::mem::take(&mut self.objects), 0);
         }
         let (mut buffers, mut bytearrays) = (Vec::new(), Vec::new());
-        each_token(chunk.events, |token, values| {
+        each_token((chunk.events)()?, |token, values| {
             let piece = |&(offset, value): &(usize, Value)| {
                 let bytes = match value {
                     Value::Str(text) | Value::Bytes(text) => chunk.text(text).to_vec(),

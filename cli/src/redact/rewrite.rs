@@ -14,8 +14,8 @@ use ttd_format::{Encoder, ObjectId, Part, TextId, Token, Value};
 use super::finder::{Finder, with_chunk};
 use super::holders::{ChunkView, each_token, meets};
 use super::pieces::{Pieces, Place};
-use super::secrets::{Cut, Edit, Matcher, apply};
-use super::shapes::Syntax;
+use super::secrets::{Cut, Edit, Matcher, apply, is_sought};
+use super::shapes::{self, Syntax};
 use super::source::Source;
 
 pub fn rewrite<W: Read + Write + Seek>(
@@ -24,8 +24,9 @@ pub fn rewrite<W: Read + Write + Seek>(
     file: W,
 ) -> Result<(W, Redaction)> {
     finder.catch_up(trace)?;
-    let matcher = Matcher::new(&finder.secrets, 0..finder.secrets.count())?;
-    let mut copy = Rewriter { finder, matcher, writer: Writer::new(file)? };
+    let known = finder.secrets.count();
+    let matcher = Matcher::new(&finder.secrets, 0..known)?;
+    let mut copy = Rewriter { finder, matcher, known, writer: Writer::new(file)? };
     copy.codes(trace)?;
     trace.processes().iter().try_for_each(|info| copy.process(trace, info))?;
     let redaction = Redaction::Finished(copy.finder.secrets.removed());
@@ -36,6 +37,8 @@ pub fn rewrite<W: Read + Write + Seek>(
 struct Rewriter<W> {
     finder: Finder,
     matcher: Matcher,
+    /// How many secrets the matcher was made from.
+    known: usize,
     writer: Writer<W>,
 }
 
@@ -70,6 +73,21 @@ impl Buffer {
             (new - (end.min(length) - start)).saturating_add(label)
         })
     }
+}
+
+#[derive(Default)]
+struct Buffers {
+    all: FxHashMap<ObjectId, Buffer>,
+    are_edited: bool,
+}
+
+/// Whether a chunk's events stay right if each of its texts is replaced where it stands.
+fn has_plain_texts(view: &ChunkView<'_>, cuts: &[Vec<Cut>], buffers: &Buffers) -> bool {
+    let may_be_integer = |text: &[u8]| text.starts_with(b"0x") || text.starts_with(b"-0x");
+    view.directory.pieced.is_empty()
+        && !buffers.are_edited
+        && !meets(&view.directory.changed, &buffers.all)
+        && view.texts.iter().zip(cuts).all(|(text, cuts)| cuts.is_empty() || !may_be_integer(text))
 }
 
 /// A chunk's new texts. One that no value refers to any more is gone.
@@ -146,7 +164,7 @@ impl<W: Read + Write + Seek> Rewriter<W> {
 
         let mut split = self.split_secrets(trace, info)?;
         let mut holders = self.finder.holders.remove(&info.id).unwrap_or_default();
-        let (mut buffers, mut number) = (FxHashMap::default(), 0);
+        let (mut buffers, mut number) = (Buffers::default(), 0);
         for chunk in &info.chunks {
             with_chunk(trace, chunk, |view| {
                 number += 1;
@@ -156,15 +174,23 @@ impl<W: Read + Write + Seek> Rewriter<W> {
                         .into_iter()
                         .map(|((_, offset), cuts)| (offset, cuts)),
                 );
-                for (offset, text) in
-                    holders.read(&self.finder.rules, &self.finder.slots, view, true)?
-                {
-                    placed
-                        .entry(offset)
-                        .or_default()
-                        .extend(self.finder.secrets.add_held(view.text(text)));
+                if self.finder.needs_holders {
+                    for (offset, text) in
+                        holders.read(&self.finder.rules, &self.finder.slots, view, true)?
+                    {
+                        let text = view.text(text);
+                        let cut = self.finder.secrets.add_held(text).filter(|cut| {
+                            cut.secret >= Some(self.known) || !is_sought(&text[cut.range.clone()])
+                        });
+                        cut.into_iter().for_each(|cut| placed.entry(offset).or_default().push(cut));
+                    }
                 }
-                let chunk = self.chunk(view, placed, &mut buffers)?;
+                let cuts = self.cuts_in(view);
+                if placed.is_empty() && has_plain_texts(view, &cuts, &buffers) {
+                    let texts = self.texts(view, cuts);
+                    return Ok(self.writer.copy_chunk(id, trace, chunk, &texts)?);
+                }
+                let chunk = self.chunk(view, &cuts, placed, &mut buffers)?;
                 Ok(self.writer.chunk(id, &chunk)?)
             })?;
         }
@@ -205,29 +231,45 @@ impl<W: Read + Write + Seek> Rewriter<W> {
         Ok(split)
     }
 
+    /// The cuts of each of a chunk's texts.
+    fn cuts_in(&mut self, view: &ChunkView<'_>) -> Vec<Vec<Cut>> {
+        // Most chunks have none, and one search of a long text is quicker than many of short ones.
+        let all = view.texts.join(&b'\n');
+        let has_shapes = shapes::may_be_in(&self.finder.rules, &all);
+        let has_known = self.matcher.is_in(&all);
+        let cuts = view.texts.iter().map(|text| match (has_shapes, has_known) {
+            (true, _) => self.cuts(text, Syntax::Data),
+            (false, true) => self.matcher.find(text),
+            (false, false) => Vec::new(),
+        });
+        cuts.collect()
+    }
+
+    fn texts(&mut self, view: &ChunkView<'_>, cuts: Vec<Vec<Cut>>) -> Vec<u8> {
+        let mut texts = Encoder::new(Vec::new());
+        for (text, cuts) in view.texts.iter().zip(cuts) {
+            match cuts.is_empty() {
+                true => texts.put(Token::Text(text)),
+                false => texts.put(Token::Text(&apply(text, &self.finder.secrets.edits(cuts)))),
+            }
+        }
+        texts.sink
+    }
+
     /// `placed` has the cuts that apply to one value alone, by its offset.
     fn chunk(
         &mut self,
         view: &ChunkView<'_>,
+        cuts: &[Vec<Cut>],
         mut placed: FxHashMap<usize, Vec<Cut>>,
-        buffers: &mut FxHashMap<ObjectId, Buffer>,
+        Buffers { all: buffers, are_edited }: &mut Buffers,
     ) -> Result<Chunk> {
-        let cuts = Vec::from_iter(view.texts.iter().map(|text| self.cuts(text, Syntax::Data)));
-        let is_untouched = placed.is_empty()
-            && cuts.iter().all(Vec::is_empty)
-            && view.directory.pieced.is_empty()
-            && !meets(&view.directory.changed, buffers)
-            && buffers.values().all(|buffer| buffer.edits.is_empty());
         let (summary, directory) = (view.summary.clone(), view.directory.clone());
-        if is_untouched {
-            let mut texts = Encoder::new(Vec::new());
-            view.texts.iter().for_each(|text| texts.put(Token::Text(text)));
-            return Ok(Chunk { summary, directory, events: view.events.into(), texts: texts.sink });
-        }
         let mut table = TextTable { encoder: Encoder::new(Vec::new()), ids: FxHashMap::default() };
         let mut new_ids = vec![None; cuts.len()];
-        let mut events = Encoder::new(Vec::with_capacity(view.events.len()));
-        each_token(view.events, |token, values| {
+        let original = (view.events)()?;
+        let mut events = Encoder::new(Vec::with_capacity(original.len()));
+        each_token(original, |token, values| {
             events.put(token);
             let grown = match token {
                 Token::Snapshot {
@@ -261,6 +303,7 @@ impl<W: Read + Write + Seek> Rewriter<W> {
                     let edits = self.finder.secrets.edits(all.collect());
                     if let Some(buffer) = grown.and_then(|object| buffers.get_mut(&object)) {
                         buffer.extend(view.text(id), &edits);
+                        *are_edited |= !edits.is_empty();
                     }
                     let new = table.id(apply(view.text(id), &edits));
                     new_ids

@@ -147,6 +147,15 @@ pub fn apply(text: &[u8], edits: &[Edit]) -> Vec<u8> {
     result
 }
 
+/// Whether a [`Matcher`] finds the secret wherever it is.
+pub fn is_sought(secret: &[u8]) -> bool {
+    let length = str::from_utf8(secret).map_or(secret.len(), |text| text.chars().count());
+    // A run of one byte is a mask or an empty buffer.
+    length >= SHORTEST_SOUGHT
+        && !is_stock_word(secret)
+        && secret.iter().any(|byte| *byte != secret[0])
+}
+
 /// Finds every secret that is long enough to be sought, as it is or escaped.
 pub struct Matcher {
     automaton: AhoCorasick,
@@ -158,12 +167,7 @@ impl Matcher {
         let (mut patterns, mut owners) = (Vec::new(), Vec::new());
         for id in ids {
             let bytes = secrets.bytes(id);
-            let length = str::from_utf8(bytes).map_or(bytes.len(), |text| text.chars().count());
-            // A run of one byte is a mask or an empty buffer.
-            if length < SHORTEST_SOUGHT
-                || is_stock_word(bytes)
-                || bytes.iter().all(|byte| *byte == bytes[0])
-            {
+            if !is_sought(bytes) {
                 continue;
             }
             for spelling in spellings(bytes) {
@@ -175,6 +179,10 @@ impl Matcher {
             }
         }
         Ok(Self { automaton: AhoCorasick::new(patterns)?, owners })
+    }
+
+    pub fn is_in(&self, text: &[u8]) -> bool {
+        !self.owners.is_empty() && self.automaton.is_match(text)
     }
 
     pub fn find(&self, text: &[u8]) -> Vec<Cut> {

@@ -204,7 +204,7 @@ impl Trace {
         Record::at(self.file(), block, kind)?.bytes()
     }
 
-    fn file(&self) -> &[u8] {
+    pub(super) fn file(&self) -> &[u8] {
         (*self.bytes).as_ref()
     }
 }

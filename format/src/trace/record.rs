@@ -7,6 +7,7 @@
 //! trailer  offset of the index record (8), its check (4), "TTDX"
 //! ```
 
+use std::cell::RefCell;
 use std::io;
 
 use serde::de::DeserializeOwned;
@@ -112,6 +113,8 @@ pub fn index_block(file: &[u8]) -> Option<Block> {
 
 /// A record whose header is sound.
 pub struct Record<'a> {
+    /// With its header.
+    stored: &'a [u8],
     kind: u8,
     pub raw_length: usize,
     checksum: &'a [u8],
@@ -126,11 +129,13 @@ impl<'a> Record<'a> {
         {
             return Err(Damage::Checksum);
         }
+        let payload = rest.get(..word(&header[5..]) as usize).ok_or(Damage::Truncated)?;
         Ok(Self {
+            stored: &bytes[..HEADER + payload.len()],
             kind: header[4],
             raw_length: word(&header[9..]) as usize,
             checksum: &checked[13..],
-            payload: rest.get(..word(&header[5..]) as usize).ok_or(Damage::Truncated)?,
+            payload,
         })
     }
 
@@ -158,6 +163,13 @@ impl<'a> Record<'a> {
         })
     }
 
+    /// As [`append`], with no need to compress it again.
+    pub fn copy_to(&self, out: &mut Vec<u8>, base: u64) -> Block {
+        let offset = base + out.len() as u64;
+        out.extend_from_slice(self.stored);
+        Block { offset, check: word(self.checksum) }
+    }
+
     pub fn is(&self, kind: Kind) -> bool {
         self.kind == kind as u8
     }
@@ -177,7 +189,11 @@ impl<'a> Record<'a> {
 
     pub fn bytes(&self) -> Result<Vec<u8>, Damage> {
         self.check()?;
-        let raw = zstd::bulk::decompress(self.payload, self.raw_length).ok();
+        thread_local! {
+            // Making one costs more than decompressing a directory.
+            static CONTEXT: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
+        }
+        let raw = CONTEXT.with_borrow_mut(|it| it.decompress(self.payload, self.raw_length)).ok();
         raw.filter(|raw| raw.len() == self.raw_length).ok_or(Damage::Malformed)
     }
 

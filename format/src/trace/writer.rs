@@ -9,8 +9,8 @@ use std::mem;
 use serde::Serialize;
 
 use super::index::Entry;
-use super::record::{self, Block, Kind};
-use super::{Chunk, ChunkInfo, Exit, ProcessId, SourceHash, VERSION};
+use super::record::{self, Block, Kind, Record};
+use super::{Chunk, ChunkInfo, Exit, ProcessId, SourceHash, Trace, VERSION};
 use crate::meta::{Code, Fatal, Process};
 
 const ZSTD_LEVEL: i32 = 1;
@@ -103,6 +103,26 @@ impl<W: Read + Write + Seek> Writer<W> {
         self.append_codes()?;
         let info = self.compress(process, chunk)?.append_to(&mut self.buffer, self.length);
         self.enter(Entry::Chunk(info))?;
+        self.flush()
+    }
+
+    /// Takes over a chunk of another trace, with other texts in place of its own.
+    pub fn copy_chunk(
+        &mut self,
+        process: ProcessId,
+        from: &Trace,
+        chunk: &ChunkInfo,
+        texts: &[u8],
+    ) -> io::Result<()> {
+        self.append_codes()?;
+        let mut copy = |block, kind| {
+            let record = Record::at(from.file(), block, kind).map_err(io::Error::other)?;
+            io::Result::Ok(record.copy_to(&mut self.buffer, self.length))
+        };
+        let events = copy(chunk.events, Kind::Events)?;
+        let directory = copy(chunk.directory, Kind::Directory)?;
+        let (summary, texts) = (chunk.summary.clone(), self.append(Kind::Texts, texts)?);
+        self.enter(Entry::Chunk(ChunkInfo { process, summary, events, texts, directory }))?;
         self.flush()
     }
 
