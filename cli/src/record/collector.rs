@@ -4,13 +4,15 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::process::ExitStatus;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use ttd_format::meta::{Announcement, Process};
 use ttd_format::ring::{Consumer, Hub, Report};
 use ttd_format::trace::{
-    Chunk, ChunkBuilder, Dropped, Exit, Item, ProcessId, Redaction, SourceHash, Writer,
+    Chunk, ChunkBuilder, Dropped, Exit, Item, Names, ProcessId, Redaction, SourceHash, Writer,
 };
 
 use super::output::{Output, Saved, unwritable};
@@ -25,6 +27,7 @@ const SAVE_INTERVAL: Duration = Duration::from_millis(250);
 
 type Sources = HashMap<String, SourceHash>;
 
+#[derive(Default)]
 pub struct Outcome {
     pub saved: Option<Saved>,
     pub processes: usize,
@@ -58,6 +61,8 @@ pub struct Collector<'a> {
     writer: Writer<File>,
     decoder: SourceDecoder,
     /// `None` if secrets are to be kept.
+    secret_names: Option<Names>,
+    /// Made once the program is on its way, since that takes a while.
     finder: Option<Finder>,
     /// The latest source of each file in any process, for a fork that outlived its parent.
     sources: Sources,
@@ -80,7 +85,7 @@ impl Drop for Closing<'_> {
 impl<'a> Collector<'a> {
     pub fn new(
         hub: &'a Hub,
-        finder: Option<Finder>,
+        secret_names: Option<Names>,
         output: Output,
         max_size: u64,
     ) -> Result<Self> {
@@ -92,7 +97,8 @@ impl<'a> Collector<'a> {
             hub,
             output,
             writer,
-            finder,
+            secret_names,
+            finder: None,
             decoder: SourceDecoder::default(),
             sources: Sources::new(),
             pids: HashMap::new(),
@@ -103,9 +109,17 @@ impl<'a> Collector<'a> {
     }
 
     /// Collects until the hub is closed, by when `program` holds the program's pid and status.
-    pub fn run(mut self, program: &OnceLock<(u32, ExitStatus)>) -> Outcome {
+    /// If `is_unwanted` is set by then, it leaves the trace unfinished, for the caller to remove.
+    pub fn run(
+        mut self,
+        program: &OnceLock<(u32, ExitStatus)>,
+        is_unwanted: &AtomicBool,
+    ) -> Outcome {
         let _closing = Closing(self.hub);
-        let collected = self.collect(program);
+        let collected = self.collect(program, is_unwanted);
+        if is_unwanted.load(SeqCst) {
+            return Outcome { saved: self.output.close(), ..Outcome::default() };
+        }
         let mut dropped = self.writer.dropped();
         let Self { mut output, mut writer, finder, processes, steps, has_warned, .. } = self;
         let is_clean = finder.as_ref().is_some_and(Finder::is_clean);
@@ -138,13 +152,21 @@ impl<'a> Collector<'a> {
         }
     }
 
-    fn collect(&mut self, program: &OnceLock<(u32, ExitStatus)>) -> Result<()> {
+    fn collect(
+        &mut self,
+        program: &OnceLock<(u32, ExitStatus)>,
+        is_unwanted: &AtomicBool,
+    ) -> Result<()> {
         let mut feeds = Vec::new();
+        self.finder = self.secret_names.take().map(Finder::new).transpose()?;
         self.inspect(|_| Ok(()))?;
         let (mut next_check, mut next_save) = (Instant::now() + TICK, Instant::now() + TICK);
         loop {
             self.hub.wait(TICK);
             let (now, is_last_round) = (Instant::now(), self.hub.is_closed());
+            if is_unwanted.load(SeqCst) {
+                return Ok(());
+            }
             // Taken first, so that all the processes that they speak of have arrived.
             let reports = self.hub.reports();
             self.admit(&mut feeds)?;
@@ -223,7 +245,12 @@ impl<'a> Collector<'a> {
     }
 
     fn admit(&mut self, feeds: &mut Vec<Feed>) -> Result<()> {
-        for consumer in self.hub.accept()? {
+        let arrivals = self.hub.accept()?;
+        // A program that has started one child will probably start more.
+        if !arrivals.is_empty() && self.processes > 0 && !self.hub.is_closed() {
+            self.hub.expect_process();
+        }
+        for consumer in arrivals {
             // A pid that attaches again has called `exec`.
             for feed in feeds.iter_mut() {
                 feed.is_over |= consumer.pid().is_some() && feed.consumer.pid() == consumer.pid();

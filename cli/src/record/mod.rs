@@ -17,6 +17,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::ExitStatus;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 use std::{fmt, io, thread};
 
 use anyhow::{Context, Result, anyhow};
@@ -42,7 +43,7 @@ fn record(options: &Options) -> Result<ExitStatus> {
     session.enter();
     let hub = Hub::create(session.path()).context("cannot make the shared buffer")?;
     let _presence = hub.attend().context("cannot open the shared buffer")?;
-    let collector = Collector::new(&hub, options.finder(&project)?, output, options.max_size)?;
+    let collector = Collector::new(&hub, options.secret_names(&project), output, options.max_size)?;
 
     let name = Path::new(command.get_program()).display().to_string();
     let mut program = signals.spawn(command, session.path()).map_err(|error| {
@@ -50,7 +51,10 @@ fn record(options: &Options) -> Result<ExitStatus> {
     })?;
     let ended = OnceLock::new();
     let (status, outcome) = thread::scope(|scope| {
-        let collecting = thread::Builder::new().spawn_scoped(scope, || collector.run(&ended));
+        let collecting = thread::Builder::new().spawn_scoped(scope, || {
+            hub.expect_process();
+            collector.run(&ended, &AtomicBool::new(false))
+        });
         if let Err(error) = &collecting {
             hub.close();
             say(format_args!("cannot record: {error}; the program runs on"));

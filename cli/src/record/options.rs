@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::ArgGroup;
 use ttd_format::ring::Settings;
+use ttd_format::trace::Names;
 
 use super::project::Project;
-use crate::redact::Finder;
 
 #[derive(clap::Args)]
 #[command(
@@ -83,8 +83,9 @@ fn size(text: &str) -> Result<u64, String> {
 }
 
 impl Options {
-    pub(super) fn finder(&self, project: &Project) -> Result<Option<Finder>> {
-        (!self.no_redact).then(|| Finder::new(project.names())).transpose()
+    /// `None` if secrets are to be kept.
+    pub(super) fn secret_names(&self, project: &Project) -> Option<Names> {
+        (!self.no_redact).then(|| project.names())
     }
 
     pub(super) fn settings(&self, project: &Project) -> Result<Settings> {

@@ -34,23 +34,30 @@ pub struct Saved {
 impl Output {
     pub fn prepare(chosen: Option<&Path>) -> Result<Self> {
         let name = chosen.unwrap_or(Path::new(DEFAULT));
-        let prepare = || -> Result<Self> {
-            let path = name.canonicalize().or_else(|_| path::absolute(name))?;
-            if name.as_os_str().as_encoded_bytes().ends_with(b"/") {
-                bail!("it names a directory");
-            }
-            check_replaceable(&path)?;
-            let (file, hidden) = create_hidden(path.parent().unwrap_or(&path))?;
-            Ok(Self {
-                name: name.to_owned(),
-                path,
-                keeps_earlier: chosen.is_none(),
-                file,
-                hidden: Some(hidden),
-                earlier: None,
-            })
-        };
-        prepare().map_err(|error| unwritable(name, error))
+        Self::create(name, chosen.is_none()).map_err(|error| unwritable(name, error))
+    }
+
+    /// For a trace that may later be moved to `name`, which is what an error speaks of.
+    pub fn prepare_instead(pending: &Path, name: &Path) -> Result<Self> {
+        Self::create(pending, false).map_err(|error| unwritable(name, error))
+    }
+
+    /// Fails if a trace must not take this name.
+    pub fn check(name: &Path) -> Result<()> {
+        resolve(name).map(drop).map_err(|error| unwritable(name, error))
+    }
+
+    fn create(name: &Path, keeps_earlier: bool) -> Result<Self> {
+        let path = resolve(name)?;
+        let (file, hidden) = create_hidden(path.parent().unwrap_or(&path))?;
+        Ok(Self {
+            name: name.into(),
+            path,
+            keeps_earlier,
+            file,
+            hidden: Some(hidden),
+            earlier: None,
+        })
     }
 
     pub fn name(&self) -> &Path {
@@ -102,6 +109,14 @@ impl Output {
 
 pub fn unwritable(name: &Path, cause: Error) -> Error {
     anyhow!("cannot write the trace to {}: {cause}; choose another file with -o", name.display())
+}
+
+fn resolve(name: &Path) -> Result<PathBuf> {
+    let path = name.canonicalize().or_else(|_| path::absolute(name))?;
+    if name.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        bail!("it names a directory");
+    }
+    check_replaceable(&path).map(|()| path)
 }
 
 fn create_hidden(directory: &Path) -> io::Result<(File, TempPath)> {

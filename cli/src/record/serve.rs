@@ -16,15 +16,17 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, FromArgMatches};
-use ttd_format::ring::Hub;
+use ttd_format::ring::{self, Hub};
 
 use super::collector::Collector;
 use super::os::{self, daemon};
@@ -61,6 +63,7 @@ impl Request {
 
 struct Server {
     pid: u32,
+    directory: PathBuf,
     listener: UnixListener,
     /// This process's stderr.
     messages: File,
@@ -74,7 +77,8 @@ pub fn run(options: &Options) -> Result<()> {
     io::stdout().write_all(socket.as_os_str().as_bytes())?;
     io::stdout().flush()?;
     daemon::detach(&messages)?;
-    let server = Server { pid: options.pid, listener, messages };
+    let server =
+        Server { pid: options.pid, directory: directory.path().into(), listener, messages };
     while let Some(request) = server.next(Some(Instant::now() + IDLE_LIMIT)) {
         let mut waiting = Some(request);
         if let (Err(error), Some(request)) = (server.record(&mut waiting), waiting) {
@@ -104,36 +108,41 @@ impl Server {
         let start = waiting.as_ref().context("nothing was asked")?;
         let options = take_on(&start.fields)?;
         let name = options.output.as_deref().context("no file was named")?;
-        let mut output = Output::prepare(Some(name))?;
+        Output::check(name)?;
         // An earlier trace stays in place until this one is known to be wanted.
         let path = name.canonicalize().or_else(|_| std::path::absolute(name))?;
         let pending = path.with_file_name(format!(".ttd-pending-{}", std::process::id()));
         let is_pending = start.is("if-kept");
-        if is_pending {
-            output = Output::prepare(Some(&pending))?;
-        }
+        let output = match is_pending {
+            true => Output::prepare_instead(&pending, name)?,
+            false => Output::prepare(Some(name))?,
+        };
         let project = Project::find()?;
         let session = Session::create(&options.settings(&project)?)?;
+        ring::move_spare(&self.directory, session.path());
         let hub = Hub::create(session.path()).context("cannot make the shared buffer")?;
         let _presence = hub.attend().context("cannot open the shared buffer")?;
-        let collector = Collector::new(&hub, options.finder(&project)?, output, options.max_size)?;
-        let never_ends = OnceLock::new();
+        let collector =
+            Collector::new(&hub, options.secret_names(&project), output, options.max_size)?;
+        let (never_ends, is_unwanted) = (OnceLock::new(), AtomicBool::new(false));
         let mut outcome = thread::scope(|scope| {
-            let collecting =
-                thread::Builder::new().spawn_scoped(scope, || collector.run(&never_ends))?;
+            let collecting = thread::Builder::new()
+                .spawn_scoped(scope, || collector.run(&never_ends, &is_unwanted))?;
             if let Some(start) = waiting.take() {
                 start.answer("started", session.path().as_os_str().as_bytes());
             }
+            ring::make_spare(&self.directory);
             *waiting = self.next(None);
+            // A program that died has not said, and its trace is wanted most of all.
+            is_unwanted.store(waiting.as_ref().is_some_and(|end| !end.is("keep")), SeqCst);
             hub.close();
             collecting.join().map_err(|_| anyhow!("the collector failed"))
         })?;
-        // A program that died has not said, and its trace is wanted most of all.
-        let is_kept = waiting.as_ref().is_none_or(|end| end.is("keep"));
+        let is_kept = !is_unwanted.into_inner();
         match &mut outcome.saved {
             Some(saved) if !is_kept => fs::remove_file(&saved.path)?,
             Some(saved) if is_pending => {
-                Output::prepare(Some(name))?;
+                Output::check(name)?;
                 fs::rename(&pending, &path)?;
                 name.clone_into(&mut saved.path);
             }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::time::Duration;
 use std::{fs, io, slice};
 
-use super::shared::{BLOCK, CAPACITY, ControlPage, READY, Ring};
+use super::shared::{BLOCK, CAPACITY, ControlPage, READY, Ring, make_spare};
 use super::{LastWords, Report};
 use crate::meta::Fatal;
 use crate::os;
@@ -54,6 +54,11 @@ impl Hub {
             Ok(Consumer { pid: is_local.then(|| header.pid.load(SeqCst)), ring })
         });
         consumers.collect()
+    }
+
+    /// Prepares a ring for the next process.
+    pub fn expect_process(&self) {
+        make_spare(&self.session);
     }
 
     /// Those sent since the last call, in no order.

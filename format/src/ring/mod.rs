@@ -36,3 +36,4 @@ pub use producer::Producer;
 pub use report::{Report, Reporter};
 pub use search_path::{RECORDER_LINK, search_path};
 pub use settings::Settings;
+pub use shared::{make_spare, move_spare};

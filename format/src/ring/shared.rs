@@ -1,6 +1,6 @@
 //! The layout of the shared memory. All zeros is the starting state of every part.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 use std::sync::atomic::Ordering::SeqCst;
@@ -21,6 +21,7 @@ pub const READY: &str = "ring";
 pub const REPORTS: usize = 1024;
 
 const CONTROL_FILE: &str = "control";
+const SPARE_FILE: &str = "spare";
 /// A multiple of every page size in use.
 const PAGE: usize = 64 << 10;
 
@@ -116,13 +117,31 @@ pub struct Header {
     pub pid_namespace: AtomicU64,
 }
 
+/// Reserving a ring takes most of a millisecond, which the next process to attach in `directory`
+/// need not wait for. If this fails, the process tries for itself.
+pub fn make_spare(directory: &Path) {
+    let (spare, unfinished) = (directory.join(SPARE_FILE), directory.join("unfinished"));
+    if !spare.exists() && os::create_reserved(&unfinished, PAGE + CAPACITY).is_ok() {
+        let _ = fs::rename(unfinished, spare);
+    }
+}
+
+/// Moves what [`make_spare`] left in `directory`, if anything, to a session.
+pub fn move_spare(directory: &Path, session: &Path) {
+    let _ = fs::rename(directory.join(SPARE_FILE), session.join(SPARE_FILE));
+}
+
 /// A page for the header, then the data, then the data's first page again, so that a token can
 /// be written in place across the end.
 pub struct Ring(MmapRaw);
 
 impl Ring {
+    /// Takes the session's spare, if it has one.
     pub fn create(path: &Path) -> io::Result<Self> {
-        Self::map(&os::create_reserved(path, PAGE + CAPACITY)?)
+        match fs::rename(path.with_file_name(SPARE_FILE), path) {
+            Ok(()) => Self::open(path),
+            Err(_) => Self::map(&os::create_reserved(path, PAGE + CAPACITY)?),
+        }
     }
 
     pub fn open(path: &Path) -> io::Result<Self> {
