@@ -77,14 +77,37 @@ pub trait Sink {
 
 impl Sink for Vec<u8> {
     fn write(&mut self, fill: impl FnOnce(&mut [u8; TOKEN_ROOM]) -> usize) {
-        let mut room = [0; TOKEN_ROOM];
-        let length = fill(&mut room);
-        self.extend_from_slice(&room[..length]);
+        write_through_buffer(self, fill);
     }
 
     fn write_all(&mut self, bytes: &[u8]) {
         self.extend_from_slice(bytes);
     }
+}
+
+/// A few short tokens that name no object, encoded once to be written many times.
+#[derive(Clone, Copy, Default)]
+pub struct Prepared {
+    bytes: [u8; 24],
+    length: u8,
+}
+
+impl Sink for Prepared {
+    fn write(&mut self, fill: impl FnOnce(&mut [u8; TOKEN_ROOM]) -> usize) {
+        write_through_buffer(self, fill);
+    }
+
+    /// Panics past the room for four `Line` tokens.
+    fn write_all(&mut self, bytes: &[u8]) {
+        self.bytes[self.length.into()..][..bytes.len()].copy_from_slice(bytes);
+        self.length += bytes.len() as u8;
+    }
+}
+
+fn write_through_buffer(sink: &mut impl Sink, fill: impl FnOnce(&mut [u8; TOKEN_ROOM]) -> usize) {
+    let mut room = [0; TOKEN_ROOM];
+    let length = fill(&mut room);
+    sink.write_all(&room[..length]);
 }
 
 fn zigzag(number: i64) -> u64 {
@@ -193,6 +216,17 @@ impl<S: Sink> Encoder<S> {
             Value::Foreign { class } => self.emit(FOREIGN, [class.0.into()]),
             Value::Object(object) => self.emit(OBJECT, [self.reference(object)]),
         }
+    }
+
+    #[inline(always)]
+    pub fn prepared(&mut self, tokens: &Prepared) {
+        self.sink.write(
+            #[inline(always)]
+            |room| {
+                room[..tokens.bytes.len()].copy_from_slice(&tokens.bytes);
+                tokens.length.into()
+            },
+        );
     }
 
     #[inline(always)]

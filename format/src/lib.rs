@@ -22,7 +22,7 @@ pub mod ring;
 mod token;
 pub mod trace;
 
-pub use codec::{Cursor, DecodeError, Decoder, Encoder, Sink, TOKEN_ROOM};
+pub use codec::{Cursor, DecodeError, Decoder, Encoder, Prepared, Sink, TOKEN_ROOM};
 pub use ids::{CodeId, FrameId, ObjectId, Step, StrandId, TextId};
 pub use os::has_ended;
 pub use token::{Ending, Part, Stream, Token, Value};

@@ -2,9 +2,10 @@
 
 use ttd_format::meta::{Announcement, Code};
 
-use crate::cpython::{CodeObj, Dict, Frame, Mark, Obj, bypass, known, probe};
+use crate::cpython::{CodeObj, Dict, Frame, Mark, Obj, bypass, known};
 use crate::recorder::{Recorder, number};
 use crate::select::File;
+use crate::site::Cache;
 use crate::unit::Unit;
 use crate::{cells, instrument};
 
@@ -42,7 +43,7 @@ impl Recorder {
         if unit.judged_in.replace(number()) == number() {
             return unit.recorded_in.get() == number();
         }
-        probe::clear_caches(unit.copy.constants());
+        unit.sites.iter().for_each(|site| site.cache.set(Cache::default()));
         let provenance = self.select(caller, frame);
         provenance.and_then(|provenance| self.enrol(frame, provenance, Ok(unit))).is_some()
     }

@@ -53,29 +53,37 @@ pub fn unwrap(object: Obj, found: &mut Vec<Obj>) {
 
 impl Recorder {
     #[inline(always)]
+    pub fn before_attribute_store(&mut self, frame: Frame, site: &Site) {
+        let Action::Attribute { owner, name, value, source } = site.action else { return };
+        let (owner, value) = (frame.slot(owner as usize), self.stored_value(frame, value, source));
+        if let Some(index) = self.heap.target(owner) {
+            let place = if value.is_some() {
+                self.heap.attribute_place(index, owner, name, site)
+            } else {
+                None
+            };
+            if !self.store(place, value) {
+                self.before_unusual_attribute(index, owner, name);
+            }
+        }
+        self.settle();
+    }
+
+    #[inline(always)]
+    pub fn before_item_store(&mut self, frame: Frame, site: &Site) {
+        let Action::Item { owner, key, value, source } = site.action else { return };
+        let value = self.stored_value(frame, value, source);
+        self.before_item(frame.slot(owner as usize), frame.slot(key as usize), value);
+        self.settle();
+    }
+
+    #[inline(always)]
     pub fn before_store(&mut self, frame: Frame, site: &Site) {
         self.settle();
         let slot = |slot: u32| frame.slot(slot as usize);
         match site.action {
-            Action::Attribute { owner, name, value, source } => {
-                let (owner, value) = (slot(owner), self.stored_value(value.map(slot), source));
-                if let Some(index) = self.heap.target(owner) {
-                    let place = if value.is_some() {
-                        self.heap.attribute_place(index, owner, name, site)
-                    } else {
-                        None
-                    };
-                    if !self.store(place, value) {
-                        self.before_unusual_attribute(index, owner, name);
-                    }
-                }
-            }
-            Action::Item { owner, key, value, source } => {
-                let value = self.stored_value(value.map(slot), source);
-                self.before_item(slot(owner), slot(key), value);
-            }
             Action::Name { name, global, value, source } => {
-                let value = self.stored_value(value.map(slot), source);
+                let value = self.stored_value(frame, value, source);
                 self.before_item(
                     if global { frame.globals() } else { frame.namespace() },
                     name,
@@ -83,7 +91,7 @@ impl Recorder {
                 );
             }
             Action::Cell { cell, value, source } => {
-                let (cell, value) = (slot(cell), self.stored_value(value.map(slot), source));
+                let (cell, value) = (slot(cell), self.stored_value(frame, value, source));
                 if let Some(index) = self.heap.target(cell) {
                     let place = self.heap.cell_place(index, cell);
                     if !self.store(place, value) {
@@ -105,8 +113,13 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn stored_value(&mut self, value: Option<Obj>, source: Source) -> Option<Obj> {
-        if let (Some(value), Source::Added | Source::Updated) = (value, source) {
+    fn stored_value(&mut self, frame: Frame, slot: Option<u32>, source: Source) -> Option<Obj> {
+        self.settle();
+        let value = slot.map(|slot| frame.slot(slot as usize));
+        if let (Some(value), Source::Added | Source::Updated) = (value, source)
+            && !value.is(known().int)
+            && !value.is(known().float)
+        {
             self.heap.updated_in_place(value, source == Source::Added);
         }
         value
@@ -220,7 +233,8 @@ impl Recorder {
     }
 
     #[inline(always)]
-    pub fn before_call(&mut self, frame: Frame, site: &Site, call: Call) {
+    pub fn before_call(&mut self, frame: Frame, site: &Site) {
+        let Action::Call(call) = site.action else { return };
         self.settle();
         let (known, first) = (known(), call.first as usize);
         let (callee, receiver) = match frame.slot(first) {
@@ -356,7 +370,7 @@ impl Recorder {
     /// Logs what any operation still under way has done.
     pub fn finish_touches(&mut self) {
         for touch in
-            self.stacks.current.frames.iter_mut().filter_map(|activation| activation.touch.take())
+            self.stacks.current.frames.downwards().filter_map(|activation| activation.touch.take())
         {
             self.heap.finish(touch);
         }

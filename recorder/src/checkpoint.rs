@@ -4,102 +4,50 @@ use ttd_format::Token;
 
 use crate::changes::unwrap;
 use crate::cpython::layout::layout;
+use crate::cpython::probe::Visit;
 use crate::cpython::{CodeObj, Frame, Obj, known};
-use crate::heap::{FULL, Seen, Tag};
+use crate::heap::FULL;
 use crate::recorder::{Recorder, with_recorder};
 use crate::site::{Action, Site, Source, Store};
-use crate::stacks::Calling;
+use crate::stacks::{Activation, Calling};
 
+/// `act` is inlined, so that each kind of checkpoint is compiled apart and stays small. `steps` is
+/// how many it takes itself.
 #[inline(always)]
-pub fn line(frame: Frame, site: &'static Site) {
+fn checkpoint(visit: Visit, steps: u32, act: impl FnOnce(&mut Recorder, Frame, &Site)) {
     with_recorder(
         #[inline(always)]
         |recorder| {
-            recorder.heap.log.begin_step();
-            if recorder.arrive(frame) {
-                recorder.stacks.top().site = site;
-                recorder.step_to_line(site.at);
-            }
-        },
-    );
-}
-
-/// `act` is inlined, so that each kind of checkpoint is compiled apart and stays small.
-#[inline(always)]
-fn action(frame: Frame, site: &'static Site, act: impl FnOnce(&mut Recorder)) {
-    with_recorder(
-        #[inline(always)]
-        |recorder| {
-            if site.line.is_some()
-                || matches!(site.action, Action::Return { .. } | Action::ReturnConstant { .. })
-            {
-                recorder.heap.log.begin_step();
-            }
-            if recorder.arrive(frame) {
-                recorder.stacks.top().site = site;
-                if let Some(at) = site.line {
-                    recorder.step_to_line(at);
+            if recorder.attention || !visit.is_by(recorder.top) {
+                std::hint::cold_path();
+                if !recorder.pass_with_care(visit, steps) {
+                    return;
                 }
-                act(recorder);
+            } else {
+                recorder.pass(visit.site(), steps, |_| {});
             }
+            act(recorder, recorder.top, visit.site());
         },
     );
 }
 
-#[inline(always)]
-pub fn leave(frame: Frame, site: &'static Site) {
-    action(
-        frame,
-        site,
+macro_rules! checkpoints {
+    ($($name:ident, $steps:literal: |$recorder:pat_param, $frame:pat_param, $site:pat_param| $act:expr;)*) => {$(
         #[inline(always)]
-        |recorder| {
-            let value = match site.action {
-                Action::Return { value } => frame.slot(value as usize),
-                Action::ReturnConstant { index } => frame.code().constants()[index as usize],
-                _ => return,
-            };
-            recorder.depart(Token::Return { at: site.at }, Some(value));
-            if value.is(known().cell) {
-                recorder.before_class_is_made(value);
-            }
-        },
-    );
-}
-
-#[inline(always)]
-pub fn call(frame: Frame, site: &'static Site) {
-    action(
-        frame,
-        site,
-        #[inline(always)]
-        |recorder| {
-            if let Action::Call(call) = site.action {
-                recorder.before_call(frame, site, call);
-            }
-        },
-    );
-}
-
-#[inline(always)]
-pub fn store(frame: Frame, site: &'static Site) {
-    action(
-        frame,
-        site,
-        #[inline(always)]
-        |recorder| recorder.before_store(frame, site),
-    );
-}
-
-pub fn other(frame: Frame, site: &'static Site) {
-    action(frame, site, |recorder| {
-        if !matches!(site.action, Action::AfterCall) {
-            recorder.follow_exception(frame, site);
-        } else if matches!(recorder.stacks.top().calling, Calling::StartedFunction) {
-            recorder.heap.log.begin_step();
-            recorder.step_to_line(site.at);
+        pub fn $name(visit: Visit) {
+            checkpoint(visit, $steps, #[inline(always)] |$recorder, $frame, $site| $act);
         }
-        recorder.settle();
-    });
+    )*};
+}
+
+checkpoints! {
+    line, 0: |_, _, _| {};
+    leave, 1: |recorder, frame, site| recorder.leave(frame, site);
+    call, 0: |recorder, frame, site| recorder.before_call(frame, site);
+    attribute, 0: |recorder, frame, site| recorder.before_attribute_store(frame, site);
+    item, 0: |recorder, frame, site| recorder.before_item_store(frame, site);
+    store, 0: |recorder, frame, site| recorder.before_store(frame, site);
+    other, 0: |recorder, frame, site| recorder.follow_control(frame, site);
 }
 
 /// Leaves on the stack what `RERAISE` needs, whether or not anything is being recorded.
@@ -116,20 +64,77 @@ pub fn raised(frame: Frame, site: &'static Site) -> Obj {
 }
 
 impl Recorder {
-    /// Logs what `frame` has done since its latest checkpoint, if it is being recorded.
+    /// Logs what the top frame has done on its way to `site`. It is about to take `steps` more.
+    #[inline(always)]
+    fn pass(&mut self, site: &'static Site, steps: u32, catch_up: impl FnOnce(&mut Self)) {
+        let previous = self.stacks.top().site;
+        let lines = site.lines_after(previous).unwrap_or(&site.lines);
+        self.heap.log.begin_steps(lines.count + steps);
+        catch_up(self);
+        self.sync_variables(previous);
+        self.stacks.top().site = site;
+        if lines.count > 0 {
+            self.turn_chunk();
+            self.settle();
+            self.heap.log.lines(lines);
+        }
+    }
+
+    /// Says whether the visitor is being recorded.
+    #[inline(never)]
+    fn pass_with_care(&mut self, visit: Visit, steps: u32) -> bool {
+        let is_recorded = self.turn_to(visit.frame());
+        if is_recorded {
+            self.pass(visit.site(), steps, Self::catch_up);
+        }
+        is_recorded
+    }
+
+    /// Logs the lines that `frame` has reached with no checkpoint, as other code is about to run.
+    #[inline(always)]
+    pub fn pass_silent_lines(&mut self, frame: Frame) {
+        if frame == self.top
+            && self.stacks.current.frames.top().is_some_and(|top| top.site.has_silent_sequel)
+        {
+            self.pass_silent_lines_to(frame.instruction());
+        }
+    }
+
+    fn pass_silent_lines_to(&mut self, instruction: usize) {
+        let top = self.stacks.top();
+        let site = top.unit.site_before(instruction);
+        if site.is_silent && site.lines_after(top.site).is_some() && top.is_live() {
+            if self.attention {
+                self.turn_to(self.top);
+                self.pass(site, 0, Self::catch_up);
+            } else {
+                self.pass(site, 0, |_| {});
+            }
+        }
+    }
+
+    /// Logs what `frame` has changed since its latest checkpoint, if it is being recorded. A step
+    /// follows.
     #[inline(always)]
     pub fn arrive(&mut self, frame: Frame) -> bool {
-        if (frame != self.top || self.attention) && !self.arrive_with_care(frame) {
+        let needs_care = frame != self.top || self.attention;
+        if needs_care && !self.turn_to(frame) {
             return false;
         }
-        self.sync_variables();
+        self.pass_silent_lines(frame);
+        self.heap.log.begin_step();
+        if needs_care {
+            self.catch_up();
+        }
+        let site = self.stacks.top().site;
+        self.sync_variables(site);
         true
     }
 
+    /// Makes `frame` the top one, if it is being recorded.
     #[inline(never)]
-    fn arrive_with_care(&mut self, frame: Frame) -> bool {
+    fn turn_to(&mut self, frame: Frame) -> bool {
         if frame != self.top && !self.stacks.is_parked(frame) {
-            self.heap.log.cancel_step();
             return false;
         }
         if self.is_newborn {
@@ -139,20 +144,38 @@ impl Recorder {
             self.switch_strand(Some(frame), 0);
         }
         self.describe_strand();
+        true
+    }
+
+    #[inline(never)]
+    fn catch_up(&mut self) {
         self.catch_up_with_heap(true);
-        if frame.is_exposed() {
+        if self.top.is_exposed() {
             // A debugger, or a write to `f_locals`, may have set any of them.
-            self.sync_variables();
-            (0..self.stacks.top().unit.slots as u32)
+            let Activation { site, unit, .. } = *self.stacks.top();
+            self.sync_variables(site);
+            (0..unit.slots as u32)
                 .for_each(|slot| self.sync_variable(Store { slot, source: Source::Any }));
         }
-        true
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, frame: Frame, site: &Site) {
+        let value = match site.action {
+            Action::Return { value } => frame.slot(value as usize),
+            Action::ReturnConstant { index } => frame.code().constants()[index as usize],
+            _ => return,
+        };
+        self.depart(Token::Return { at: site.at }, Some(value));
+        if value.is(known().cell) {
+            self.before_class_is_made(value);
+        }
     }
 
     /// Logs the changes to objects that the top frame made or let other code make. They are over
     /// if it is the frame that runs next.
     pub fn catch_up_with_heap(&mut self, is_over: bool) {
-        let mut top = self.stacks.current.frames.last_mut();
+        let mut top = self.stacks.current.frames.top();
         if let Some(top) = &mut top {
             match &mut top.touch {
                 Some(touch) if !is_over => self.heap.interrupt(touch),
@@ -182,66 +205,8 @@ impl Recorder {
         (self.disturbed, self.attention) = (true, true);
     }
 
-    #[inline(always)]
-    pub fn sync_variables(&mut self) {
-        for &store in &self.stacks.top().site.stores {
-            self.sync_variable(store);
-        }
-    }
-
-    /// Numbers, which most stores are, take a short way that is inlined into every checkpoint.
-    #[inline(always)]
-    fn sync_variable(&mut self, store: Store) {
-        let (top, known) = (self.stacks.top(), known());
-        let object = top.frame.slot(store.slot as usize);
-        let shadow = &mut top.shadows[store.slot as usize];
-        if !object.is_null() && shadow.tag != Tag::Long {
-            if object.is(known.float) {
-                return shadow.log(
-                    &mut self.heap,
-                    store.slot,
-                    Seen::plain(Tag::Float, object.float().to_bits()),
-                );
-            } else if object.is(known.int)
-                && let Some(number) = object.int()
-            {
-                return shadow.log(
-                    &mut self.heap,
-                    store.slot,
-                    Seen::plain(Tag::Int, number as u64),
-                );
-            }
-        }
-        self.sync_other_variable(store, object);
-    }
-
-    #[inline(never)]
-    fn sync_other_variable(&mut self, store: Store, object: Obj) {
-        let (top, slot, known) = (self.stacks.top(), store.slot, known());
-        let (shadow, heap) = (&mut top.shadows[slot as usize], &mut self.heap);
-        let seen = if !object.is_null() && object.is(known.str) && object.str_length() > 64 {
-            let is_extended =
-                matches!(store.source, Source::Added | Source::Extended) && shadow.tag == Tag::Long;
-            heap.see_text_variable(top.frame, slot as usize, is_extended.then_some(shadow.word))
-        } else {
-            if shadow.tag == Tag::Long {
-                heap.forget_growing_text(top.frame);
-            }
-            heap.see(object, FULL)
-        };
-        if seen.tag == Tag::Object {
-            match store.source {
-                Source::Added | Source::Updated => {
-                    heap.updated_in_place(object, store.source == Source::Added)
-                }
-                _ => heap.notice(object),
-            }
-        }
-        shadow.log(heap, slot, seen);
-    }
-
-    #[inline(always)]
     pub fn step_to_line(&mut self, at: u32) {
+        self.heap.log.begin_step();
         self.turn_chunk();
         self.settle();
         self.heap.log.put(Token::Line { at });
@@ -249,9 +214,13 @@ impl Recorder {
     }
 
     #[inline(never)]
-    fn follow_exception(&mut self, frame: Frame, site: &Site) {
+    fn follow_control(&mut self, frame: Frame, site: &Site) {
         let top = self.stacks.top();
-        if let Action::Reraise { position } = site.action {
+        if let Action::AfterCall = site.action {
+            if matches!(top.calling, Calling::StartedFunction) {
+                self.step_to_line(site.at);
+            }
+        } else if let Action::Reraise { position } = site.action {
             top.raised_from = position.map_or_else(
                 || top.unit.in_copy(site.at),
                 |slot| frame.reraise_position(slot as usize),
@@ -261,10 +230,10 @@ impl Recorder {
             let restarts =
                 if layout().monitors_lines() { top.unit.is_resume(from) } else { site.at < from };
             if top.unit.line(from) != top.unit.line(site.at) || restarts {
-                self.heap.log.begin_step();
                 self.step_to_line(site.at);
             }
         }
+        self.settle();
     }
 
     /// Returns the instruction of the copy that the exception came from.
@@ -275,12 +244,20 @@ impl Recorder {
         exception: Obj,
         traced: Option<usize>,
     ) -> Option<usize> {
-        if !self.arrive(frame) {
+        if !self.turn_to(frame) {
             return None;
         }
+        if let (Action::Raised { reraise: false, .. }, Some(position)) = (site.action, traced) {
+            self.pass_silent_lines_to(position);
+        }
+        self.pass(site, 0, |recorder| {
+            if recorder.attention {
+                recorder.catch_up();
+            }
+        });
         let top = self.stacks.top();
         let (unit, previous) = (top.unit, top.raised_from);
-        (top.site, top.calling) = (site, Calling::Nothing);
+        top.calling = Calling::Nothing;
         let Action::Raised { reraise, ends_iteration, .. } = site.action else {
             self.depart(Token::Unwind { at: unit.origin(previous) }, None);
             return Some(previous);
@@ -330,14 +307,15 @@ impl Recorder {
     /// Unrecorded code is about to go on, with whatever the top frame may have given it.
     #[inline(never)]
     fn hand_over(&mut self, value: Option<Obj>) {
-        let [below @ .., top] = &self.stacks.current.frames[..] else { return };
+        let mut frames = self.stacks.current.frames.downwards();
+        let Some(top) = frames.next() else { return };
         let variables = (0..top.unit.slots).map(|slot| top.frame.slot(slot));
         self.heap.cross_out(value.into_iter().chain(variables), &mut self.handed_over);
         // The interpreter and importlib go on to change a module's globals.
         if top.unit.flags & CodeObj::OPTIMIZED == 0 {
             self.heap.check_now(top.frame.namespace());
         }
-        if let Some(parent) = below.last() {
+        if let Some(parent) = frames.next() {
             self.heap.cross_out_again(&parent.exposed);
         }
         (self.disturbed, self.attention) = (true, true);
@@ -346,14 +324,14 @@ impl Recorder {
     #[inline(always)]
     pub fn pop(&mut self, is_suspended: bool) {
         let stacks = &mut self.stacks;
-        let Some(activation) = stacks.current.frames.pop() else { return };
-        self.heap.forget_growing_text(activation.frame);
+        let Some(card) = stacks.current.frames.pop() else { return };
+        self.heap.forget_growing_text(card.value.frame);
         if is_suspended {
-            stacks.suspended.insert(activation.frame, activation);
+            stacks.suspend(card);
         } else {
-            stacks.spare.push(activation);
+            stacks.spare.push(card);
         }
-        match stacks.current.frames.last() {
+        match stacks.current.frames.top() {
             None => self.top = Frame::NONE,
             Some(parent) if parent.is_delegating => self.pop_delegating(),
             Some(parent) => {

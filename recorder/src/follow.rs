@@ -49,7 +49,7 @@ impl Recorder {
     pub fn take_as_begun(&mut self, activation: &mut Activation) -> bool {
         let id = self.followed.next_id;
         (activation.id, activation.described_in) = (id, 0);
-        activation.site = activation.unit.anywhere();
+        activation.site = activation.unit.site_before(activation.frame.instruction());
         self.followed.next_id = FrameId(FIRST_CALL.0.min(id.0 + 1));
         id != FIRST_CALL
     }
@@ -72,14 +72,15 @@ impl Recorder {
             if unit.copy == unit.original {
                 self.followed.frames.push((frame, unit, frame.code().0.retain()));
             }
-            let mut activation = self.new_activation(None, frame, unit);
-            self.take_as_begun(&mut activation);
+            let mut card = self.new_activation(None, frame, unit);
+            let activation = &mut card.value;
+            self.take_as_begun(activation);
             (activation.caller, activation.serves_outside) = (caller, true);
             activation.is_away = true;
             if frame.is_generator() {
                 activation.task = self.task_entered();
             }
-            self.stacks.current.frames.push(activation);
+            self.stacks.current.frames.push(card);
             self.top = frame;
         }
         !self.followed.frames.is_empty()
@@ -96,7 +97,6 @@ impl Recorder {
         if let Event::Yield(value) = event {
             return self.exit(frame, value);
         }
-        self.heap.log.begin_step();
         if !self.arrive(frame) {
             return;
         }

@@ -1,13 +1,15 @@
 //! The frame evaluator: calls, resumes and yields, which need no checkpoints.
 
 use std::ffi::c_int;
+use std::mem::ManuallyDrop;
 
 use ttd_format::{FrameId, Token};
 
 use crate::cpython::{CodeObj, Frame, Mark, Obj, Thread, eval};
 use crate::heap::Seen;
+use crate::pile::Card;
 use crate::recorder::{Recorder, number, with_recorder};
-use crate::site::Source;
+use crate::site::{Action, Source};
 use crate::stacks::{Activation, Calling};
 use crate::unit::Unit;
 
@@ -22,24 +24,30 @@ pub fn evaluate(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
 #[inline(always)]
 fn run_unrecorded(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
     let is_called_by_recorded_code = with_recorder(|recorder| {
-        (recorder.disturbed, recorder.attention) = (true, true);
         recorder.heap.count_library_call();
-        recorder.top == thread.frame()
+        let is_called_by_top = recorder.top == thread.frame();
+        if !is_called_by_top {
+            (recorder.disturbed, recorder.attention) = (true, true);
+        }
+        is_called_by_top
     });
     if is_called_by_recorded_code == Some(true) {
         return leave_and_run(thread, frame, throwing);
     }
-    eval::run(thread, frame, throwing)
+    eval::hand_on(thread, frame, throwing)
 }
 
 #[inline(never)]
-extern "C" fn leave_and_run(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
-    with_recorder(|recorder| recorder.leave_for(frame));
-    eval::run(thread, frame, throwing)
+extern "C-unwind" fn leave_and_run(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+    with_recorder(|recorder| {
+        recorder.leave_for(frame);
+        (recorder.disturbed, recorder.attention) = (true, true);
+    });
+    eval::hand_on(thread, frame, throwing)
 }
 
 #[inline(never)]
-extern "C" fn evaluate_candidate(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+extern "C-unwind" fn evaluate_candidate(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
     let is_admitted = |unit: &'static Unit| {
         unit.recorded_in.get() == number()
             || with_recorder(|recorder| recorder.is_admitted(thread.frame(), frame, unit))
@@ -91,29 +99,43 @@ fn make_generator(thread: Thread, frame: Frame, unit: &Unit) -> Obj {
     let code = frame.function().function_code().retain();
     let extra = i32::from(*code != unit.copy.0);
     CodeObj(*code).add_frame_slots(extra);
-    let generator = eval::run(thread, frame, 0);
+    let generator = eval::hand_on(thread, frame, 0);
     CodeObj(*code).add_frame_slots(-extra);
     generator
 }
 
+/// How a frame came to run.
+#[derive(Clone, Copy)]
+struct Approach {
+    caller: Frame,
+    /// Where the recorded frame beneath it is.
+    from: u32,
+    task: Obj,
+    serves_outside: bool,
+}
+
 impl Recorder {
-    /// The top frame, or C code that it called, is about to run `frame`. Returns its position.
+    /// The top frame, or C code that it called, is about to run `frame`. If the top frame is
+    /// calling that very function, this gives the position of the call.
     #[inline(always)]
-    fn pass_control(&mut self, frame: Frame) -> u32 {
-        let parent = self.stacks.top();
-        let position = parent.position();
-        if let Calling::Function(function, first) = parent.calling
-            && function == frame.function()
-        {
-            parent.calling = Calling::StartedFunction;
-            // An inlined call would have moved the arguments, so that the callee can free them.
-            if let Some(call) = parent.call_at(position) {
+    fn pass_control(&mut self, frame: Frame) -> Option<u32> {
+        let parent = self.stacks.current.frames.top()?;
+        let (Calling::Function(function, first), Action::Call(call)) =
+            (parent.calling, &parent.site.action)
+        else {
+            return None;
+        };
+        (function == frame.function() && frame.is_fresh()).then(
+            #[inline(always)]
+            || {
+                parent.calling = Calling::StartedFunction;
+                // An inlined call would have moved the arguments, so the callee can free them.
                 for slot in first..call.first + call.operands {
                     parent.frame.pass_argument(slot as usize, frame);
                 }
-            }
-        }
-        position
+                call.last
+            },
+        )
     }
 
     /// What the caller has done since its latest checkpoint shows in the stack beneath a callee.
@@ -131,7 +153,8 @@ impl Recorder {
                 && parent.call_at(position).is_none()
         };
         if parent.site.stores_early || feeds_update() || may_finalise() {
-            self.sync_variables();
+            let site = parent.site;
+            self.sync_variables(site);
         }
         if matches!(self.stacks.top().calling, Calling::Native { .. }) {
             self.name_native_caller(position);
@@ -156,14 +179,14 @@ impl Recorder {
 
     /// The top frame calls unrecorded Python code.
     fn leave_for(&mut self, frame: Frame) {
-        if self.top == Frame::NONE || self.is_newborn {
+        if self.top == Frame::NONE || !self.stacks.top().is_live() {
             return;
         }
-        // A greenlet's frames are freed with its thread, and unrecorded ones may take their place.
-        if self.top.code().0 != self.stacks.top().unit.copy.0 {
-            return;
-        }
+        self.pass_silent_lines(self.top);
         self.pass_control(frame);
+        if self.is_newborn {
+            return;
+        }
         let code = frame.code();
         let variables =
             if frame.is_generator() { code.slot_names().len() } else { code.parameters() };
@@ -176,6 +199,33 @@ impl Recorder {
 
     #[inline(always)]
     pub fn enter(&mut self, thread: Thread, caller: Frame, frame: Frame, unit: &'static Unit) {
+        let is_calm = caller == self.top && !self.attention && !self.heap.log.is_chunk_full();
+        match is_calm
+            .then(
+                #[inline(always)]
+                || self.pass_control(frame),
+            )
+            .flatten()
+        {
+            Some(from) => {
+                self.heap.log.begin_step();
+                let card = self.new_activation(None, frame, unit);
+                self.call(card, Approach { caller, from, task: Obj::NULL, serves_outside: false });
+            }
+            None => self.enter_unannounced(thread, caller, frame, unit),
+        }
+    }
+
+    /// For any frame but that of a function which a checkpoint has seen about to be called.
+    #[inline(never)]
+    fn enter_unannounced(
+        &mut self,
+        thread: Thread,
+        caller: Frame,
+        frame: Frame,
+        unit: &'static Unit,
+    ) {
+        self.pass_silent_lines(caller);
         self.heap.log.begin_step();
         let is_direct = caller == self.top && caller != Frame::NONE;
         let serves_outside =
@@ -183,34 +233,27 @@ impl Recorder {
         self.turn_chunk();
         let mut from = 0;
         if self.top != Frame::NONE {
-            from = if is_direct { self.pass_control(frame) } else { self.stacks.top().position() };
+            if is_direct {
+                self.pass_control(frame);
+            }
+            from = self.stacks.top().position();
             self.catch_up_with_caller(frame, from);
         }
         let task = if serves_outside { self.task_entered() } else { Obj::NULL };
-        let resumed =
-            if frame.is_generator() { self.stacks.suspended.remove(&frame) } else { None };
-        let mut activation = match resumed {
-            Some(mut activation) if activation.is_past_entry(frame, unit) => {
-                activation.task = task;
-                self.resume(activation, caller, from)
-            }
+        let approach = Approach { caller, from, task, serves_outside };
+        let is_generator = frame.is_generator();
+        match is_generator.then(|| self.stacks.take_suspended(frame)).flatten() {
+            Some(card) if card.value.is_past_entry(frame, unit) => self.resume(card, approach),
             stale => {
-                let mut activation = self.new_activation(stale, frame, unit);
-                activation.task = task;
-                if frame.is_generator()
-                    && activation.is_past_entry(frame, unit)
-                    && self.take_as_begun(&mut activation)
-                {
-                    self.resume(activation, caller, from)
+                let mut card = self.new_activation(stale, frame, unit);
+                let is_begun = is_generator && card.value.is_past_entry(frame, unit);
+                if is_begun && self.take_as_begun(&mut card.value) {
+                    self.resume(card, approach)
                 } else {
-                    self.call(activation, caller, from)
+                    self.call(card, approach)
                 }
             }
-        };
-        (activation.caller, activation.serves_outside) = (caller, serves_outside);
-        self.heap.log.end_step();
-        self.stacks.current.frames.push(activation);
-        self.top = frame;
+        }
     }
 
     /// Finds the strand that `frame` joins and brings the heap up to date. Says whether the frame
@@ -256,65 +299,53 @@ impl Recorder {
 
     /// `throw` runs the innermost generator of a `yield from` chain with the others beneath it.
     fn push_delegating(&mut self, frame: Frame) {
-        let Some(mut activation) =
-            frame.is_generator().then(|| self.stacks.suspended.remove(&frame)).flatten()
-        else {
-            return;
-        };
+        let suspended = frame.is_generator().then(|| self.stacks.take_suspended(frame));
+        let Some(mut card) = suspended.flatten() else { return };
+        let activation = &mut card.value;
         (activation.caller, activation.is_delegating) = (frame.caller(), true);
         self.stacks.describe_outside(&mut self.heap, activation.caller, self.top);
         activation.describe(&mut self.heap);
         activation.task = self.task_entered();
         activation.describe_task(&mut self.heap);
         self.heap.log.put(Token::Push { frame: activation.id });
-        self.stacks.current.frames.push(activation);
+        self.stacks.current.frames.push(card);
         self.top = frame;
     }
 
     #[inline(always)]
     pub fn new_activation(
         &mut self,
-        stale: Option<Box<Activation>>,
+        stale: Option<Box<Card<Activation>>>,
         frame: Frame,
         unit: &'static Unit,
-    ) -> Box<Activation> {
-        let mut activation =
+    ) -> Box<Card<Activation>> {
+        let mut card =
             stale.or_else(|| self.stacks.spare.pop()).unwrap_or_else(|| Activation::blank(unit));
-        (activation.frame, activation.unit, activation.site) = (frame, unit, &unit.start);
+        let activation = &mut card.value;
+        (activation.frame, activation.unit, activation.site) = (frame, unit, &unit.sites[0]);
         activation.calling = Calling::Nothing;
-        activation
+        card
     }
 
     #[inline(always)]
-    fn call(
-        &mut self,
-        mut activation: Box<Activation>,
-        caller: Frame,
-        from: u32,
-    ) -> Box<Activation> {
+    fn call(&mut self, card: Box<Card<Activation>>, approach: Approach) {
+        // A panic ends the recording, so nothing needs to be freed on the way.
+        let mut card = ManuallyDrop::new(card);
+        let activation = &mut card.value;
         let (frame, unit) = (activation.frame, activation.unit);
         let variables = activation.read_variables(&mut self.heap, !frame.is_generator());
         self.settle();
-        if caller != self.top {
-            self.stacks.describe_outside(&mut self.heap, caller, self.top);
-        }
-        if !activation.task.is_null() {
-            activation.describe_task(&mut self.heap);
-        }
+        self.describe_approach(activation, approach);
         let log = &mut self.heap.log;
         (activation.id, activation.described_in) = (log.next_frame, log.chunk);
         log.next_frame = FrameId(log.next_frame.0 + 1);
-        log.put(Token::Call { code: unit.id.get(), from, count: variables.count() });
+        log.put(Token::Call { code: unit.id.get(), from: approach.from, count: variables.count() });
         activation.write_variables(&mut self.heap, variables);
-        activation
+        self.push(ManuallyDrop::into_inner(card));
     }
 
-    fn resume(
-        &mut self,
-        mut activation: Box<Activation>,
-        caller: Frame,
-        from: u32,
-    ) -> Box<Activation> {
+    fn resume(&mut self, mut card: Box<Card<Activation>>, approach: Approach) {
+        let activation = &mut card.value;
         self.settle();
         // Code that holds the frame object may have set variables meanwhile.
         let mut is_doubtful = activation.frame.is_exposed();
@@ -322,10 +353,29 @@ impl Recorder {
             activation.describe(&mut self.heap);
             self.settle();
         }
-        self.stacks.describe_outside(&mut self.heap, caller, self.top);
+        self.describe_approach(activation, approach);
+        let (frame, at) = (activation.id, activation.position());
+        self.heap.log.put(Token::Resume { frame, from: approach.from, at });
+        self.push(card);
+    }
+
+    #[inline(always)]
+    fn describe_approach(&mut self, activation: &mut Activation, approach: Approach) {
+        let Approach { caller, task, serves_outside, .. } = approach;
+        (activation.caller, activation.task) = (caller, task);
+        activation.serves_outside = serves_outside;
+        if caller != self.top {
+            self.stacks.describe_outside(&mut self.heap, caller, self.top);
+        }
         activation.describe_task(&mut self.heap);
-        self.heap.log.put(Token::Resume { frame: activation.id, from, at: activation.position() });
-        activation
+    }
+
+    /// Ends the step of a call or a resume.
+    #[inline(always)]
+    fn push(&mut self, card: Box<Card<Activation>>) {
+        self.top = card.value.frame;
+        self.stacks.current.frames.push(card);
+        self.heap.log.end_step();
     }
 
     /// The frame has stopped. Unless it yielded, it has usually left through a checkpoint.
@@ -336,7 +386,6 @@ impl Recorder {
         if result.is_null() {
             return self.abandon(frame);
         }
-        self.heap.log.begin_step();
         if self.arrive(frame) {
             let top = self.stacks.top();
             let value = if top.unit.flags & CodeObj::ASYNC_GENERATOR != 0 {
@@ -367,13 +416,14 @@ impl Recorder {
 }
 
 impl Activation {
-    fn blank(unit: &'static Unit) -> Box<Self> {
-        Box::new(Self {
+    #[cold]
+    fn blank(unit: &'static Unit) -> Box<Card<Self>> {
+        Card::new(Self {
             frame: Frame::NONE,
             caller: Frame::NONE,
             unit,
             id: FrameId(0),
-            site: &unit.start,
+            site: &unit.sites[0],
             shadows: Vec::new(),
             calling: Calling::Nothing,
             touch: None,

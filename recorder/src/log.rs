@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ttd_format::meta::Announcement;
 use ttd_format::ring::Producer;
-use ttd_format::{Encoder, FrameId, Step, TextId, Token, Value};
+use ttd_format::{Encoder, FrameId, Prepared, Step, TextId, Token, Value};
 
 /// Small enough to decode at once, large enough to compress well.
 const CHUNK_BYTES: u64 = 256 << 10;
@@ -21,6 +21,24 @@ struct CachedText {
     hash: u64,
     chunk: u32,
     id: TextId,
+}
+
+/// A run of line steps, encoded ahead of time.
+#[derive(Clone, Copy, Default)]
+pub struct Lines {
+    pub count: u32,
+    tokens: Prepared,
+}
+
+impl Lines {
+    pub fn new(instructions: impl IntoIterator<Item = u32>) -> Self {
+        let (mut encoder, mut count) = (Encoder::new(Prepared::default()), 0);
+        for at in instructions {
+            encoder.put(Token::Line { at });
+            count += 1;
+        }
+        Self { count, tokens: encoder.sink }
+    }
 }
 
 pub struct Log {
@@ -84,7 +102,19 @@ impl Log {
     /// From here to [`Self::end_step`] the program does nothing, so what is read holds at that step.
     #[inline(always)]
     pub fn begin_step(&mut self) {
-        self.horizon = self.steps + 1;
+        self.begin_steps(1);
+    }
+
+    #[inline(always)]
+    pub fn begin_steps(&mut self, count: u32) {
+        self.horizon = self.steps + u64::from(count);
+    }
+
+    #[inline(always)]
+    pub fn lines(&mut self, lines: &Lines) {
+        self.encoder.prepared(&lines.tokens);
+        self.steps += u64::from(lines.count);
+        self.encoder.sink.publish();
     }
 
     pub fn cancel_step(&mut self) {

@@ -6,8 +6,18 @@
 use std::cell::Cell;
 
 use crate::cpython::Obj;
+use crate::log::Lines;
 
 pub struct Site {
+    /// Its place among its unit's.
+    pub number: u32,
+    /// It has no checkpoint, so a later one logs its line.
+    pub is_silent: bool,
+    /// A silent site can come next.
+    pub has_silent_sequel: bool,
+    /// The steps to log here, by the site passed last; and after any other.
+    pub arrivals: Box<[Arrival]>,
+    pub lines: Lines,
     /// The instruction of the original at which a line step happens here, before the action.
     pub line: Option<u32>,
     /// The instruction of the original that the action is about.
@@ -19,6 +29,12 @@ pub struct Site {
     pub stores_early: bool,
     /// What the action found out last time, for as long as `key` stays the same.
     pub cache: Cell<Cache>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Arrival {
+    pub from: u32,
+    pub lines: Lines,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -121,6 +137,25 @@ pub struct Call {
 
 impl Site {
     pub fn new(line: Option<u32>, at: u32, action: Action) -> Self {
-        Self { line, at, action, stores: Box::new([]), stores_early: false, cache: Cell::default() }
+        Self {
+            number: u32::MAX,
+            is_silent: false,
+            has_silent_sequel: false,
+            arrivals: Box::new([]),
+            lines: Lines::default(),
+            line,
+            at,
+            action,
+            stores: Box::new([]),
+            stores_early: false,
+            cache: Cell::default(),
+        }
+    }
+
+    /// The steps from `previous` to here, if silent sites lie between or this is one.
+    #[inline(always)]
+    pub fn lines_after(&self, previous: &Site) -> Option<&Lines> {
+        let arrival = self.arrivals.iter().find(|arrival| arrival.from == previous.number);
+        arrival.map(|arrival| &arrival.lines)
     }
 }

@@ -8,43 +8,12 @@ use ttd_format::{FrameId, StrandId, Token};
 use crate::cpython::context::Asyncio;
 use crate::cpython::{Frame, Obj, known};
 use crate::heap::touch::Touch;
-use crate::heap::{FULL, Handle, Heap, Seen, Tag};
+use crate::heap::{FULL, Handle, Heap, Seen};
+use crate::pile::{Card, Pile};
 use crate::recorder::Recorder;
 use crate::site::{Action, Call, Site};
 use crate::unit::Unit;
-
-/// What the log last said a variable was.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Shadow {
-    pub tag: Tag,
-    pub word: u64,
-}
-
-impl From<Seen> for Shadow {
-    #[inline(always)]
-    fn from(seen: Seen) -> Self {
-        Self { tag: seen.tag, word: seen.word }
-    }
-}
-
-impl Shadow {
-    /// Logs the value of a slot of the top frame, if it is news.
-    #[inline(always)]
-    pub fn log(&mut self, heap: &mut Heap, slot: u32, seen: Seen) {
-        let (tag, word) = (self.tag, self.word);
-        if tag == seen.tag && word == seen.word {
-            return;
-        }
-        (self.tag, self.word) = (seen.tag, seen.word);
-        // Counters and sums repeat their steps, which compresses well.
-        if tag == Tag::Int && seen.tag == Tag::Int && seen.word >= 128 {
-            heap.log.put(Token::LocalAdd { slot, delta: seen.word.wrapping_sub(word) as i64 });
-        } else {
-            heap.log.put(Token::Local { slot });
-            heap.write(seen);
-        }
-    }
-}
+use crate::variables::Shadow;
 
 /// What a frame's latest checkpoint, if it was a call's, found the callee to be.
 #[derive(Clone, Copy)]
@@ -91,6 +60,12 @@ impl Activation {
         self.unit.origin(self.frame.instruction())
     }
 
+    /// A greenlet's frames are freed with its thread, and unrecorded ones may take their place.
+    #[inline(always)]
+    pub fn is_live(&self) -> bool {
+        self.frame.code() == self.unit.copy
+    }
+
     /// The call that is running at `position`, if that is what the latest checkpoint was for.
     #[inline(always)]
     pub fn call_at(&self, position: u32) -> Option<Call> {
@@ -125,11 +100,7 @@ impl Activation {
         let slots = if is_fresh && unit.free_slots == 0 { unit.parameters } else { unit.slots };
         for slot in 0..slots {
             let object = self.variable(slot, is_fresh);
-            let seen = heap.see(object, FULL);
-            self.shadows[slot] = seen.into();
-            if seen.tag == Tag::Object {
-                heap.notice(object);
-            }
+            self.shadows[slot] = heap.see_afresh(object).into();
         }
         for shadow in &mut self.shadows[slots..unit.slots] {
             *shadow = Shadow::default();
@@ -180,8 +151,7 @@ impl Variables {
 pub struct Strand {
     id: StrandId,
     pub thread: u32,
-    #[expect(clippy::vec_box, reason = "activations move between stacks and pools at each call")]
-    pub frames: Vec<Box<Activation>>,
+    pub frames: Pile<Activation>,
     described_in: u32,
 }
 
@@ -198,10 +168,10 @@ pub struct Stacks {
     parked: FxHashMap<Frame, Strand>,
     vacant_ids: Vec<StrandId>,
     next_id: u32,
-    /// Generators between runs. One that died meanwhile stays until its address is reused.
-    pub suspended: FxHashMap<Frame, Box<Activation>>,
-    #[expect(clippy::vec_box, reason = "as for `Strand::frames`")]
-    pub spare: Vec<Box<Activation>>,
+    /// Generators between runs, and empty places for those that are running. One that died
+    /// meanwhile stays until its address is reused.
+    pub suspended: FxHashMap<Frame, Option<Box<Card<Activation>>>>,
+    pub spare: Pile<Activation>,
     /// The runs of unrecorded frames that this chunk has listed, by hash.
     outsides: FxHashMap<u64, u32>,
     outsides_chunk: u32,
@@ -211,7 +181,19 @@ pub struct Stacks {
 impl Stacks {
     #[inline(always)]
     pub fn top(&mut self) -> &mut Activation {
-        self.current.frames.last_mut().expect("a checkpoint has an activation")
+        self.current.frames.top().expect("a checkpoint has an activation")
+    }
+
+    #[inline(always)]
+    pub fn suspend(&mut self, card: Box<Card<Activation>>) {
+        let place = self.suspended.entry(card.value.frame).or_default();
+        *place = Some(card);
+    }
+
+    /// What was last suspended at the address of a generator's frame.
+    #[inline(always)]
+    pub fn take_suspended(&mut self, frame: Frame) -> Option<Box<Card<Activation>>> {
+        self.suspended.get_mut(&frame)?.take()
     }
 
     pub fn is_parked(&self, frame: Frame) -> bool {
@@ -228,7 +210,7 @@ impl Stacks {
             .parked
             .values_mut()
             .chain([&mut self.current])
-            .flat_map(|strand| &mut strand.frames)
+            .flat_map(|strand| strand.frames.downwards())
         {
             activation.touch = None;
             activation.exposed.clear();
@@ -274,9 +256,7 @@ impl Stacks {
 impl Recorder {
     /// Makes current the parked strand whose innermost frame is `top`, or else a new one.
     pub fn switch_strand(&mut self, top: Option<Frame>, thread: u32) {
-        if let Some(touch) =
-            self.stacks.current.frames.last_mut().and_then(|top| top.touch.as_mut())
-        {
+        if let Some(touch) = self.stacks.current.frames.top().and_then(|top| top.touch.as_mut()) {
             self.heap.interrupt(touch);
         }
         self.latest_steps.count(self.stacks.current.thread, self.heap.log.steps);
@@ -296,7 +276,7 @@ impl Recorder {
         }
         self.top = top.unwrap_or(Frame::NONE);
         // The strand that stops here may be in the middle of unrecorded code.
-        self.disturbed = true;
+        (self.disturbed, self.attention) = (true, true);
         if self.stacks.current.is_described(&self.heap) {
             self.heap.log.put(Token::Strand {
                 strand: self.stacks.current.id,
@@ -354,7 +334,7 @@ impl Recorder {
         let started_at = heap.log.producer().written();
         heap.log.put(Token::Strand { strand: strand.id, thread: strand.thread });
         let (mut frames, mut parent) = (std::mem::take(&mut strand.frames), Frame::NONE);
-        for activation in &mut frames {
+        for activation in frames.downwards().collect::<Vec<_>>().into_iter().rev() {
             self.stacks.describe_outside(heap, activation.caller, parent);
             activation.describe(heap);
             activation.describe_task(heap);

@@ -13,7 +13,7 @@ impl Recorder {
     #[inline(never)]
     pub fn task_entered(&mut self) -> Obj {
         let Some(task) = self.stacks.asyncio.running_task() else { return Obj::NULL };
-        if self.stacks.current.frames.iter().rev().find_map(|frame| frame.task.non_null())
+        if self.stacks.current.frames.downwards().find_map(|frame| frame.task.non_null())
             == Some(task)
         {
             return Obj::NULL;

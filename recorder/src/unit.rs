@@ -1,6 +1,6 @@
 //! A selected code object: its instrumented copy, and what the log says about it.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 
 use ttd_format::CodeId;
 use ttd_format::meta::{Code, Slot, Span};
@@ -27,9 +27,9 @@ pub struct Unit {
     resumes: Box<[u32]>,
     /// The instruction of the original at which a call starts.
     pub entry: u32,
-    /// Stands for the checkpoint before the first one.
-    pub start: Site,
-    anywhere: OnceCell<Box<Site>>,
+    /// The first stands for the start of the code.
+    pub sites: Box<[Site]>,
+    coverage: Box<[u32]>,
     pub flags: u32,
     pub parameters: usize,
     pub slots: usize,
@@ -46,7 +46,8 @@ impl Unit {
             counterparts: built.counterparts.into(),
             origins: built.origins.into(),
             lines: built.positions.iter().map(|position| position.line).collect(),
-            start: built.start,
+            sites: built.sites,
+            coverage: built.coverage.into(),
             resumes: built.resumes,
             ..Self::bare(code, built.entry)
         };
@@ -56,9 +57,15 @@ impl Unit {
     /// For a frame that goes on running the original, which stands in for the copy.
     pub fn uninstrumented(code: CodeObj) -> Result<&'static Self, Error> {
         let bytecode = code.bytecode().ok_or(Error::Refused)?;
+        let entry = instrument::entry(code, bytecode.bytes())?;
+        // With no checkpoints, any variable may change at any time.
+        let slots = 0..code.slot_names().len() as u32;
+        let stores = slots.map(|slot| Store { slot, source: Source::Any }).collect();
+        let anywhere = Site { stores, stores_early: true, ..Site::new(None, entry, Action::None) };
         Ok(Box::leak(Box::new(Self {
+            sites: Box::new([anywhere]),
             origins: (0..bytecode.bytes().len() as u32 / 2).collect(),
-            ..Self::bare(code, instrument::entry(code, bytecode.bytes())?)
+            ..Self::bare(code, entry)
         })))
     }
 
@@ -74,8 +81,8 @@ impl Unit {
             origins: Box::default(),
             lines: Box::default(),
             entry,
-            start: Site::new(None, entry, Action::None),
-            anywhere: OnceCell::new(),
+            sites: Box::default(),
+            coverage: Box::default(),
             resumes: Box::default(),
             flags: code.flags(),
             parameters: code.parameters(),
@@ -112,13 +119,10 @@ impl Unit {
         })
     }
 
-    /// Stands for a checkpoint that was missed, after which any variable may change at any time.
-    pub fn anywhere(&self) -> &Site {
-        self.anywhere.get_or_init(|| {
-            let stores = (0..self.slots as u32).map(|slot| Store { slot, source: Source::Any });
-            let site = Site::new(None, self.entry, Action::None);
-            Box::new(Site { stores: stores.collect(), stores_early: true, ..site })
-        })
+    /// A site that leads to an instruction of the copy with no other on the way.
+    #[inline(always)]
+    pub fn site_before(&self, instruction: usize) -> &Site {
+        &self.sites[self.coverage.get(instruction).map_or(0, |&site| site as usize)]
     }
 
     /// The instruction of the original that matches one of the copy.

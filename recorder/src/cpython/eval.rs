@@ -37,7 +37,7 @@ pub fn uninstall() {
     }
 }
 
-extern "C" fn entry(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+extern "C-unwind" fn entry(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
     if stack::has_room() {
         crate::hook::evaluate(thread, frame, throwing)
     } else {
@@ -47,18 +47,41 @@ extern "C" fn entry(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
 
 #[cold]
 #[inline(never)]
-extern "C" fn entry_making_room(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+extern "C-unwind" fn entry_making_room(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
     stack::with_room(thread, || crate::hook::evaluate(thread, frame, throwing))
 }
 
-/// Runs the frame. Null means that it raised.
+/// Runs the frame. Null means that it raised. The function that this is inlined into must be able
+/// to unwind, or the guard would be skipped.
 #[inline(always)]
 pub fn run(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
-    if layout().minor < 14 {
-        return run_guarded(thread, frame, throwing);
-    }
+    let credit = |units| {
+        if layout().thread_c_recursion != 0 {
+            thread.credit_c_recursion(units);
+        }
+    };
+    credit(C_RECURSION_UNITS);
+    let guard = ParkOnUnwind;
     // SAFETY: the interpreter gave us these arguments for this purpose.
+    let result = unsafe { PREVIOUS.get()(thread, frame, throwing) };
+    std::mem::forget(guard);
+    credit(-C_RECURSION_UNITS);
+    result
+}
+
+/// The same with nothing left to do afterwards, so that newer interpreters need no frame of ours.
+#[inline(always)]
+pub fn hand_on(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+    if layout().minor < 14 {
+        return run_apart(thread, frame, throwing);
+    }
+    // SAFETY: as in `run`.
     unsafe { PREVIOUS.get()(thread, frame, throwing) }
+}
+
+#[inline(never)]
+extern "C-unwind" fn run_apart(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+    run(thread, frame, throwing)
 }
 
 /// Older interpreters end a daemon thread at shutdown with `pthread_exit`, which aborts the process
@@ -71,24 +94,4 @@ impl Drop for ParkOnUnwind {
             std::thread::sleep(std::time::Duration::from_secs(3600));
         }
     }
-}
-
-/// Inlined into a function that cannot unwind, the guard would be skipped.
-#[inline(never)]
-extern "C-unwind" fn run_guarded(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
-    type Unwinding = unsafe extern "C-unwind" fn(Thread, Frame, c_int) -> Obj;
-    let credit = |units| {
-        if layout().thread_c_recursion != 0 {
-            thread.credit_c_recursion(units);
-        }
-    };
-    credit(C_RECURSION_UNITS);
-    let guard = ParkOnUnwind;
-    // SAFETY: as in `run`. The two ABIs differ only in whether the callee may unwind.
-    let result = unsafe {
-        std::mem::transmute::<Evaluator, Unwinding>(PREVIOUS.get())(thread, frame, throwing)
-    };
-    std::mem::forget(guard);
-    credit(-C_RECURSION_UNITS);
-    result
 }

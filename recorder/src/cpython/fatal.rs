@@ -144,10 +144,15 @@ impl Watch {
 
             let own = Some((self.this_thread)()).filter(|&own| own != 0)?;
             let thread = std::mem::transmute::<usize, Thread>(own);
+            let holds_lock =
+                std::mem::transmute::<Thread, usize>((symbols().current_thread)()) == own;
+            if holds_lock {
+                if_attached(|recorder| recorder.pass_silent_lines(thread.frame()));
+            }
             words.end(&scene(thread)).ok()?;
 
             // In the original, another thread that can take the GIL may still be writing the log.
-            if std::mem::transmute::<Thread, usize>((symbols().current_thread)()) != own {
+            if !holds_lock {
                 let is_alone =
                     (self.first_thread)(self.interpreter) == own && (self.next_thread)(own) == 0;
                 is_alone.then(|| ffi::PyGILState_Ensure())?;

@@ -131,10 +131,16 @@ impl Frame {
             .filter(|frame| frame.owner() < OWNED_BY_INTERPRETER)
     }
 
+    /// The address of the instruction that is running.
+    #[inline(always)]
+    pub(super) fn place(self) -> usize {
+        read(self.0 + FRAME_INSTRUCTION)
+    }
+
     /// The index of the two-byte unit that is running; 0 before the frame starts.
     #[inline(always)]
     pub fn instruction(self) -> usize {
-        read::<usize>(self.0 + FRAME_INSTRUCTION).saturating_sub(self.code().instructions()) / 2
+        self.place().saturating_sub(self.code().instructions()) / 2
     }
 
     #[inline(always)]

@@ -14,70 +14,80 @@ use pyo3::ffi;
 use super::disguise::unlist;
 use super::global::GilCell;
 use super::layout::layout;
-use super::{Obj, Owned, Thread, known, quietly};
+use super::{Frame, Obj, Owned, Thread, known, quietly};
 use crate::checkpoint;
-use crate::site::{Action, Cache, Site};
+use crate::site::{Action, Site};
 
 #[repr(C)]
 struct Probe {
     references: Cell<i64>,
     class: Obj,
-    site: Site,
+    /// What to add to the count to return it: 3.11 has no immortal objects.
+    lent: i64,
+    site: &'static Site,
+    /// Where a frame is while it negates this probe, once one has. If retired, the next that is.
+    place: Cell<usize>,
+}
+
+/// A visit to a checkpoint, by the running frame.
+#[derive(Clone, Copy)]
+pub struct Visit(&'static Probe);
+
+impl Visit {
+    #[inline(always)]
+    pub fn site(self) -> &'static Site {
+        self.0.site
+    }
+
+    /// Whether `frame` is known to be the visitor. No frame can stop at a checkpoint, so only the
+    /// running one can be there, and that is quicker to ask than which thread this is.
+    #[inline(always)]
+    pub fn is_by(self, frame: Frame) -> bool {
+        frame != Frame::NONE && frame.place() == self.0.place.get()
+    }
+
+    pub fn frame(self) -> Frame {
+        let frame = Thread::current().frame();
+        self.0.place.set(frame.place());
+        frame
+    }
 }
 
 type Negate = extern "C" fn(&'static Probe) -> Obj;
 
 /// A type for each entry point, so that the interpreter's dispatch is the only one.
-const ENTRY_POINTS: [Negate; 6] = [line, leave, call, store, other, raised];
-static CLASSES: [GilCell<Obj>; 6] = [const { GilCell::new(Obj::NULL) }; 6];
-
-impl Probe {
-    #[inline(always)]
-    fn as_result(&self) -> Obj {
-        // 3.11 has no immortal objects.
-        if layout().minor == 11 {
-            self.references.set(self.references.get() + 1);
-        }
-        Obj::at(std::ptr::from_ref(self) as usize)
-    }
-}
+const ENTRY_POINTS: [Negate; 8] = [line, leave, call, attribute, item, store, other, raised];
+static CLASSES: [GilCell<Obj>; 8] = [const { GilCell::new(Obj::NULL) }; 8];
 
 macro_rules! entry_points {
     ($($name:ident),*) => {$(
         extern "C" fn $name(probe: &'static Probe) -> Obj {
-            checkpoint::$name(Thread::current().frame(), &probe.site);
-            probe.as_result()
+            checkpoint::$name(Visit(probe));
+            if probe.lent != 0 {
+                probe.references.set(probe.references.get() + probe.lent);
+            }
+            Obj::at(std::ptr::from_ref(probe) as usize)
         }
     )*};
 }
 
-entry_points!(line, leave, call, store, other);
+entry_points!(line, leave, call, attribute, item, store, other);
 
 extern "C" fn raised(probe: &'static Probe) -> Obj {
-    checkpoint::raised(Thread::current().frame(), &probe.site)
+    checkpoint::raised(Thread::current().frame(), probe.site)
 }
 
-/// The first of the probes that are free for reuse. Each names the next in its site's cache.
+/// The first of the probes that are free for reuse.
 static RETIRED: GilCell<usize> = GilCell::new(0);
 
 /// Takes back the probes among the constants of a copy that is being freed.
 pub(super) fn retire(constants: &[Obj]) {
-    for probe in probes(constants) {
-        probe.site.cache.set(Cache { key: 0, value: RETIRED.get() });
-        RETIRED.set(std::ptr::from_ref(probe) as usize);
-    }
-}
-
-/// Makes a copy's checkpoints forget what they found out in an earlier recording.
-pub fn clear_caches(constants: &[Obj]) {
-    probes(constants).for_each(|probe| probe.site.cache.set(Cache::default()));
-}
-
-fn probes(constants: &[Obj]) -> impl Iterator<Item = &'static Probe> {
     let is_probe = |constant: &&Obj| CLASSES.iter().any(|class| class.get() == constant.class().0);
-    let probes = constants.iter().rev().take_while(is_probe);
-    // SAFETY: its class says that it is a probe, and those are never freed.
-    probes.map(|constant| unsafe { &*(constant.address() as *const Probe) })
+    for constant in constants.iter().rev().take_while(is_probe) {
+        // SAFETY: its class says that it is a probe, and those are never freed.
+        unsafe { &*(constant.address() as *const Probe) }.place.set(RETIRED.get());
+        RETIRED.set(constant.address());
+    }
 }
 
 fn class(entry_point: usize) -> Option<Obj> {
@@ -102,22 +112,27 @@ fn class(entry_point: usize) -> Option<Obj> {
     CLASSES[entry_point].get().non_null()
 }
 
-/// A probe for `site`. The site lasts until the probe is retired.
-pub fn new(site: Site) -> Option<Owned> {
+/// A probe for `site`, which must last until the probe is retired.
+pub fn new(site: &Site) -> Option<Owned> {
     let class = class(match site.action {
         Action::None => 0,
-        Action::Raised { .. } | Action::Unwind { .. } => 5,
+        Action::Raised { .. } | Action::Unwind { .. } => 7,
         Action::Return { .. } | Action::ReturnConstant { .. } => 1,
         Action::Call(_) => 2,
-        Action::Handler | Action::Reraise { .. } | Action::AfterCall => 4,
-        _ => 3,
+        Action::Handler | Action::Reraise { .. } | Action::AfterCall => 6,
+        Action::Attribute { .. } => 3,
+        Action::Item { .. } => 4,
+        _ => 5,
     })?;
     let immortal = if layout().minor == 11 { 1 << 30 } else { known().none.read(0) };
-    let probe = Probe { references: Cell::new(immortal), class, site };
+    // SAFETY: only the copy reaches the probe, and it owns the unit that owns the site.
+    let site = unsafe { &*std::ptr::from_ref(site) };
+    let lent = (layout().minor == 11).into();
+    let probe = Probe { references: Cell::new(immortal), class, lent, site, place: Cell::new(0) };
     // SAFETY: a retired probe is a leaked box that no code has any more.
     let probe = match unsafe { (RETIRED.get() as *mut Probe).as_mut() } {
         Some(retired) => {
-            RETIRED.set(retired.site.cache.get().value);
+            RETIRED.set(retired.place.get());
             *retired = probe;
             retired
         }

@@ -7,7 +7,7 @@ use pyo3::ffi::PyInterpreterState;
 use super::global::Adapted;
 use super::{Frame, Obj, Thread, Unsupported};
 
-pub(super) type Evaluator = unsafe extern "C" fn(Thread, Frame, c_int) -> Obj;
+pub(super) type Evaluator = unsafe extern "C-unwind" fn(Thread, Frame, c_int) -> Obj;
 
 #[rustfmt::skip]
 type NewCode = unsafe extern "C" fn(

@@ -5,7 +5,7 @@
 
 use super::intercept::Intercept;
 use super::object::slice;
-use super::{Class, Dict, Obj, known};
+use super::{Class, Dict, Obj, Thread, known};
 use crate::heap::touch::Change;
 use crate::heap::{Heap, Index};
 use crate::recorder::with_recorder;
@@ -45,6 +45,7 @@ fn follow(
         return store();
     }
     let touch = with_recorder(|recorder| {
+        recorder.pass_silent_lines(Thread::current().frame());
         let heap = &mut recorder.heap;
         let (index, change) = heap.find(owner).map(|index| locate(heap, index))?;
         let touch = heap.begin(index, change);

@@ -9,7 +9,7 @@ use ttd_format::Token;
 use ttd_format::object::Kind;
 
 use super::fingerprint::mix;
-use super::{Handle, Heap, Index};
+use super::{FULL, Handle, Heap, Index, Seen};
 use crate::cpython::{Dict, Obj, Storage, known};
 
 /// An object this small is compared whatever is left of the budget.
@@ -229,12 +229,28 @@ impl Heap {
         }
     }
 
+    /// Sees the value of a variable, and notices it.
+    #[inline(always)]
+    pub fn see_afresh(&mut self, object: Obj) -> Seen {
+        self.see_and(
+            object,
+            FULL,
+            #[inline(always)]
+            |heap, index| heap.notice_entry(index),
+        )
+    }
+
     /// Compares an object that has come into view, if that is cheap and could be news.
     #[inline(always)]
     pub fn notice(&mut self, object: Obj) {
-        if let Some(index) = self.find(object)
-            && self.entries[index].epoch != self.epoch
-        {
+        if let Some(index) = self.find(object) {
+            self.notice_entry(index);
+        }
+    }
+
+    #[inline(always)]
+    fn notice_entry(&mut self, index: Index) {
+        if self.entries[index].epoch != self.epoch {
             self.notice_stale(index);
         }
     }

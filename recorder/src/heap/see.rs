@@ -90,6 +90,17 @@ impl Heap {
     /// Reads a value. An object that is new to the log is queued for a snapshot.
     #[inline(always)]
     pub fn see(&mut self, object: Obj, reach: Reach) -> Seen {
+        self.see_and(object, reach, |_, _| {})
+    }
+
+    /// The same, with a word to `recognise` if the log already has the object in full.
+    #[inline(always)]
+    pub(super) fn see_and(
+        &mut self,
+        object: Obj,
+        reach: Reach,
+        recognise: impl FnOnce(&mut Self, Index),
+    ) -> Seen {
         if object.is_null() {
             return Seen::UNBOUND;
         }
@@ -107,7 +118,9 @@ impl Heap {
         } else if let Some(index) = self.find(object) {
             let entry = &self.entries[index];
             if entry.reach >= reach && !entry.flags.refillable {
-                return Seen::plain(Tag::Object, entry.id.0);
+                let id = entry.id;
+                recognise(self, index);
+                return Seen::plain(Tag::Object, id.0);
             }
         }
         let (tag, word) = self.see_other(object, reach);

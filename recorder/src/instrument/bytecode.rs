@@ -87,7 +87,8 @@ pub struct Body {
     bytecode: Vec<u8>,
     line_table: Vec<u8>,
     exception_table: Vec<u8>,
-    pub origins: Vec<u32>,
+    /// For each two-byte unit, the instruction that it is part of.
+    pub owners: Vec<usize>,
     pub counterparts: Vec<Counterpart>,
 }
 
@@ -145,6 +146,23 @@ impl Program {
         Ok(Self { instructions })
     }
 
+    /// Leaves instructions out. What led to one of them leads to the next that is kept.
+    pub fn retain(self, is_kept: &[bool]) -> Self {
+        let counted = is_kept.iter().scan(0, |count, &is_kept| {
+            Some(std::mem::replace(count, *count + usize::from(is_kept)))
+        });
+        let moved: Vec<usize> = counted.collect();
+        let kept = self.instructions.into_iter().zip(is_kept).filter(|pair| *pair.1);
+        let instructions = kept.map(|(instruction, _)| Instruction {
+            target: instruction.target.map(|target| moved[target]),
+            handler: instruction
+                .handler
+                .map(|handler| Handler { target: moved[handler.target], ..handler }),
+            ..instruction
+        });
+        Self { instructions: instructions.collect() }
+    }
+
     /// Each instruction's argument, and the unit at which it starts, then the end.
     fn lay_out(&self) -> (Vec<u32>, Vec<usize>) {
         // Starting from the compiler's distances keeps a prefix that it needed only for itself.
@@ -177,7 +195,7 @@ impl Program {
     pub fn encode(&self, first_line: i32) -> Body {
         let (arguments, starts) = self.lay_out();
         let prefix = Opcode::of(Op::ExtendedArg).number;
-        let (mut bytecode, mut positions, mut origins) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut bytecode, mut positions, mut owners) = (Vec::new(), Vec::new(), Vec::new());
         let (mut entries, mut counterparts) = (Vec::<Entry>::new(), Vec::new());
         for (index, instruction) in self.instructions.iter().enumerate() {
             let (argument, range) = (arguments[index], starts[index]..starts[index + 1]);
@@ -187,7 +205,7 @@ impl Program {
             bytecode.extend([instruction.opcode.number, argument as u8]);
             bytecode.resize(2 * range.end, 0);
             positions.resize(range.end, instruction.position);
-            origins.resize(range.end, instruction.origin);
+            owners.resize(range.end, index);
             let first = -(Instruction::prefixes(argument) as i8);
             counterparts
                 .extend((first..).take(range.len()).map(|shift| instruction.counterpart(shift)));
@@ -206,7 +224,7 @@ impl Program {
             bytecode,
             line_table,
             exception_table: handlers::encode(&entries),
-            origins,
+            owners,
             counterparts,
         }
     }

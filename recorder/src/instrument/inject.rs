@@ -10,7 +10,8 @@ use crate::cpython::{CodeObj, silent_close_flag};
 use crate::site::{Action, Site};
 use ttd_format::bytecode::handlers::Handler;
 
-/// Each site, with the index of the copy's instruction that reaches it.
+/// Each site, with the index of the copy's instruction that reaches it. The first stands for the
+/// start of the code, and none reaches it.
 pub type Sites = Vec<(usize, Site)>;
 
 /// The ways into an original instruction.
@@ -25,7 +26,6 @@ struct Entrances {
 struct Builder {
     code: Vec<Instruction>,
     sites: Sites,
-    first_probe: usize,
     opcodes: [Opcode; 3],
 }
 
@@ -42,7 +42,7 @@ impl Builder {
 
     /// Leaves the checkpoint's result on the stack.
     fn reach(&mut self, site: Site, like: Instruction) {
-        self.add(self.opcodes[0], (self.first_probe + self.sites.len()) as u32, like);
+        self.add(self.opcodes[0], self.sites.len() as u32, like);
         self.sites.push((self.code.len(), site));
         self.add(self.opcodes[1], 0, like);
     }
@@ -69,14 +69,11 @@ impl Builder {
     }
 }
 
+/// A checkpoint's load names its site until [`number_probes`] has run.
 pub fn inject(code: CodeObj, program: &Program, mut places: Vec<Place>) -> (Program, Sites) {
     let opcodes = [Op::LoadConst, Op::Negate, Op::PopTop].map(Opcode::of);
-    let mut builder = Builder {
-        code: Vec::new(),
-        sites: Vec::new(),
-        first_probe: code.constants().len(),
-        opcodes,
-    };
+    let mut builder =
+        Builder { code: Vec::new(), sites: vec![(0, Site::new(None, 0, Action::None))], opcodes };
     let (mut entrances, mut ranges) = (Vec::new(), Vec::new());
     for (&instruction, place) in program.instructions.iter().zip(&mut places) {
         let start = builder.checkpoint(place.after_call.take(), instruction);
@@ -139,4 +136,15 @@ pub fn inject(code: CodeObj, program: &Program, mut places: Vec<Place>) -> (Prog
             .for_each(|instruction| instruction.handler = handler);
     }
     (Program { instructions: builder.code }, builder.sites)
+}
+
+/// Points each checkpoint at a constant, from `first` on. Returns the site of each in turn.
+pub fn number_probes(copy: &mut Program, first: usize) -> Vec<usize> {
+    let loads = copy.instructions.iter_mut().filter(|instruction| {
+        instruction.role != Role::Original && instruction.op() == Op::LoadConst
+    });
+    loads
+        .zip(first as u32..)
+        .map(|(load, constant)| std::mem::replace(&mut load.argument, constant) as usize)
+        .collect()
 }

@@ -8,6 +8,8 @@ mod inject;
 mod lines;
 mod locations;
 mod plan;
+mod regions;
+mod silence;
 mod stores;
 
 use ttd_format::bytecode::handlers;
@@ -35,7 +37,9 @@ pub struct Instrumented {
     pub positions: Vec<Position>,
     pub entry: u32,
     pub resumes: Box<[u32]>,
-    pub start: Site,
+    pub sites: Box<[Site]>,
+    /// For each two-byte unit of the copy, the number of the site that was passed last.
+    pub coverage: Vec<u32>,
 }
 
 fn decode(code: CodeObj, bytecode: &[u8]) -> Result<(Program, Vec<Position>), Error> {
@@ -55,9 +59,14 @@ pub fn instrument(code: CodeObj, bytecode: &[u8]) -> Result<Instrumented, Error>
     let flow = flow::analyse(&program, code.stack_size())?;
     let plan = plan::plan(code, &program, &flow);
     let (copy, mut sites) = inject::inject(code, &program, plan);
-    let start = stores::assign(&copy, &mut sites, &stores::sources(&program, &flow));
-    let probes = sites.into_iter().map(|(_, site)| probe::new(site)).collect::<Option<_>>();
+    let regions = regions::explore(&copy, &mut sites, &stores::sources(&program, &flow));
+    let (mut copy, coverage) = silence::apply(copy, &mut sites, &regions);
+    let sites: Box<[Site]> = sites.into_iter().map(|(_, site)| site).collect();
+    let probed = inject::number_probes(&mut copy, code.constants().len());
+    let probes = probed.into_iter().map(|site| probe::new(&sites[site])).collect::<Option<_>>();
     let body = copy.encode(code.first_line());
+    let origins = body.owners.iter().map(|&index| copy.instructions[index].origin).collect();
+    let coverage = body.owners.iter().map(|&index| coverage[index]).collect();
     let copy = code.with_body(body.parts(), probes.ok_or(Error::Refused)?).ok_or(Error::Refused)?;
     let entry = program.instructions[flow.entry].origin;
     let resumes = program
@@ -68,12 +77,13 @@ pub fn instrument(code: CodeObj, bytecode: &[u8]) -> Result<Instrumented, Error>
         .collect();
     Ok(Instrumented {
         copy,
-        origins: body.origins,
+        origins,
         counterparts: body.counterparts,
         positions,
         entry,
         resumes,
-        start,
+        sites,
+        coverage,
     })
 }
 

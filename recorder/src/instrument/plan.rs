@@ -45,8 +45,7 @@ pub struct Catch {
 
 pub fn plan(code: CodeObj, program: &Program, flow: &Flow) -> Vec<Place> {
     let mut places: Vec<Place> = program.instructions.iter().map(|_| Place::default()).collect();
-    let mut joins = vec![false; places.len()];
-    let has_quiet_entry = place_lines(program, flow, &mut places, &mut joins);
+    place_lines(program, flow, &mut places);
     let slots = code.slot_names().len() as u32;
     let created =
         program.instructions.iter().position(|instruction| instruction.op() == Op::ReturnGenerator);
@@ -54,32 +53,25 @@ pub fn plan(code: CodeObj, program: &Program, flow: &Flow) -> Vec<Place> {
         (created.unwrap_or(flow.entry)..places.len()).filter(|&index| flow.states[index].is_some())
     {
         let instruction = &program.instructions[index];
-        let action = action(code, program, flow, index, slots + flow.depth(index));
-        places[index].action = action.map(|action| Site::new(None, instruction.origin, action));
+        if let Some(action) = action(code, program, flow, index, slots + flow.depth(index)) {
+            places[index].action = Some(Site::new(None, instruction.origin, action));
+        }
         if code.stack_size() > 0 {
             places[index].is_covered = true;
             places[index].catch = catch(program, flow, index, slots);
         }
     }
-    merge_lines_into_actions(code, program, &mut places, &joins, &has_quiet_entry);
     places
 }
 
-/// Returns which instructions have an entry that is no line step.
-fn place_lines(
-    program: &Program,
-    flow: &Flow,
-    places: &mut [Place],
-    joins: &mut [bool],
-) -> Vec<bool> {
+fn place_lines(program: &Program, flow: &Flow, places: &mut [Place]) {
     let (code, lines) = (&program.instructions, Lines::new(program, flow));
-    let mut has_quiet_entry = vec![false; code.len()];
-    let mut edge = |places: &mut [Place], from: usize, to: usize| {
+    let line = |at: usize| Some(Site::new(Some(code[at].origin), code[at].origin, Action::None));
+    let edge = |places: &mut [Place], from: usize, to: usize| {
         let fires = lines.fires(from, to);
         if fires {
-            places[to].line = Some(Site::new(Some(code[to].origin), code[to].origin, Action::None));
+            places[to].line = line(to);
         }
-        has_quiet_entry[to] |= !fires;
         fires
     };
     // What an exhausted loop jumps over never runs; the edge that counts starts at its head.
@@ -88,10 +80,12 @@ fn place_lines(
         code.iter().enumerate().filter(|(index, _)| flow.states[*index].is_some())
     {
         if let Some(target) = instruction.jump() {
-            joins[target] = true;
             let landing = target
                 + if instruction.op() == Op::ForIter { layout().skipped_after_loop() } else { 0 };
-            if landing == target {
+            if instruction.op() == Op::JumpBackward && lines.fires(index, target) {
+                // The jump lets other threads run, so no step may be left unlogged across it.
+                places[index].action = line(target);
+            } else if landing == target {
                 places[index].jump_fires = edge(places, index, target);
             } else if landing < code.len() {
                 skipped[target..landing].fill(true);
@@ -106,17 +100,12 @@ fn place_lines(
             }
         }
         if let Some(handler) = instruction.handler {
-            joins[handler.target] = true;
             if lines.is_watched(handler.target) {
                 places[handler.target].handler =
                     Some(Site::new(None, code[handler.target].origin, Action::Handler));
             }
         }
     }
-    for (quiet, place) in has_quiet_entry.iter_mut().zip(places) {
-        *quiet |= place.handler.is_some();
-    }
-    has_quiet_entry
 }
 
 /// `top` is the slot just past the top of the stack.
@@ -200,44 +189,4 @@ fn catch(program: &Program, flow: &Flow, index: usize, slots: u32) -> Option<Cat
             .then_some(instruction.origin),
         ends_iteration: matches!(handled_by, Some(Op::EndAsyncFor | Op::CleanupThrow)),
     })
-}
-
-/// Lets an action's checkpoint report its line too, when only harmless loads come between them.
-fn merge_lines_into_actions(
-    code: CodeObj,
-    program: &Program,
-    places: &mut [Place],
-    joins: &[bool],
-    has_quiet_entry: &[bool],
-) {
-    let instructions = &program.instructions;
-    // Before 3.12 any load checks that the variable is bound.
-    let is_bound = |slot: u32| {
-        layout().minor >= 12
-            || (slot as usize) < code.parameters()
-                && !instructions
-                    .iter()
-                    .any(|other| other.op() == Op::ClearFast && other.argument == slot)
-    };
-    let is_harmless = |instruction: &Instruction| match instruction.op() {
-        Op::LoadFast => is_bound(instruction.argument),
-        op => matches!(op, Op::LoadFastPair | Op::LoadConst | Op::Shuffle | Op::Harmless),
-    };
-    for start in 0..places.len() {
-        if places[start].line.is_none() || has_quiet_entry[start] {
-            continue;
-        }
-        let mut index = start;
-        while places[index].action.is_none()
-            && is_harmless(&instructions[index])
-            && !joins[index + 1]
-            && places[index + 1].line.is_none()
-        {
-            index += 1;
-        }
-        if places[index].action.as_ref().is_some_and(|site| site.line.is_none()) {
-            let line = places[start].line.take().and_then(|site| site.line);
-            places[index].action.iter_mut().for_each(|site| site.line = line);
-        }
-    }
 }

@@ -1,13 +1,11 @@
-//! Which variables can change between one checkpoint and the next, so that stores into them need
-//! no checkpoints of their own.
+//! Which variables an instruction stores into, and how their values came about.
 
 use rustc_hash::FxHashMap;
 
 use super::bytecode::{Instruction, Program};
 use super::flow::Flow;
-use super::inject::Sites;
 use crate::cpython::opcodes::Op;
-use crate::site::{Action, Site, Source, Store};
+use crate::site::Source;
 
 // `BINARY_OP`'s arguments.
 const ADD: u32 = 0;
@@ -15,7 +13,7 @@ const IN_PLACE_ADD: u32 = 13;
 const IN_PLACE_XOR: u32 = 25;
 
 /// The slots that an instruction stores into, the one for the top of the stack first.
-fn slots(instruction: &Instruction) -> [Option<u32>; 2] {
+pub fn slots(instruction: &Instruction) -> [Option<u32>; 2] {
     let argument = instruction.argument;
     match instruction.op() {
         Op::StoreFast | Op::ClearFast | Op::MakeCell => [Some(argument), None],
@@ -69,85 +67,4 @@ pub fn sources(program: &Program, flow: &Flow) -> FxHashMap<u32, Source> {
         .map(|(index, store)| (store.origin, source(program, flow, index)))
         .filter(|store| store.1 != Source::Any)
         .collect()
-}
-
-/// Fills in each site's stores, and returns a site for the start of the code.
-pub fn assign(copy: &Program, sites: &mut Sites, sources: &FxHashMap<u32, Source>) -> Site {
-    let mut is_checkpoint = vec![false; copy.instructions.len()];
-    sites.iter().for_each(|(index, _)| is_checkpoint[*index] = true);
-    let mut search = Search {
-        copy,
-        sources,
-        is_checkpoint,
-        visits: vec![[usize::MAX; 2]; copy.instructions.len()],
-    };
-    for (index, site) in sites {
-        search.fill(site, *index + 1);
-    }
-    let mut start = Site::new(None, 0, Action::None);
-    search.fill(&mut start, 0);
-    start
-}
-
-struct Search<'a> {
-    copy: &'a Program,
-    sources: &'a FxHashMap<u32, Source>,
-    is_checkpoint: Vec<bool>,
-    /// The start of the latest search to reach each instruction, before and after any store.
-    visits: Vec<[usize; 2]>,
-}
-
-impl Search<'_> {
-    fn fill(&mut self, site: &mut Site, start: usize) {
-        let (mut stores, mut pending) = (Vec::<Store>::new(), vec![(start, false)]);
-        while let Some((index, mut has_stored)) = pending.pop() {
-            let Some(instruction) = self.copy.instructions.get(index) else { continue };
-            let visit = std::mem::replace(&mut self.visits[index][usize::from(has_stored)], start);
-            if self.is_checkpoint[index] || visit == start {
-                continue;
-            }
-            site.stores_early |= has_stored && may_run_other_code(instruction);
-            let source = self.sources.get(&instruction.origin).copied().unwrap_or(Source::Any);
-            for slot in slots(instruction).into_iter().flatten() {
-                has_stored = true;
-                match stores.iter_mut().find(|store| store.slot == slot) {
-                    Some(store) if store.source != source => store.source = Source::Updated,
-                    Some(_) => {}
-                    None => stores.push(Store { slot, source }),
-                }
-            }
-            // Any other exception reaches a checkpoint at once.
-            let passes_on =
-                matches!(instruction.op(), Op::Reraise | Op::CleanupThrow | Op::EndAsyncFor);
-            let handler = instruction.handler.filter(|_| passes_on).map(|handler| handler.target);
-            let next = instruction.falls_through().then_some(index + 1);
-            pending.extend(
-                [next, instruction.jump(), handler]
-                    .into_iter()
-                    .flatten()
-                    .map(|next| (next, has_stored)),
-            );
-        }
-        site.stores = stores.into();
-    }
-}
-
-/// Finalisers aside, which can run almost anywhere.
-fn may_run_other_code(instruction: &Instruction) -> bool {
-    use Op::*;
-    slots(instruction)[0].is_none()
-        && !matches!(
-            instruction.op(),
-            LoadFast
-                | LoadFastPair
-                | LoadConst
-                | Shuffle
-                | Harmless
-                | PopTop
-                | Resume
-                | Yield
-                | JumpForward
-                | JumpBackward
-                | JumpBackwardQuietly
-        )
 }

@@ -1,0 +1,104 @@
+//! What can happen between one checkpoint and the next.
+
+use rustc_hash::FxHashMap;
+
+use super::bytecode::{Instruction, Program};
+use super::inject::Sites;
+use super::stores::slots;
+use crate::cpython::opcodes::Op;
+use crate::site::{Site, Source, Store};
+
+/// What a site leads to before the next one is reached.
+#[derive(Default)]
+pub struct Region {
+    pub instructions: Vec<usize>,
+    /// The numbers of the sites at which it can end.
+    pub next: Vec<usize>,
+}
+
+/// Each site's region. Also fills in the variables that it can store into, so that stores need no
+/// checkpoints of their own.
+pub fn explore(copy: &Program, sites: &mut Sites, sources: &FxHashMap<u32, Source>) -> Vec<Region> {
+    let mut site_at = vec![None; copy.instructions.len()];
+    for (number, (index, _)) in sites.iter().enumerate().skip(1) {
+        site_at[*index] = Some(number);
+    }
+    let visits = vec![[usize::MAX; 2]; copy.instructions.len()];
+    let mut search = Search { copy, sources, site_at, visits };
+    let regions = sites
+        .iter_mut()
+        .enumerate()
+        .map(|(number, (index, site))| search.fill(site, if number == 0 { 0 } else { *index + 1 }));
+    regions.collect()
+}
+
+struct Search<'a> {
+    copy: &'a Program,
+    sources: &'a FxHashMap<u32, Source>,
+    site_at: Vec<Option<usize>>,
+    /// The start of the latest search to reach each instruction, before and after any store.
+    visits: Vec<[usize; 2]>,
+}
+
+impl Search<'_> {
+    fn fill(&mut self, site: &mut Site, start: usize) -> Region {
+        let (mut stores, mut pending) = (Vec::<Store>::new(), vec![(start, false)]);
+        let mut region = Region::default();
+        while let Some((index, mut has_stored)) = pending.pop() {
+            let Some(instruction) = self.copy.instructions.get(index) else { continue };
+            let is_new = !self.visits[index].contains(&start);
+            let visit = std::mem::replace(&mut self.visits[index][usize::from(has_stored)], start);
+            match self.site_at[index] {
+                Some(next) if is_new => region.next.push(next),
+                None if is_new => region.instructions.push(index),
+                _ => {}
+            }
+            if self.site_at[index].is_some() || visit == start {
+                continue;
+            }
+            site.stores_early |= has_stored && may_run_other_code(instruction);
+            let source = self.sources.get(&instruction.origin).copied().unwrap_or(Source::Any);
+            for slot in slots(instruction).into_iter().flatten() {
+                has_stored = true;
+                match stores.iter_mut().find(|store| store.slot == slot) {
+                    Some(store) if store.source != source => store.source = Source::Updated,
+                    Some(_) => {}
+                    None => stores.push(Store { slot, source }),
+                }
+            }
+            // Any other exception reaches a checkpoint at once.
+            let passes_on =
+                matches!(instruction.op(), Op::Reraise | Op::CleanupThrow | Op::EndAsyncFor);
+            let handler = instruction.handler.filter(|_| passes_on).map(|handler| handler.target);
+            let next = instruction.falls_through().then_some(index + 1);
+            pending.extend(
+                [next, instruction.jump(), handler]
+                    .into_iter()
+                    .flatten()
+                    .map(|next| (next, has_stored)),
+            );
+        }
+        site.stores = stores.into();
+        region
+    }
+}
+
+/// Finalisers aside, which can run almost anywhere.
+fn may_run_other_code(instruction: &Instruction) -> bool {
+    use Op::*;
+    slots(instruction)[0].is_none()
+        && !matches!(
+            instruction.op(),
+            LoadFast
+                | LoadFastPair
+                | LoadConst
+                | Shuffle
+                | Harmless
+                | PopTop
+                | Resume
+                | Yield
+                | JumpForward
+                | JumpBackward
+                | JumpBackwardQuietly
+        )
+}

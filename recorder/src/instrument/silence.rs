@@ -1,0 +1,138 @@
+//! Which lines need no checkpoint.
+//!
+//! A line that only reads leaves every variable and object as it found them. So the next
+//! checkpoint can log its step, provided that the one before tells which way the code went.
+
+use super::bytecode::{Instruction, Program, Role};
+use super::inject::Sites;
+use super::regions::Region;
+use crate::cpython::opcodes::Op;
+use crate::log::Lines;
+use crate::site::{Action, Arrival, Site};
+
+/// A killed program's trace lacks at most this many lines.
+const LONGEST_RUN: usize = 3;
+
+// `BINARY_OP`'s arguments.
+const MATRIX_MULTIPLY: u32 = 4;
+const POWER: u32 = 8;
+const FIRST_IN_PLACE: u32 = 13;
+const SUBSCRIPT: u32 = 26;
+
+/// Unless it runs Python code, which the hook sees, it changes nothing, consumes no iterator, lets
+/// no other thread run and is soon over.
+fn only_reads(instruction: &Instruction) -> bool {
+    use Op::*;
+    match instruction.op() {
+        Binary => match instruction.argument {
+            MATRIX_MULTIPLY | POWER => false,
+            operator => !(FIRST_IN_PLACE..SUBSCRIPT).contains(&operator),
+        },
+        op => matches!(
+            op,
+            Read | Negate
+                | LoadFast
+                | LoadFastPair
+                | LoadConst
+                | Shuffle
+                | Harmless
+                | PopTop
+                | JumpForward
+                | Yield
+                | Resume
+        ),
+    }
+}
+
+/// Each site that can be the next to report after `start`, with the silent ones on the way.
+/// Fails with a silent site that makes a way ambiguous or too long.
+fn ways(start: usize, regions: &[Region], silent: &[bool]) -> Result<Vec<Way>, usize> {
+    let mut found = Vec::<Way>::new();
+    let mut pending = vec![(start, Vec::new())];
+    while let Some((site, passed)) = pending.pop() {
+        for &end in &regions[site].next {
+            if let Some(other) = found.iter().find(|way| way.end == end) {
+                return Err(*passed.last().or(other.passed.last()).expect("two distinct ways"));
+            }
+            if silent[end] {
+                if end == start || passed.len() == LONGEST_RUN {
+                    return Err(end);
+                }
+                pending.push((end, [&passed[..], &[end]].concat()));
+            }
+            found.push(Way { end, passed: passed.clone() });
+        }
+    }
+    Ok(found)
+}
+
+struct Way {
+    end: usize,
+    passed: Vec<usize>,
+}
+
+/// For each instruction, the site that was passed last. Where that could be either, a silent
+/// one is named, since the other would know that it does not lead there.
+pub type Coverage = Vec<u32>;
+
+fn choose(copy: &Program, sites: &Sites, regions: &[Region]) -> (Vec<bool>, Coverage) {
+    let code = &copy.instructions;
+    let mut silent = vec![false; sites.len()];
+    let mut coverage = vec![0; code.len()];
+    for (number, ((_, site), region)) in sites.iter().zip(regions).enumerate() {
+        let own = || region.instructions.iter().filter(|&&at| code[at].role == Role::Original);
+        silent[number] = matches!(site.action, Action::None)
+            && site.line.is_some()
+            && own().all(|&at| only_reads(&code[at]) && !silent[coverage[at] as usize]);
+        for &at in own() {
+            if !silent[coverage[at] as usize] {
+                coverage[at] = number as u32;
+            }
+        }
+    }
+    for start in 0..sites.len() {
+        while let Err(site) = ways(start, regions, &silent) {
+            silent[site] = false;
+        }
+    }
+    (silent, coverage)
+}
+
+/// Tells each site which lines it has to log, and takes the silent ones' instructions out.
+pub fn apply(copy: Program, sites: &mut Sites, regions: &[Region]) -> (Program, Coverage) {
+    let (silent, coverage) = choose(&copy, sites, regions);
+    let mut arrivals = vec![Vec::new(); sites.len()];
+    // The likeliest first: those that have a checkpoint, and loops before their entries.
+    let mut starts: Vec<usize> = (0..sites.len()).rev().collect();
+    starts.sort_by_key(|&start| silent[start]);
+    for start in starts {
+        for Way { end, passed } in ways(start, regions, &silent).unwrap_or_default() {
+            sites[start].1.has_silent_sequel |= silent[end];
+            if silent[end] || !passed.is_empty() {
+                let lines = passed.iter().chain([&end]).filter_map(|&site| sites[site].1.line);
+                arrivals[end].push(Arrival { from: start as u32, lines: Lines::new(lines) });
+            }
+        }
+    }
+    let mut is_kept = vec![true; copy.instructions.len()];
+    for (number, ((index, site), arrivals)) in sites.iter_mut().zip(arrivals).enumerate() {
+        let Site { is_silent, lines, line, .. } = site;
+        (*is_silent, *lines) = (silent[number], Lines::new(*line));
+        (site.number, site.arrivals) = (number as u32, arrivals.into());
+        if site.is_silent {
+            is_kept[*index - 1..=*index + 1].fill(false);
+        }
+    }
+    drop_idle_hops(&copy, &mut is_kept);
+    let coverage = coverage.into_iter().zip(&is_kept).filter(|pair| *pair.1).map(|pair| pair.0);
+    (copy.retain(&is_kept), coverage.collect())
+}
+
+/// A jump over a checkpoint goes with it.
+fn drop_idle_hops(copy: &Program, is_kept: &mut [bool]) {
+    for (index, instruction) in copy.instructions.iter().enumerate() {
+        if let (Role::Checkpoint, Some(target)) = (instruction.role, instruction.target) {
+            is_kept[index] = is_kept[index + 1..target].contains(&true);
+        }
+    }
+}
