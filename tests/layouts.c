@@ -19,12 +19,14 @@ int main(void) {
     FRAME(function, f_func);
     FIELD(code_framesize, PyCodeObject, co_stacksize);
     FIELD(function_version, PyFunctionObject, func_version);
+    SHOW(code_monitoring, 0);
     FIELD(thread_recursion, PyThreadState, recursion_remaining);
 #else
     SHOW(thread_recursion, 0);
     FRAME(function, f_funcobj);
     CODE(framesize);
     SHOW(function_version, 0);
+    FIELD(code_monitoring, PyCodeObject, _co_monitoring);
 #endif
 #if PY_MINOR_VERSION <= 12
     FRAME(code, f_code);

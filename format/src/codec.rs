@@ -5,6 +5,7 @@
 //! keeps making new objects repeats its bytes and compresses well.
 
 use crate::object::Kind;
+use crate::ring::{Burst, Producer};
 use crate::{
     CodeId, Ending, FrameId, ObjectId, Part, Step, StrandId, Stream, TextId, Token, Value,
 };
@@ -88,7 +89,7 @@ impl Sink for Vec<u8> {
 /// A few short tokens that name no object, encoded once to be written many times.
 #[derive(Clone, Copy, Default)]
 pub struct Prepared {
-    bytes: [u8; 24],
+    bytes: [u8; 16],
     length: u8,
 }
 
@@ -97,7 +98,7 @@ impl Sink for Prepared {
         write_through_buffer(self, fill);
     }
 
-    /// Panics past the room for four `Line` tokens.
+    /// Panics past 16 bytes.
     fn write_all(&mut self, bytes: &[u8]) {
         self.bytes[self.length.into()..][..bytes.len()].copy_from_slice(bytes);
         self.length += bytes.len() as u8;
@@ -118,9 +119,40 @@ fn unzigzag(number: u64) -> i64 {
     (number >> 1) as i64 ^ -((number & 1) as i64)
 }
 
+/// Writes a varint at `at`, and returns where it ends.
+#[inline(always)]
+fn put_number(room: &mut [u8; TOKEN_ROOM], mut at: usize, mut number: u64) -> usize {
+    // The remainders cost less than bounds checks, and never wrap.
+    if number < 1 << 7 {
+        room[at % TOKEN_ROOM] = number as u8;
+        return at + 1;
+    }
+    if number < 1 << 14 && at < TOKEN_ROOM - 2 {
+        let spread = number + (number & !0x7f) + 0x80;
+        room[at..at + 2].copy_from_slice(&(spread as u16).to_le_bytes());
+        return at + 2;
+    }
+    std::hint::cold_path();
+    while number >= 0x80 {
+        room[at % TOKEN_ROOM] = number as u8 | 0x80;
+        number >>= 7;
+        at += 1;
+    }
+    room[at % TOKEN_ROOM] = number as u8;
+    at + 1
+}
+
 pub struct Encoder<S> {
     pub sink: S,
     latest_snapshot: u64,
+}
+
+impl Encoder<Producer> {
+    /// For tokens that are no `Snapshot`, `Chunk`, `Text` or `Meta`.
+    #[inline(always)]
+    pub fn burst(&mut self) -> Option<Encoder<Burst<'_>>> {
+        Some(Encoder { latest_snapshot: self.latest_snapshot, sink: self.sink.burst()? })
+    }
 }
 
 impl<S: Sink> Encoder<S> {
@@ -242,15 +274,8 @@ impl<S: Sink> Encoder<S> {
             |room| {
                 room[0] = tag;
                 let mut length = 1;
-                for mut number in numbers {
-                    // The remainders cost less than bounds checks, and never wrap.
-                    while number >= 0x80 {
-                        room[length % TOKEN_ROOM] = number as u8 | 0x80;
-                        number >>= 7;
-                        length += 1;
-                    }
-                    room[length % TOKEN_ROOM] = number as u8;
-                    length += 1;
+                for number in numbers {
+                    length = put_number(room, length, number);
                 }
                 length
             },

@@ -156,3 +156,11 @@ impl Drop for Held<'_> {
         unsafe { libc::pthread_mutex_unlock(self.0.0.get()) };
     }
 }
+
+#[inline(always)]
+pub fn prefetch_to_write(address: *const u8) {
+    // SAFETY: a prefetch neither faults nor changes memory.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
+    };
+}

@@ -41,7 +41,7 @@ impl Recorder {
     #[cold]
     pub fn is_admitted(&mut self, caller: Frame, frame: Frame, unit: &'static Unit) -> bool {
         if unit.judged_in.replace(number()) == number() {
-            return unit.recorded_in.get() == number();
+            return unit.is_recorded();
         }
         unit.sites.iter().for_each(|site| site.cache.set(Cache::default()));
         let provenance = self.select(caller, frame);

@@ -186,6 +186,8 @@ fn effect(owner: &str, name: &str) -> Effect {
 fn construction(class: Class) -> Effect {
     let module = class.native_base().c_name().rsplit_once('.').map_or("builtins", |parts| parts.0);
     match module {
+        // Its `__init__` is seen at work.
+        _ if class.is_python_class() && class.native_base() == known().object => Effect::Pure,
         "builtins" | "itertools" if class.is_iterator() => Effect::Defers,
         "builtins" | "collections" | "decimal" | "datetime" | "types" => Effect::Reads,
         _ => Effect::Unknown,
@@ -211,16 +213,30 @@ impl Callees {
     /// callable objects.
     #[inline(always)]
     pub fn key(callee: Obj) -> usize {
+        Self::plain_key(callee).unwrap_or_else(|| {
+            let class = callee.class();
+            if class.inherits(known().builtin) {
+                callee.definition()
+            } else {
+                class.0.address() + 1
+            }
+        })
+    }
+
+    /// The same for the usual kinds of callee.
+    #[inline(always)]
+    pub fn plain_key(callee: Obj) -> Option<usize> {
         let (class, known) = (callee.class(), known());
         if class == known.method_descriptor || class == known.builtin {
-            callee.definition()
-        } else if class == known.slot_wrapper || callee.as_class().is_some() {
-            callee.address()
-        } else if class.inherits(known.builtin) {
-            callee.definition()
+            Some(callee.definition())
         } else {
-            class.0.address() + 1
+            (class == known.slot_wrapper || callee.as_class().is_some()).then_some(callee.address())
         }
+    }
+
+    #[inline(always)]
+    pub fn effect(&self, index: usize) -> Option<Effect> {
+        self.known.get(index).map(|callee| callee.effect)
     }
 
     #[inline(always)]

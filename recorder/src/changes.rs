@@ -116,10 +116,7 @@ impl Recorder {
     fn stored_value(&mut self, frame: Frame, slot: Option<u32>, source: Source) -> Option<Obj> {
         self.settle();
         let value = slot.map(|slot| frame.slot(slot as usize));
-        if let (Some(value), Source::Added | Source::Updated) = (value, source)
-            && !value.is(known().int)
-            && !value.is(known().float)
-        {
+        if let Some(value) = value.filter(|&value| source.may_have_changed(value)) {
             self.heap.updated_in_place(value, source == Source::Added);
         }
         value
@@ -236,17 +233,8 @@ impl Recorder {
     pub fn before_call(&mut self, frame: Frame, site: &Site) {
         let Action::Call(call) = site.action else { return };
         self.settle();
-        let (known, first) = (known(), call.first as usize);
-        let (callee, receiver) = match frame.slot(first) {
-            Obj::NULL => (frame.slot(first + 1), Obj::NULL),
-            callee => (callee, frame.slot(first + 1)),
-        };
-        let function = if callee.is(known.method) { callee.method_function() } else { callee };
-        if function.is(known.function) {
-            let moves_receiver = !receiver.is_null() && Frame::rereads_receiver();
-            let arguments = call.first
-                + if call.unpacks { call.operands } else { 2 - u32::from(moves_receiver) };
-            self.stacks.top().calling = Calling::Function(function, arguments);
+        let (callee, receiver) = call.callee(frame);
+        if self.stacks.top().before_python_call(call, callee, receiver).is_some() {
             return;
         }
         let key = Callees::key(callee);

@@ -5,53 +5,61 @@ use ttd_format::Token;
 use crate::changes::unwrap;
 use crate::cpython::layout::layout;
 use crate::cpython::probe::Visit;
-use crate::cpython::{CodeObj, Frame, Obj, known};
+use crate::cpython::{CodeObj, Frame, Obj, inlining, known};
 use crate::heap::FULL;
-use crate::recorder::{Recorder, with_recorder};
+use crate::log::MOST_VALUES;
+use crate::recorder::{Recorder, quickly, with_recorder};
 use crate::site::{Action, Site, Source, Store};
 use crate::stacks::{Activation, Calling};
 
-/// `act` is inlined, so that each kind of checkpoint is compiled apart and stays small. `steps` is
-/// how many it takes itself.
-#[inline(always)]
-fn checkpoint(visit: Visit, steps: u32, act: impl FnOnce(&mut Recorder, Frame, &Site)) {
-    with_recorder(
-        #[inline(always)]
-        |recorder| {
-            if recorder.attention || !visit.is_by(recorder.top) {
-                std::hint::cold_path();
-                if !recorder.pass_with_care(visit, steps) {
-                    return;
-                }
-            } else {
-                recorder.pass(visit.site(), steps, |_| {});
-            }
-            act(recorder, recorder.top, visit.site());
-        },
-    );
-}
-
+/// Each is compiled apart. It tries [`crate::quick`], first for what came before the checkpoint and
+/// then for its action, and hands what is left to a function that needs a stack frame.
 macro_rules! checkpoints {
-    ($($name:ident, $steps:literal: |$recorder:pat_param, $frame:pat_param, $site:pat_param| $act:expr;)*) => {$(
+    ($($name:ident, $stores:literal, $steps:literal: $quickly:expr, $act:expr;)*) => {$(
         #[inline(always)]
-        pub fn $name(visit: Visit) {
-            checkpoint(visit, $steps, #[inline(always)] |$recorder, $frame, $site| $act);
+        pub fn $name(visit: Visit) -> Obj {
+            #[inline(never)]
+            extern "C" fn finish(visit: Visit, has_passed: bool) -> Obj {
+                with_recorder(#[inline(always)] |recorder| {
+                    if has_passed || recorder.pass_with_care(visit, $steps) {
+                        let frame = recorder.top;
+$act(recorder, frame, visit.site());
+                    }
+                });
+                visit.result()
+            }
+            #[inline(always)]
+            fn attempt<const MOST: usize>(visit: Visit, otherwise: impl FnOnce() -> Obj) -> Obj {
+                if quickly(#[inline(always)] |recorder| recorder.pass_quickly::<MOST>(visit)).is_none() {
+                    return otherwise();
+                }
+                match quickly(#[inline(always)] |recorder| $quickly(recorder, visit.site())) {
+                    Some(()) => visit.result(),
+                    None => finish(visit, true),
+                }
+            }
+            #[inline(never)]
+            extern "C" fn after_stores(visit: Visit) -> Obj {
+                attempt::<MOST_VALUES>(visit, || finish(visit, false))
+            }
+            attempt::<$stores>(visit, || after_stores(visit))
         }
     )*};
 }
 
 checkpoints! {
-    line, 0: |_, _, _| {};
-    leave, 1: |recorder, frame, site| recorder.leave(frame, site);
-    call, 0: |recorder, frame, site| recorder.before_call(frame, site);
-    attribute, 0: |recorder, frame, site| recorder.before_attribute_store(frame, site);
-    item, 0: |recorder, frame, site| recorder.before_item_store(frame, site);
-    store, 0: |recorder, frame, site| recorder.before_store(frame, site);
-    other, 0: |recorder, frame, site| recorder.follow_control(frame, site);
+    line, 1, 0: |_, _| Some(()), |_, _, _| ();
+    leave, 0, 1: Recorder::leave_quickly, Recorder::leave;
+    call, 0, 0: Recorder::before_call_quickly, Recorder::before_call;
+    attribute, 0, 0: Recorder::before_attribute_store_quickly, Recorder::before_attribute_store;
+    item, 0, 0: Recorder::before_item_store_quickly, Recorder::before_item_store;
+    store, 0, 0: |_, _| None, Recorder::before_store;
+    other, 0, 0: |_, _| None, Recorder::follow_control;
 }
 
 /// Leaves on the stack what `RERAISE` needs, whether or not anything is being recorded.
 pub fn raised(frame: Frame, site: &'static Site) -> Obj {
+    inlining::end();
     let (Action::Raised { exception: slot, .. } | Action::Unwind { exception: slot }) = site.action
     else {
         unreachable!()
@@ -69,7 +77,7 @@ impl Recorder {
     fn pass(&mut self, site: &'static Site, steps: u32, catch_up: impl FnOnce(&mut Self)) {
         let previous = self.stacks.top().site;
         let lines = site.lines_after(previous).unwrap_or(&site.lines);
-        self.heap.log.begin_steps(lines.count + steps);
+        self.heap.log.begin_steps(u32::from(lines.count) + steps);
         catch_up(self);
         self.sync_variables(previous);
         self.stacks.top().site = site;
@@ -83,6 +91,10 @@ impl Recorder {
     /// Says whether the visitor is being recorded.
     #[inline(never)]
     fn pass_with_care(&mut self, visit: Visit, steps: u32) -> bool {
+        if !self.attention && self.top != Frame::NONE && visit.is_by(self.top) {
+            self.pass(visit.site(), steps, |_| {});
+            return true;
+        }
         let is_recorded = self.turn_to(visit.frame());
         if is_recorded {
             self.pass(visit.site(), steps, Self::catch_up);
@@ -161,11 +173,7 @@ impl Recorder {
 
     #[inline(always)]
     fn leave(&mut self, frame: Frame, site: &Site) {
-        let value = match site.action {
-            Action::Return { value } => frame.slot(value as usize),
-            Action::ReturnConstant { index } => frame.code().constants()[index as usize],
-            _ => return,
-        };
+        let Some(value) = site.returned(frame) else { return };
         self.depart(Token::Return { at: site.at }, Some(value));
         if value.is(known().cell) {
             self.before_class_is_made(value);
@@ -323,21 +331,35 @@ impl Recorder {
 
     #[inline(always)]
     pub fn pop(&mut self, is_suspended: bool) {
-        let stacks = &mut self.stacks;
-        let Some(card) = stacks.current.frames.pop() else { return };
-        self.heap.forget_growing_text(card.value.frame);
-        if is_suspended {
-            stacks.suspend(card);
-        } else {
-            stacks.spare.push(card);
+        if !is_suspended {
+            self.pop_returned();
+        } else if let Some(card) = self.stacks.current.frames.pop() {
+            self.uncover(card.value.frame);
+            self.stacks.suspend(card);
         }
-        match stacks.current.frames.top() {
-            None => self.top = Frame::NONE,
-            Some(parent) if parent.is_delegating => self.pop_delegating(),
-            Some(parent) => {
-                self.top = parent.frame;
-                self.attention |=
-                    parent.is_away | parent.touch.is_some() | parent.frame.is_exposed();
+        if self.stacks.current.frames.top().is_some_and(|parent| parent.is_delegating) {
+            self.pop_delegating();
+        }
+    }
+
+    #[inline(always)]
+    pub fn pop_returned(&mut self) {
+        if let Some(card) = self.stacks.current.frames.pop() {
+            let frame = card.value.frame;
+            self.stacks.spare.push(card);
+            self.uncover(frame);
+        }
+    }
+
+    /// The frame beneath `popped` is the top one now.
+    #[inline(always)]
+    fn uncover(&mut self, popped: Frame) {
+        self.heap.forget_growing_text(popped);
+        self.top = Frame::NONE;
+        if let Some(parent) = self.stacks.current.frames.top() {
+            self.top = parent.frame;
+            if parent.is_away || parent.touch.is_some() || parent.frame.is_exposed() {
+                self.attention = true;
             }
         }
     }

@@ -5,11 +5,12 @@ use std::mem::ManuallyDrop;
 
 use ttd_format::{FrameId, Token};
 
-use crate::cpython::{CodeObj, Frame, Mark, Obj, Thread, eval};
+use crate::cpython::probe::Visit;
+use crate::cpython::{CodeObj, Frame, Mark, Obj, Thread, eval, inlining};
 use crate::heap::Seen;
 use crate::pile::Card;
-use crate::recorder::{Recorder, number, with_recorder};
-use crate::site::{Action, Source};
+use crate::recorder::{Recorder, quickly, with_recorder};
+use crate::site::Source;
 use crate::stacks::{Activation, Calling};
 use crate::unit::Unit;
 
@@ -17,8 +18,71 @@ use crate::unit::Unit;
 pub fn evaluate(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
     match frame.code().mark() {
         Mark::Skipped => run_unrecorded(thread, frame, throwing),
+        Mark::Original(unit)
+            if unit.is_plain_function && frame.is_fresh() && unit.is_recorded() =>
+        {
+            run_function(thread, frame, throwing, unit)
+        }
         _ => evaluate_candidate(thread, frame, throwing),
     }
+}
+
+#[inline(never)]
+extern "C-unwind" fn run_function(
+    thread: Thread,
+    frame: Frame,
+    throwing: c_int,
+    unit: &'static Unit,
+) -> Obj {
+    frame.switch_code(thread, unit.copy, unit.prologue);
+    let caller = thread.frame();
+    let entered = quickly(
+        #[inline(always)]
+        |recorder| {
+            let parent = recorder.stacks.current.frames.top()?;
+            parent.call_of(frame)?;
+            recorder.enter_quickly(caller, frame, unit, |parent| {
+                parent.pass_arguments(frame, Some(unit))
+            })
+        },
+    );
+    if entered.is_none() {
+        enter(thread, caller, frame, unit);
+    }
+    let result = eval::run(thread, frame, throwing);
+    // A return has had its checkpoint.
+    if result.is_null() {
+        exit(frame, result);
+    }
+    result
+}
+
+/// The start of a function that the interpreter has inlined.
+#[inline(always)]
+pub fn inlined(visit: Visit) -> Obj {
+    if let Some(unit) = inlining::end() {
+        let thread = Thread::current();
+        let (frame, caller) = (thread.frame(), thread.frame().caller());
+        if quickly(
+            #[inline(always)]
+            |recorder| recorder.enter_quickly(caller, frame, unit, |_| {}),
+        )
+        .is_none()
+        {
+            enter(thread, caller, frame, unit);
+        }
+    }
+    visit.result()
+}
+
+#[inline(never)]
+extern "C" fn enter(thread: Thread, caller: Frame, frame: Frame, unit: &'static Unit) {
+    with_recorder(|recorder| recorder.enter(thread, caller, frame, unit));
+}
+
+#[inline(never)]
+extern "C" fn exit(frame: Frame, result: Obj) {
+    with_recorder(|recorder| recorder.exit(frame, result));
 }
 
 #[inline(always)]
@@ -49,7 +113,7 @@ extern "C-unwind" fn leave_and_run(thread: Thread, frame: Frame, throwing: c_int
 #[inline(never)]
 extern "C-unwind" fn evaluate_candidate(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
     let is_admitted = |unit: &'static Unit| {
-        unit.recorded_in.get() == number()
+        unit.is_recorded()
             || with_recorder(|recorder| recorder.is_admitted(thread.frame(), frame, unit))
                 == Some(true)
     };
@@ -65,9 +129,7 @@ extern "C-unwind" fn evaluate_candidate(thread: Thread, frame: Frame, throwing: 
         Mark::Skipped => None,
     };
     let Some(unit) = unit else { return run_unrecorded(thread, frame, throwing) };
-    // The unit is still read once the frame has gone.
-    let _copy = unit.copy.0.retain();
-    frame.switch_code(thread, unit.copy);
+    frame.switch_code(thread, unit.copy, unit.prologue);
     run_recorded(thread, frame, throwing, unit)
 }
 
@@ -77,14 +139,10 @@ fn run_recorded(thread: Thread, frame: Frame, throwing: c_int, unit: &'static Un
     if is_resumable && !frame.is_generator() {
         return make_generator(thread, frame, unit);
     }
-    with_recorder(
-        #[inline(always)]
-        |recorder| recorder.enter(thread, thread.frame(), frame, unit),
-    );
+    enter(thread, thread.frame(), frame, unit);
     let result = eval::run(thread, frame, throwing);
-    // A return has had its checkpoint.
     if is_resumable || result.is_null() {
-        with_recorder(|recorder| recorder.exit(frame, result));
+        exit(frame, result);
     }
     result
 }
@@ -115,27 +173,13 @@ struct Approach {
 }
 
 impl Recorder {
-    /// The top frame, or C code that it called, is about to run `frame`. If the top frame is
-    /// calling that very function, this gives the position of the call.
+    /// The top frame, or C code that it called, is about to run `frame`.
     #[inline(always)]
-    fn pass_control(&mut self, frame: Frame) -> Option<u32> {
-        let parent = self.stacks.current.frames.top()?;
-        let (Calling::Function(function, first), Action::Call(call)) =
-            (parent.calling, &parent.site.action)
-        else {
-            return None;
-        };
-        (function == frame.function() && frame.is_fresh()).then(
-            #[inline(always)]
-            || {
-                parent.calling = Calling::StartedFunction;
-                // An inlined call would have moved the arguments, so the callee can free them.
-                for slot in first..call.first + call.operands {
-                    parent.frame.pass_argument(slot as usize, frame);
-                }
-                call.last
-            },
-        )
+    fn pass_control(&mut self, frame: Frame) {
+        let parent = self.stacks.top();
+        if parent.call_of(frame).is_some() && frame.is_fresh() {
+            parent.pass_arguments(frame, None);
+        }
     }
 
     /// What the caller has done since its latest checkpoint shows in the stack beneath a callee.
@@ -197,34 +241,7 @@ impl Recorder {
         self.go_away((0..variables).map(|slot| frame.slot(slot)).chain(namespaces));
     }
 
-    #[inline(always)]
     pub fn enter(&mut self, thread: Thread, caller: Frame, frame: Frame, unit: &'static Unit) {
-        let is_calm = caller == self.top && !self.attention && !self.heap.log.is_chunk_full();
-        match is_calm
-            .then(
-                #[inline(always)]
-                || self.pass_control(frame),
-            )
-            .flatten()
-        {
-            Some(from) => {
-                self.heap.log.begin_step();
-                let card = self.new_activation(None, frame, unit);
-                self.call(card, Approach { caller, from, task: Obj::NULL, serves_outside: false });
-            }
-            None => self.enter_unannounced(thread, caller, frame, unit),
-        }
-    }
-
-    /// For any frame but that of a function which a checkpoint has seen about to be called.
-    #[inline(never)]
-    fn enter_unannounced(
-        &mut self,
-        thread: Thread,
-        caller: Frame,
-        frame: Frame,
-        unit: &'static Unit,
-    ) {
         self.pass_silent_lines(caller);
         self.heap.log.begin_step();
         let is_direct = caller == self.top && caller != Frame::NONE;
@@ -321,9 +338,7 @@ impl Recorder {
     ) -> Box<Card<Activation>> {
         let mut card =
             stale.or_else(|| self.stacks.spare.pop()).unwrap_or_else(|| Activation::blank(unit));
-        let activation = &mut card.value;
-        (activation.frame, activation.unit, activation.site) = (frame, unit, &unit.sites[0]);
-        activation.calling = Calling::Nothing;
+        card.value.start(frame, unit);
         card
     }
 
@@ -407,7 +422,7 @@ impl Recorder {
         }
         if self.stacks.current.is_described(&self.heap) {
             self.heap.log.begin_step();
-            self.heap.log.put(Token::Unwind { at: self.stacks.top().unit.entry });
+            self.heap.log.put(Token::Unwind { at: self.stacks.top().entry });
             self.heap.log.end_step();
         }
         self.pop(false);
@@ -422,6 +437,7 @@ impl Activation {
             frame: Frame::NONE,
             caller: Frame::NONE,
             unit,
+            entry: 0,
             id: FrameId(0),
             site: &unit.sites[0],
             shadows: Vec::new(),

@@ -32,6 +32,7 @@ mod log;
 mod module;
 mod output;
 mod pile;
+mod quick;
 mod recorder;
 mod select;
 mod site;

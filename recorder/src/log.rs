@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ttd_format::meta::Announcement;
-use ttd_format::ring::Producer;
+use ttd_format::ring::{BURST, Burst, Producer};
 use ttd_format::{Encoder, FrameId, Prepared, Step, TextId, Token, Value};
 
 /// Small enough to decode at once, large enough to compress well.
@@ -26,7 +26,7 @@ struct CachedText {
 /// A run of line steps, encoded ahead of time.
 #[derive(Clone, Copy, Default)]
 pub struct Lines {
-    pub count: u32,
+    pub count: u8,
     tokens: Prepared,
 }
 
@@ -41,12 +41,37 @@ impl Lines {
     }
 }
 
+/// How many values, each with a token, a [`Pen`] has room for beside a step's own tokens.
+pub const MOST_VALUES: usize = 32;
+const _: () = assert!(MOST_VALUES * 17 + 2 * ttd_format::TOKEN_ROOM <= BURST);
+
+/// Writes a few tokens with no further check. They count only once they are kept.
+pub struct Pen<'a> {
+    pub encoder: Encoder<Burst<'a>>,
+    steps: &'a mut u64,
+}
+
+impl Pen<'_> {
+    #[inline(always)]
+    pub fn keep(self, steps: u32) {
+        self.encoder.sink.keep(steps > 0);
+        *self.steps += u64::from(steps);
+    }
+
+    #[inline(always)]
+    pub fn keep_with(mut self, lines: &Lines) {
+        self.encoder.prepared(&lines.tokens);
+        self.encoder.sink.keep(true);
+        *self.steps += u64::from(lines.count);
+    }
+}
+
 pub struct Log {
     encoder: Encoder<Producer>,
     /// How many steps have been written.
     pub steps: u64,
-    /// The first step that a value read now says nothing about.
-    pub horizon: u64,
+    /// The count of steps once those that have begun are written.
+    begun: u64,
     pub next_frame: FrameId,
     /// Counts chunks from 1.
     pub chunk: u32,
@@ -69,7 +94,7 @@ impl Log {
         Self {
             encoder,
             steps: 0,
-            horizon: 0,
+            begun: 0,
             next_frame,
             chunk,
             chunk_end: 0,
@@ -107,7 +132,7 @@ impl Log {
 
     #[inline(always)]
     pub fn begin_steps(&mut self, count: u32) {
-        self.horizon = self.steps + u64::from(count);
+        self.begun = self.steps + u64::from(count);
     }
 
     #[inline(always)]
@@ -117,8 +142,20 @@ impl Log {
         self.encoder.sink.publish();
     }
 
+    /// The first step that a value read now says nothing about.
+    #[inline(always)]
+    pub fn horizon(&self) -> u64 {
+        self.begun.max(self.steps)
+    }
+
+    /// `None` if the chunk is full or the ring's block nearly so.
+    #[inline(always)]
+    pub fn pen(&mut self) -> Option<Pen<'_>> {
+        Some(Pen { encoder: self.encoder.burst()?, steps: &mut self.steps })
+    }
+
     pub fn cancel_step(&mut self) {
-        self.horizon = self.steps;
+        self.begun = self.steps;
     }
 
     /// Follows a step's token and values.
@@ -162,7 +199,7 @@ impl Log {
         self.chunk += 1;
         self.next_text = TextId(0);
         let written = self.encoder.sink.written();
-        self.chunk_end = written + self.chunk_bytes();
+        self.end_chunk_at(written + self.chunk_bytes());
         if fresh {
             (self.fresh_chunks, self.renewal) = (self.fresh_chunks + 1, written..written);
         }
@@ -172,8 +209,13 @@ impl Log {
     /// Lengthens the chunk by a multiple of what `describe` writes, so that describing a deep
     /// stack again in each chunk stays a small share of the log.
     pub fn allow_for_description(&mut self, started_at: u64) {
-        self.chunk_end +=
-            4 * (self.encoder.sink.written() - started_at).saturating_sub(self.chunk_bytes() / 16);
+        let written = self.encoder.sink.written() - started_at;
+        self.end_chunk_at(self.chunk_end + 4 * written.saturating_sub(self.chunk_bytes() / 16));
+    }
+
+    fn end_chunk_at(&mut self, end: u64) {
+        self.chunk_end = end;
+        self.encoder.sink.end_bursts_at(end);
     }
 
     /// Defines a text that is unlikely to come again.

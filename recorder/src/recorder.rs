@@ -92,6 +92,12 @@ pub fn with_recorder<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
     )?
 }
 
+/// For [`crate::quick`], whose work can neither panic nor lead back here.
+#[inline(always)]
+pub fn quickly(work: impl FnOnce(&mut Recorder) -> Option<()>) -> Option<()> {
+    RECORDER.lend_briefly(work)?
+}
+
 /// When a recording starts.
 pub enum Start {
     /// With the interpreter. This is the program's text, if that comes from standard input.

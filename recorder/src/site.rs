@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 
-use crate::cpython::Obj;
+use crate::cpython::{Frame, Obj, known};
 use crate::log::Lines;
 
 pub struct Site {
@@ -29,6 +29,8 @@ pub struct Site {
     pub stores_early: bool,
     /// What the action found out last time, for as long as `key` stays the same.
     pub cache: Cell<Cache>,
+    /// The latest callee whose parameters the call's arguments were seen to fit.
+    pub fitted: Cell<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -61,10 +63,24 @@ pub enum Source {
     Updated,
 }
 
+impl Source {
+    #[inline(always)]
+    pub fn is_in_place(self) -> bool {
+        matches!(self, Self::Added | Self::Updated)
+    }
+
+    #[inline(always)]
+    pub fn may_have_changed(self, value: Obj) -> bool {
+        self.is_in_place() && !value.is(known().int) && !value.is(known().float)
+    }
+}
+
 /// What is about to happen. A store whose `value` is `None` is a `del`.
 #[derive(Clone, Copy)]
 pub enum Action {
     None,
+    /// The start of a function that the interpreter has inlined.
+    Enter,
     /// The start of a handler: a line step, if the exception came from another line.
     Handler,
     /// A line step, if the call that has just ended was of a Python function.
@@ -88,7 +104,7 @@ pub enum Action {
         value: u32,
     },
     ReturnConstant {
-        index: u32,
+        value: Obj,
     },
     Call(Call),
     /// C code that is no call may use this object: a context manager, or a namespace to fill.
@@ -131,11 +147,44 @@ pub struct Call {
     pub operands: u32,
     /// The arguments are a sequence and a mapping to unpack.
     pub unpacks: bool,
+    pub has_keywords: bool,
     /// The instruction of the original that does the calling.
     pub last: u32,
 }
 
+impl Call {
+    #[inline(always)]
+    pub fn is_positional(self) -> bool {
+        !self.unpacks && !self.has_keywords
+    }
+
+    /// While the interpreter is making the call, by when it has taken a bound method apart.
+    #[inline(always)]
+    pub fn has_receiver(self, frame: Frame) -> bool {
+        let (callee, receiver) = self.callee(frame);
+        !receiver.is_null() || callee.is(known().method)
+    }
+
+    /// What is called, and its receiver or null.
+    #[inline(always)]
+    pub fn callee(self, frame: Frame) -> (Obj, Obj) {
+        match [0, 1].map(|offset| frame.slot(self.first as usize + offset)) {
+            [Obj::NULL, callee] => (callee, Obj::NULL),
+            [callee, receiver] => (callee, receiver),
+        }
+    }
+}
+
 impl Site {
+    #[inline(always)]
+    pub fn returned(&self, frame: Frame) -> Option<Obj> {
+        match self.action {
+            Action::Return { value } => Some(frame.slot(value as usize)),
+            Action::ReturnConstant { value } => Some(value),
+            _ => None,
+        }
+    }
+
     pub fn new(line: Option<u32>, at: u32, action: Action) -> Self {
         Self {
             number: u32::MAX,
@@ -149,6 +198,7 @@ impl Site {
             stores: Box::new([]),
             stores_early: false,
             cache: Cell::default(),
+            fitted: Cell::new(0),
         }
     }
 

@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use ttd_format::{FrameId, StrandId, Token};
 
 use crate::cpython::context::Asyncio;
-use crate::cpython::{Frame, Obj, known};
+use crate::cpython::{CodeObj, Frame, Mark, Obj, inlining, known};
 use crate::heap::touch::Touch;
 use crate::heap::{FULL, Handle, Heap, Seen};
 use crate::pile::{Card, Pile};
@@ -28,11 +28,19 @@ pub enum Calling {
     },
 }
 
+/// Tells callees apart as far as the binding of a call's arguments goes.
+#[inline(always)]
+fn fitting(unit: &Unit, has_receiver: bool) -> usize {
+    std::ptr::from_ref(unit).addr() + usize::from(has_receiver)
+}
+
 pub struct Activation {
     pub frame: Frame,
     /// The frame beneath it, recorded or not.
     pub caller: Frame,
     pub unit: &'static Unit,
+    /// The unit's, which may be gone by the time that a frame is found to have failed there.
+    pub entry: u32,
     pub id: FrameId,
     /// The latest checkpoint.
     pub site: &'static Site,
@@ -54,6 +62,65 @@ pub struct Activation {
 }
 
 impl Activation {
+    #[inline(always)]
+    pub fn start(&mut self, frame: Frame, unit: &'static Unit) -> Option<()> {
+        (self.frame, self.unit, self.entry) = (frame, unit, unit.entry);
+        (self.site, self.calling) = (unit.sites.first()?, Calling::Nothing);
+        Some(())
+    }
+
+    /// Notes a call that is about to happen, unless the callee is no Python function or method.
+    #[inline(always)]
+    pub fn before_python_call(&mut self, call: Call, callee: Obj, receiver: Obj) -> Option<()> {
+        let is_method = callee.is(known().method);
+        let function = if is_method { callee.method_function() } else { callee };
+        function.is(known().function).then_some(())?;
+        let has_receiver = is_method || !receiver.is_null();
+        let count = call.operands as usize - 2 + usize::from(has_receiver);
+        if let Mark::Original(unit) = CodeObj(function.function_code()).mark()
+            && (call.is_positional() && unit.arity == Some(count)
+                || self.site.fitted.get() == fitting(unit, has_receiver))
+            && unit.is_plain_function
+            && unit.is_recorded()
+            && inlining::begin(self.frame, function, unit)
+        {
+            self.calling = Calling::StartedFunction;
+        } else {
+            let moves_receiver = !receiver.is_null() && Frame::rereads_receiver();
+            let skipped = if call.unpacks { call.operands } else { 2 - u32::from(moves_receiver) };
+            self.calling = Calling::Function(function, call.first + skipped);
+        }
+        Some(())
+    }
+
+    /// The call that its latest checkpoint saw coming, if `frame` is the callee's.
+    #[inline(always)]
+    pub fn call_of(&self, frame: Frame) -> Option<Call> {
+        match (self.calling, self.site.action) {
+            (Calling::Function(function, _), Action::Call(call))
+                if function == frame.function() =>
+            {
+                Some(call)
+            }
+            _ => None,
+        }
+    }
+
+    /// An inlined call would have moved the arguments, so that the callee can free them.
+    #[inline(always)]
+    pub fn pass_arguments(&mut self, callee: Frame, unit: Option<&Unit>) {
+        if let (Calling::Function(_, first), Action::Call(call)) = (self.calling, self.site.action)
+        {
+            if let Some(unit) = unit.filter(|_| !call.unpacks) {
+                self.site.fitted.set(fitting(unit, call.has_receiver(self.frame)));
+            }
+            self.calling = Calling::StartedFunction;
+            for slot in first..call.first + call.operands {
+                self.frame.pass_argument(slot as usize, callee);
+            }
+        }
+    }
+
     /// The instruction of the original that is running.
     #[inline(always)]
     pub fn position(&self) -> u32 {
@@ -75,13 +142,9 @@ impl Activation {
         }
     }
 
-    /// The object in a slot. A fresh frame has yet to copy its closure into its last slots.
     #[inline(always)]
     fn variable(&self, slot: usize, is_fresh: bool) -> Obj {
-        match (slot + self.unit.free_slots).checked_sub(self.unit.slots) {
-            Some(cell) if is_fresh => self.frame.function().function_closure().tuple()[cell],
-            _ => self.frame.slot(slot),
-        }
+        if is_fresh { self.unit.fresh_variable(self.frame, slot) } else { self.frame.slot(slot) }
     }
 
     /// Sees what a `Call` or `Frame` token lists.
@@ -97,7 +160,7 @@ impl Activation {
         if self.shadows.len() < unit.slots {
             self.shadows.resize(unit.slots, Shadow::default());
         }
-        let slots = if is_fresh && unit.free_slots == 0 { unit.parameters } else { unit.slots };
+        let slots = if is_fresh { unit.listed_slots } else { unit.slots };
         for slot in 0..slots {
             let object = self.variable(slot, is_fresh);
             self.shadows[slot] = heap.see_afresh(object).into();

@@ -5,8 +5,9 @@ use std::cell::Cell;
 use ttd_format::CodeId;
 use ttd_format::meta::{Code, Slot, Span};
 
-use crate::cpython::CodeObj;
+use crate::cpython::{CodeObj, Frame, Obj};
 use crate::instrument::{self, Counterpart, Error, Role};
+use crate::log::MOST_VALUES;
 use crate::site::{Action, Site, Source, Store};
 
 pub struct Unit {
@@ -31,9 +32,16 @@ pub struct Unit {
     pub sites: Box<[Site]>,
     coverage: Box<[u32]>,
     pub flags: u32,
+    /// A function that [`crate::quick`] can enter, and the interpreter inline.
+    pub is_plain_function: bool,
+    pub arity: Option<usize>,
+    /// The units at the copy's start that the hook skips.
+    pub prologue: usize,
+    /// How many slots a call's step lists.
+    pub listed_slots: usize,
     pub parameters: usize,
     pub slots: usize,
-    pub free_slots: usize,
+    first_free_slot: usize,
 }
 
 impl Unit {
@@ -47,6 +55,7 @@ impl Unit {
             origins: built.origins.into(),
             lines: built.positions.iter().map(|position| position.line).collect(),
             sites: built.sites,
+            prologue: built.prologue,
             coverage: built.coverage.into(),
             resumes: built.resumes,
             ..Self::bare(code, built.entry)
@@ -70,6 +79,8 @@ impl Unit {
     }
 
     fn bare(code: CodeObj, entry: u32) -> Self {
+        let listed_slots =
+            if code.free_slots() == 0 { code.parameters() } else { code.slot_names().len() };
         Self {
             id: Cell::new(CodeId(0)),
             recorded_in: Cell::new(0),
@@ -85,9 +96,32 @@ impl Unit {
             coverage: Box::default(),
             resumes: Box::default(),
             flags: code.flags(),
+            is_plain_function: code.is_function()
+                && listed_slots <= MOST_VALUES
+                && !code.may_collect_at_call(),
+            arity: code.arity(),
+            prologue: 0,
+            listed_slots,
             parameters: code.parameters(),
             slots: code.slot_names().len(),
-            free_slots: code.free_slots(),
+            first_free_slot: code.slot_names().len() - code.free_slots(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_recorded(&self) -> bool {
+        self.recorded_in.get() == crate::recorder::number()
+    }
+
+    /// The object in a slot of a frame that has yet to copy its closure into its last slots.
+    #[inline(always)]
+    pub fn fresh_variable(&self, frame: Frame, slot: usize) -> Obj {
+        match slot.checked_sub(self.first_free_slot) {
+            None => frame.slot(slot),
+            Some(cell) => {
+                std::hint::cold_path();
+                frame.function().function_closure().tuple().get(cell).copied().unwrap_or(Obj::NULL)
+            }
         }
     }
 

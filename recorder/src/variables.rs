@@ -3,7 +3,7 @@
 use ttd_format::Token;
 
 use crate::cpython::{Obj, known};
-use crate::heap::{FULL, Heap, Seen, Tag};
+use crate::heap::{FULL, Heap, Seen, Tag, Writer};
 use crate::recorder::Recorder;
 use crate::site::{Site, Source, Store};
 
@@ -24,7 +24,7 @@ impl From<Seen> for Shadow {
 impl Shadow {
     /// Logs the value of a slot of the top frame, if it is news.
     #[inline(always)]
-    fn log(&mut self, heap: &mut Heap, slot: u32, seen: Seen) {
+    pub fn log(&mut self, log: &mut impl Writer, slot: u32, seen: Seen) {
         let (tag, word) = (self.tag, self.word);
         if tag == seen.tag && word == seen.word {
             return;
@@ -32,10 +32,10 @@ impl Shadow {
         (self.tag, self.word) = (seen.tag, seen.word);
         // Counters and sums repeat their steps, which compresses well.
         if tag == Tag::Int && seen.tag == Tag::Int && seen.word >= 128 {
-            heap.log.put(Token::LocalAdd { slot, delta: seen.word.wrapping_sub(word) as i64 });
+            log.put(Token::LocalAdd { slot, delta: seen.word.wrapping_sub(word) as i64 });
         } else {
-            heap.log.put(Token::Local { slot });
-            heap.write(seen);
+            log.put(Token::Local { slot });
+            log.write(seen);
         }
     }
 }
@@ -49,32 +49,10 @@ impl Recorder {
         }
     }
 
-    /// Numbers, which most stores are, take a short way that is inlined into every checkpoint.
-    #[inline(always)]
-    pub fn sync_variable(&mut self, store: Store) {
-        let (top, known) = (self.stacks.top(), known());
-        let object = self.top.slot(store.slot as usize);
-        let shadow = &mut top.shadows[store.slot as usize];
-        if !object.is_null() && shadow.tag != Tag::Long {
-            if object.is(known.float) {
-                let seen = Seen::plain(Tag::Float, object.float().to_bits());
-                return shadow.log(&mut self.heap, store.slot, seen);
-            } else if object.is(known.int)
-                && let Some(number) = object.int()
-            {
-                return shadow.log(
-                    &mut self.heap,
-                    store.slot,
-                    Seen::plain(Tag::Int, number as u64),
-                );
-            }
-        }
-        self.sync_other_variable(store, object);
-    }
-
     #[inline(never)]
-    fn sync_other_variable(&mut self, store: Store, object: Obj) {
+    pub fn sync_variable(&mut self, store: Store) {
         let (top, slot, known) = (self.stacks.top(), store.slot, known());
+        let object = top.frame.slot(slot as usize);
         let (shadow, heap) = (&mut top.shadows[slot as usize], &mut self.heap);
         let seen = if !object.is_null() && object.is(known.str) && object.str_length() > 64 {
             let is_extended =
@@ -84,7 +62,7 @@ impl Recorder {
             if shadow.tag == Tag::Long {
                 heap.forget_growing_text(top.frame);
             }
-            if matches!(store.source, Source::Added | Source::Updated) {
+            if store.source.is_in_place() {
                 see_updated(heap, object, store.source)
             } else {
                 heap.see_afresh(object)

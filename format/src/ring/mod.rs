@@ -32,7 +32,7 @@ mod shared;
 
 pub use consumer::{Consumer, Hub, Presence};
 pub use last_words::LastWords;
-pub use producer::Producer;
+pub use producer::{BURST, Burst, Producer};
 pub use report::{Report, Reporter};
 pub use search_path::{RECORDER_LINK, search_path};
 pub use settings::Settings;

@@ -11,7 +11,12 @@ use crate::{CodeId, Sink, TOKEN_ROOM, os};
 
 /// How often a producer that waits for room checks that the collector lives.
 const PATIENCE: Duration = Duration::from_millis(50);
+const CACHE_LINE: usize = 64;
+/// Waking the collector costs microseconds, so it is left to sleep until this much is unread.
+const BACKLOG: u64 = CAPACITY as u64 / 4;
 const SCRATCH: usize = 1024;
+/// The most bytes in a [`Burst`].
+pub const BURST: usize = 1024;
 
 /// Where a closed producer publishes.
 static UNREAD: AtomicU64 = AtomicU64::new(0);
@@ -21,6 +26,9 @@ pub struct Producer {
     cursor: *mut u8,
     /// While `cursor` is below this, all up to [`TOKEN_ROOM`] bytes past it may be written.
     limit: *mut u8,
+    /// While `cursor` is below this, a burst may be written. It heeds `bursts_end`.
+    burst_limit: *mut u8,
+    bursts_end: u64,
     /// What to add to `cursor`'s address to get the count of bytes written.
     bias: u64,
     published: *const AtomicU64,
@@ -60,6 +68,8 @@ impl Producer {
         Self {
             cursor: ptr::null_mut(),
             limit: ptr::null_mut(),
+            burst_limit: ptr::null_mut(),
+            bursts_end: 0,
             bias: 0,
             published: &UNREAD,
             ring: None,
@@ -100,6 +110,24 @@ impl Producer {
     fn aim(&mut self, cursor: *mut u8, length: usize) {
         self.bias = self.written().wrapping_sub(cursor.addr() as u64);
         (self.cursor, self.limit) = (cursor, cursor.wrapping_add(length));
+        self.end_bursts_at(self.bursts_end);
+    }
+
+    /// No burst starts once this many bytes have been written.
+    pub fn end_bursts_at(&mut self, written: u64) {
+        let room = self.limit.addr().saturating_sub(self.cursor.addr() + BURST);
+        let wanted = written.saturating_sub(self.written());
+        self.burst_limit = self.cursor.wrapping_add(wanted.min(room as u64) as usize);
+        self.bursts_end = written;
+    }
+
+    #[inline(always)]
+    pub(crate) fn burst(&mut self) -> Option<Burst<'_>> {
+        if self.cursor >= self.burst_limit {
+            std::hint::cold_path();
+            return None;
+        }
+        Some(Burst { start: self.cursor, length: 0, producer: self })
     }
 
     #[cold]
@@ -108,6 +136,10 @@ impl Producer {
         self.publish();
         let length = BLOCK - self.written() as usize % BLOCK;
         if let Some(cursor) = os::keeping_errno(|| self.wait_for_room(length + TOKEN_ROOM)) {
+            // The collector's core read these lines last, and each would stall a later write.
+            (0..length)
+                .step_by(CACHE_LINE)
+                .for_each(|at| os::prefetch_to_write(cursor.wrapping_add(at)));
             return self.aim(cursor, length);
         }
         self.published = &UNREAD;
@@ -121,7 +153,9 @@ impl Producer {
     fn wait_for_room(&self, length: usize) -> Option<*mut u8> {
         let (ring, control) = self.ring.as_ref().zip(self.control.as_ref())?;
         let header = ring.header();
-        control.doorbell.ring();
+        if self.written() >= header.consumed.load(Acquire) + BACKLOG {
+            control.doorbell.ring();
+        }
         while control.is_open() && !header.closed.load(SeqCst) {
             if self.written() + length as u64 <= header.consumed.load(Acquire) + CAPACITY as u64 {
                 return Some(ring.address(self.written()));
@@ -129,6 +163,36 @@ impl Producer {
             header.room.wait(PATIENCE);
         }
         None
+    }
+}
+
+/// Room for a few tokens, which are dropped unless they are kept.
+pub struct Burst<'a> {
+    producer: &'a mut Producer,
+    start: *mut u8,
+    length: usize,
+}
+
+impl Burst<'_> {
+    #[inline(always)]
+    pub fn keep(self, publishes: bool) {
+        debug_assert!(self.length <= BURST);
+        self.producer.cursor = self.start.wrapping_add(self.length);
+        if publishes {
+            self.producer.publish();
+        }
+    }
+}
+
+impl Sink for Burst<'_> {
+    #[inline(always)]
+    fn write(&mut self, fill: impl FnOnce(&mut [u8; TOKEN_ROOM]) -> usize) {
+        // SAFETY: the burst ends below the producer's limit, so the room is mapped and unread.
+        self.length += fill(unsafe { &mut *self.start.add(self.length % BURST).cast() });
+    }
+
+    fn write_all(&mut self, _: &[u8]) {
+        unreachable!("a burst has no room for a text")
     }
 }
 

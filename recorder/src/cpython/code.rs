@@ -161,6 +161,21 @@ impl CodeObj {
         self.0.read(CODE_FLAGS)
     }
 
+    /// Neither a module or class body, nor resumable.
+    pub fn is_function(self) -> bool {
+        self.flags() & (Self::OPTIMIZED | Self::RESUMABLE) == Self::OPTIMIZED
+    }
+
+    /// The count of arguments, if only one fits.
+    pub fn arity(self) -> Option<usize> {
+        Some(self.parameters()).filter(|&all| all == self.count(layout().code_argcount) as usize)
+    }
+
+    /// Whether binding its arguments can start a collection, and so run finalisers.
+    pub fn may_collect_at_call(self) -> bool {
+        layout().minor == 11 && self.flags() & (Self::VARARGS | Self::VARKEYWORDS) != 0
+    }
+
     fn count(self, offset: usize) -> i32 {
         self.0.read(offset)
     }

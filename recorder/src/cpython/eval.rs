@@ -22,6 +22,7 @@ pub fn install() {
         if current as usize != entry as Evaluator as usize {
             PREVIOUS.set(current);
             (symbols().set_evaluator)(interpreter, entry);
+            super::inlining::prepare(entry, current);
         }
     }
 }

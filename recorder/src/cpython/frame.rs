@@ -233,13 +233,15 @@ impl Frame {
         object.read(FRAME_OBJECT_FRAME)
     }
 
-    /// Points a fresh frame at `copy`, whose stack is one slot deeper.
+    /// Points a fresh frame at `copy`, whose stack is one slot deeper, past `skipped` units.
     #[inline(always)]
-    pub fn switch_code(self, thread: Thread, copy: CodeObj) {
+    pub fn switch_code(self, thread: Thread, copy: CodeObj, skipped: usize) {
         let layout = layout();
         let former: usize = read(self.0 + layout.frame_code);
-        let shift = copy.instructions().wrapping_sub(CodeObj(untag(former)).instructions());
-        write(self.0 + layout.frame_code, copy.0.retain().leak());
+        let shift = (copy.0.address() + 2 * skipped).wrapping_sub(untag(former).address());
+        // Written whole: 3.12 and 3.13 read it so, and would stall on a narrower write.
+        copy.0.write(0, u64::from(copy.0.references()) + 1);
+        write(self.0 + layout.frame_code, copy.0);
         write(
             self.0 + FRAME_INSTRUCTION,
             read::<usize>(self.0 + FRAME_INSTRUCTION).wrapping_add(shift),

@@ -102,6 +102,16 @@ impl<T> Exclusive<T> {
         Some(result)
     }
 
+    /// The same with no note of the loan, for `work` that runs nothing that could borrow.
+    #[inline(always)]
+    pub fn lend_briefly<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        // SAFETY: it is set and not lent, and `work` is over before anything else can ask.
+        (self.access.get() == Access::Free).then(
+            #[inline(always)]
+            || work(unsafe { (*self.value.get()).assume_init_mut() }),
+        )
+    }
+
     /// Leaks the value and turns all later borrowers away. A present one may finish.
     pub fn close(&self) {
         self.access.set(Access::Empty);

@@ -12,6 +12,8 @@ macro_rules! offsets {
     (varying { $($field:ident: $columns:expr,)* } fixed { $($constant:ident: $offset:expr,)* }) => {
         pub struct Layout {
             pub minor: u8,
+            /// Set beside the digits of an `int` that is negative or has several.
+            pub(super) unusual_int_bits: u64,
             $(pub(super) $field: usize,)*
         }
 
@@ -22,7 +24,8 @@ macro_rules! offsets {
             if column >= VERSIONS {
                 return Err(Unsupported::Version(minor));
             }
-            LAYOUT.set(Layout { minor, $($field: $columns[column],)* });
+            let unusual_int_bits = if minor == 11 { !1 } else { !0b1101 };
+            LAYOUT.set(Layout { minor, unusual_int_bits, $($field: $columns[column],)* });
             Ok(())
         }
 
@@ -56,6 +59,7 @@ offsets! {
         code_stacksize: [68, 64, 64, 64, 64],
         code_firstlineno: [72, 68, 68, 68, 68],
         code_argcount: [56, 52, 52, 52, 52],
+        code_monitoring: [0, 168, 176, 184, 184],
         code_extra: [176, 184, 192, 200, 200],
         code_code_adaptive: [184, 192, 200, 208, 208],
         class_name: [848, 856, 856, 856, 864],

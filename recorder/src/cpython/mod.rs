@@ -22,6 +22,7 @@ mod frame;
 pub mod global;
 mod imports;
 pub mod in_place;
+pub mod inlining;
 mod intercept;
 mod interpreter;
 pub mod layout;

@@ -22,8 +22,8 @@ use crate::site::{Action, Site};
 struct Probe {
     references: Cell<i64>,
     class: Obj,
-    /// What to add to the count to return it: 3.11 has no immortal objects.
-    lent: i64,
+    /// 3.11 has no immortal objects.
+    is_counted: bool,
     site: &'static Site,
     /// Where a frame is while it negates this probe, once one has. If retired, the next that is.
     place: Cell<usize>,
@@ -31,6 +31,7 @@ struct Probe {
 
 /// A visit to a checkpoint, by the running frame.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct Visit(&'static Probe);
 
 impl Visit {
@@ -39,11 +40,19 @@ impl Visit {
         self.0.site
     }
 
+    #[inline(always)]
+    pub fn result(self) -> Obj {
+        if self.0.is_counted {
+            self.0.references.set(self.0.references.get() + 1);
+        }
+        Obj::at(std::ptr::from_ref(self.0) as usize)
+    }
+
     /// Whether `frame` is known to be the visitor. No frame can stop at a checkpoint, so only the
     /// running one can be there, and that is quicker to ask than which thread this is.
     #[inline(always)]
     pub fn is_by(self, frame: Frame) -> bool {
-        frame != Frame::NONE && frame.place() == self.0.place.get()
+        frame.place() == self.0.place.get()
     }
 
     pub fn frame(self) -> Frame {
@@ -56,22 +65,22 @@ impl Visit {
 type Negate = extern "C" fn(&'static Probe) -> Obj;
 
 /// A type for each entry point, so that the interpreter's dispatch is the only one.
-const ENTRY_POINTS: [Negate; 8] = [line, leave, call, attribute, item, store, other, raised];
-static CLASSES: [GilCell<Obj>; 8] = [const { GilCell::new(Obj::NULL) }; 8];
+const ENTRY_POINTS: [Negate; 9] = [line, leave, call, attribute, item, store, other, raised, enter];
+static CLASSES: [GilCell<Obj>; 9] = [const { GilCell::new(Obj::NULL) }; 9];
 
 macro_rules! entry_points {
     ($($name:ident),*) => {$(
         extern "C" fn $name(probe: &'static Probe) -> Obj {
-            checkpoint::$name(Visit(probe));
-            if probe.lent != 0 {
-                probe.references.set(probe.references.get() + probe.lent);
-            }
-            Obj::at(std::ptr::from_ref(probe) as usize)
+            checkpoint::$name(Visit(probe))
         }
     )*};
 }
 
 entry_points!(line, leave, call, attribute, item, store, other);
+
+extern "C" fn enter(probe: &'static Probe) -> Obj {
+    crate::hook::inlined(Visit(probe))
+}
 
 extern "C" fn raised(probe: &'static Probe) -> Obj {
     checkpoint::raised(Thread::current().frame(), probe.site)
@@ -116,6 +125,7 @@ fn class(entry_point: usize) -> Option<Obj> {
 pub fn new(site: &Site) -> Option<Owned> {
     let class = class(match site.action {
         Action::None => 0,
+        Action::Enter => 8,
         Action::Raised { .. } | Action::Unwind { .. } => 7,
         Action::Return { .. } | Action::ReturnConstant { .. } => 1,
         Action::Call(_) => 2,
@@ -127,8 +137,9 @@ pub fn new(site: &Site) -> Option<Owned> {
     let immortal = if layout().minor == 11 { 1 << 30 } else { known().none.read(0) };
     // SAFETY: only the copy reaches the probe, and it owns the unit that owns the site.
     let site = unsafe { &*std::ptr::from_ref(site) };
-    let lent = (layout().minor == 11).into();
-    let probe = Probe { references: Cell::new(immortal), class, lent, site, place: Cell::new(0) };
+    let is_counted = layout().minor == 11;
+    let probe =
+        Probe { references: Cell::new(immortal), class, is_counted, site, place: Cell::new(0) };
     // SAFETY: a retired probe is a leaked box that no code has any more.
     let probe = match unsafe { (RETIRED.get() as *mut Probe).as_mut() } {
         Some(retired) => {

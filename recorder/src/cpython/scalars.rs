@@ -70,6 +70,11 @@ impl Obj {
     /// An `int`'s value, if it fits.
     #[inline(always)]
     pub fn int(self) -> Option<i64> {
+        let tag: u64 = self.read(SIZE);
+        if tag & layout().unusual_int_bits == 0 {
+            // 3.11's zero has no digit.
+            return Some(if tag == 0 { 0 } else { self.read::<u32>(DIGITS).into() });
+        }
         let (sign, count) = self.int_shape();
         let digit = |index: usize| i64::from(self.read::<u32>(DIGITS + 4 * index));
         let magnitude = match count {

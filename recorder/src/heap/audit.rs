@@ -154,7 +154,7 @@ impl Heap {
                 self.check(index);
             }
         }
-        self.audit.swept_to = Some(self.log.horizon);
+        self.audit.swept_to = Some(self.log.horizon());
         if std::mem::take(&mut self.audit.reported_unchecked) {
             self.log.put(Token::Swept);
         }
@@ -173,14 +173,14 @@ impl Heap {
 
     /// Sweeps before a step for as long as the allowance lasts, and says whether it does.
     pub fn keep_vigil(&mut self) -> bool {
-        self.audit.swept_to == Some(self.log.horizon) || self.try_sweep(Purse::Vigil, 1)
+        self.audit.swept_to == Some(self.log.horizon()) || self.try_sweep(Purse::Vigil, 1)
     }
 
     /// Unrecorded code is about to get `roots`. Vouches for what it can reach up to now, so that
     /// a change is put down to the right step, and adds that to `exposed`.
     pub fn cross_out(&mut self, roots: impl Iterator<Item = Obj>, exposed: &mut Vec<Handle>) {
         self.audit.crossings += 1;
-        if self.audit.swept_to.is_none_or(|horizon| horizon < self.log.horizon) {
+        if self.audit.swept_to.is_none_or(|horizon| horizon < self.log.horizon()) {
             self.try_sweep(Purse::Sweep, 2);
         }
         self.search(roots, exposed);
@@ -189,7 +189,7 @@ impl Heap {
 
     /// The same for objects that unrecorded code was given earlier.
     pub fn cross_out_again(&mut self, exposed: &[Handle]) {
-        self.check_listed(exposed, self.log.horizon);
+        self.check_listed(exposed, self.log.horizon());
     }
 
     /// Unrecorded code has run, with the objects in `exposed`.
@@ -209,7 +209,7 @@ impl Heap {
         for (rank, &handle) in handles.iter().enumerate() {
             let Some(index) = self.resolve(handle) else { continue };
             let entry = &self.entries[index];
-            if entry.epoch == self.epoch && entry.horizon >= horizon.min(self.log.horizon) {
+            if entry.epoch == self.epoch && entry.horizon >= horizon.min(self.log.horizon()) {
                 continue;
             }
             // The nearest objects come first.
@@ -336,7 +336,7 @@ impl Heap {
             return true;
         }
         let (size, is_current) =
-            (entry.size(), entry.horizon >= self.log.horizon && entry.epoch == self.epoch);
+            (entry.size(), entry.horizon >= self.log.horizon() && entry.epoch == self.epoch);
         let spare = self.balance(Purse::Search).saturating_sub(RESERVE / 2);
         let limit = if depth == 0 { SMALL.max(spare / 4) } else { allowed };
         if size <= limit {
@@ -360,8 +360,12 @@ impl Heap {
             (self.entries[index].object, self.entries[index].size() / GLANCE_SPEED);
         let words = match self.kind(index) {
             _ if cost > SMALL.max(self.balance(Purse::Search) / 4) => return None,
-            Kind::List if object.size() == self.entries[index].items.len() => object.list(),
-            Kind::Dict if 2 * Dict(object).slots() == self.entries[index].items.len() => {
+            Kind::List if object.size() == self.entries[index].elements.items().len() => {
+                object.list()
+            }
+            Kind::Dict
+                if 2 * Dict(object).slots() == self.entries[index].elements.items().len() =>
+            {
                 Dict(object).table()?
             }
             _ => return None,

@@ -25,15 +25,16 @@ impl Window {
     pub const ALL: Self = Self { start: 0, tail: 0 };
 }
 
-fn same<'a>(logged: impl ExactSizeIterator<Item = &'a u64>, seen: &[Seen]) -> bool {
+#[inline(always)]
+fn same(logged: &[u64], seen: &[Seen]) -> bool {
     logged.len() == seen.len()
-        && logged.zip(seen).all(|(&logged, seen)| logged == seen.fingerprint())
+        && logged.iter().zip(seen).all(|(&logged, seen)| logged == seen.fingerprint())
 }
 
 /// Fields that were unset again leave zeros at the end.
 fn same_fields(logged: &[u64], seen: &[Seen]) -> bool {
     let (head, rest) = logged.split_at(seen.len().min(logged.len()));
-    same(head.iter(), seen) && rest.iter().all(|&word| word == 0)
+    same(head, seen) && rest.iter().all(|&word| word == 0)
 }
 
 impl Heap {
@@ -47,17 +48,14 @@ impl Heap {
             let entry = &heap.entries[index];
             if entry.flags.comparable
                 && (entry.flags.suspect
-                    || !same_fields(&entry.fields, fields)
-                    || !same(entry.items.iter(), items))
+                    || !same_fields(entry.elements.fields(), fields)
+                    || !same(entry.elements.items(), items))
             {
                 heap.report_drift(index);
             }
             let entry = &mut heap.entries[index];
             heap.audit.resize(entry.size(), values.len());
-            entry.fields.clear();
-            entry.fields.extend(fields.iter().map(|seen| seen.fingerprint()));
-            entry.items.clear();
-            entry.items.extend(items.iter().map(|seen| seen.fingerprint()));
+            entry.elements.fill(values.iter().map(|seen| seen.fingerprint()), count);
             (entry.chunk, entry.wear, entry.flags.comparable) = (heap.log.chunk, 0, true);
             let (object, kind) = (entry.id, entry.kind);
             let lacks_namespace = matches!(kind, Kind::Class | Kind::Module)
@@ -80,7 +78,7 @@ impl Heap {
     #[inline(always)]
     pub(super) fn vouch_for(&mut self, index: Index) {
         let entry = &mut self.entries[index];
-        (entry.horizon, entry.epoch, entry.flags.suspect) = (self.log.horizon, self.epoch, false);
+        (entry.horizon, entry.epoch, entry.flags.suspect) = (self.log.horizon(), self.epoch, false);
     }
 
     /// Says that the object may have been otherwise since it was last vouched for.
@@ -132,13 +130,13 @@ impl Heap {
             let extent = heap.extent(index);
             if !heap.entries[index].flags.bare {
                 heap.read_fields(index, extent, values);
-                if !same_fields(&heap.entries[index].fields, values) {
+                if !same_fields(heap.entries[index].elements.fields(), values) {
                     return true;
                 }
                 values.clear();
             }
             heap.read_items(index, 0..extent.items, values);
-            !same(heap.entries[index].items.iter(), values)
+            !same(heap.entries[index].elements.items(), values)
         });
         self.peeking = was_peeking;
         differs
@@ -158,7 +156,7 @@ impl Heap {
         self.with_scratch(|heap, fields| {
             heap.read_fields(index, extent, fields);
             let mut changed = false;
-            for position in 0..fields.len().max(heap.entries[index].fields.len()) {
+            for position in 0..fields.len().max(heap.entries[index].elements.fields().len()) {
                 changed |= heap.set(
                     index,
                     Part::Fields,
@@ -174,7 +172,7 @@ impl Heap {
     }
 
     fn refresh_items(&mut self, index: Index, window: Window, length: usize) -> bool {
-        let logged = self.entries[index].items.len();
+        let logged = self.entries[index].elements.items().len();
         let start = window.start.min(logged).min(length);
         let tail = window.tail.min(logged.min(length) - start);
         if logged == length && start + tail == length {
@@ -182,7 +180,7 @@ impl Heap {
         }
         self.with_scratch(|heap, values| {
             heap.read_items(index, start..length - tail, values);
-            let old = heap.entries[index].items.range(start..logged - tail);
+            let old = heap.entries[index].elements.items()[start..logged - tail].iter();
             let agrees = |pair: &(&u64, &Seen)| *pair.0 == pair.1.fingerprint();
             let front = old.clone().zip(values.iter()).take_while(agrees).count();
             let back = old
@@ -225,7 +223,7 @@ impl Heap {
 
     /// Logs what differs in `count` items from `start`, where the length is unchanged.
     pub(super) fn refresh_at(&mut self, index: Index, start: usize, count: usize) -> bool {
-        let length = self.entries[index].items.len();
+        let length = self.entries[index].elements.items().len();
         self.refresh_items(
             index,
             Window { start, tail: length.saturating_sub(start + count) },
@@ -237,15 +235,12 @@ impl Heap {
     #[inline(always)]
     pub(super) fn set(&mut self, index: Index, part: Part, position: usize, seen: Seen) -> bool {
         let (entry, fingerprint) = (&mut self.entries[index], seen.fingerprint());
-        if part == Part::Fields && position >= entry.fields.len() {
-            self.audit.resize(entry.fields.len(), position + 1);
-            entry.fields.resize(position + 1, 0);
+        let fields = entry.elements.fields().len();
+        if part == Part::Fields && position >= fields {
+            self.audit.resize(fields, position + 1);
+            entry.elements.add_fields(position + 1 - fields);
         }
-        let logged = if part == Part::Fields {
-            &mut entry.fields[position]
-        } else {
-            &mut entry.items[position]
-        };
+        let logged = entry.elements.get_mut(part, position).expect("a place in the object");
         if std::mem::replace(logged, fingerprint) == fingerprint {
             return false;
         }
@@ -258,24 +253,8 @@ impl Heap {
     #[inline]
     pub(super) fn splice(&mut self, index: Index, start: usize, removed: usize, values: &[Seen]) {
         let entry = &mut self.entries[index];
-        let items = &mut entry.items;
         self.audit.resize(removed, values.len());
-        let fingerprints = values.iter().map(|seen| seen.fingerprint());
-        if start + removed == items.len() {
-            items.truncate(start);
-            items.extend(fingerprints);
-        } else if removed == values.len() {
-            items
-                .range_mut(start..)
-                .zip(fingerprints)
-                .for_each(|(logged, fingerprint)| *logged = fingerprint);
-        } else {
-            // Rotating moves only the shorter side, so either end of a long queue is cheap.
-            items.drain(start..start + removed);
-            items.rotate_left(start);
-            items.extend(fingerprints);
-            items.rotate_right(start + values.len());
-        }
+        entry.elements.splice(start, removed, values.iter().map(|seen| seen.fingerprint()));
         let (start, removed, count) = (start as u32, removed as u32, values.len() as u32);
         self.log.put(Token::Splice { object: entry.id, part: Part::Items, start, removed, count });
         self.write_all(values);

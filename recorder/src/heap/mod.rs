@@ -10,11 +10,13 @@ mod addresses;
 pub mod audit;
 mod compare;
 mod describe;
+mod elements;
 mod fingerprint;
 mod fresh;
 mod haunted;
 mod long_text;
 mod place;
+pub mod quick;
 mod read;
 mod see;
 mod shape;
@@ -31,8 +33,9 @@ use ttd_format::object::Kind;
 use crate::cpython::{Obj, Owned};
 use crate::log::Log;
 use addresses::Addresses;
+use elements::Elements;
 pub use place::Place;
-pub use see::{Seen, Tag};
+pub use see::{Seen, Tag, Writer};
 
 /// How many more levels of a library's objects are captured. At 0 an object has only its type.
 pub type Reach = u8;
@@ -62,8 +65,7 @@ struct Entry {
     /// Null while the entry is vacant.
     object: Obj,
     id: ObjectId,
-    fields: Vec<u64>,
-    items: VecDeque<u64>,
+    elements: Elements,
     /// The first step for which no comparison vouches.
     horizon: u64,
     /// The heap's epoch at the last comparison.
@@ -103,8 +105,15 @@ struct Flags {
 }
 
 impl Entry {
+    #[inline(always)]
     fn size(&self) -> usize {
-        self.fields.len() + self.items.len()
+        self.elements.size()
+    }
+
+    /// Nothing can have changed it unseen since it was last compared.
+    #[inline(always)]
+    fn is_trusted(&self, epoch: u32) -> bool {
+        self.epoch == epoch && !self.flags.suspect
     }
 }
 
@@ -214,8 +223,7 @@ impl Heap {
             self.entries.0.push(Entry {
                 object,
                 id: ObjectId(0),
-                fields: Vec::new(),
-                items: VecDeque::new(),
+                elements: Elements::default(),
                 horizon: 0,
                 epoch: 0,
                 search: 0,
@@ -243,17 +251,11 @@ impl Heap {
     }
 
     fn remove(&mut self, index: Index) {
-        /// A vacant entry keeps small buffers for the next object.
-        const KEPT: usize = 32;
         let entry = &mut self.entries[index];
         self.addresses.set(entry.object.address(), None);
         self.audit.resize(entry.size(), 0);
         (entry.object, entry.id) = (Obj::NULL, ObjectId(0));
-        entry.fields.clear();
-        entry.items.clear();
-        if entry.items.capacity() > KEPT {
-            entry.items = VecDeque::new();
-        }
+        entry.elements.clear();
         if entry.shape != 0 {
             self.shapes.remove(std::mem::take(&mut entry.shape));
         }

@@ -6,7 +6,7 @@ use ttd_format::object::{Kind, field};
 use super::see::Seen;
 use super::touch::Change;
 use super::{FULL, Heap, Index, Reach};
-use crate::cpython::{Dict, Lookup, Obj, Storage, known};
+use crate::cpython::{Class, Dict, Lookup, Obj, Storage, known};
 use crate::site::{Cache, Site};
 
 /// An element that a store is certain to set.
@@ -40,10 +40,8 @@ impl Heap {
         old: Obj,
         reach: Reach,
     ) -> Option<Place> {
-        let entry = &self.entries[index];
-        (entry.epoch == self.epoch && !entry.flags.suspect
-            || self.is_logged(index, part, position, old))
-        .then_some(Place { index, part, position, reach })
+        (self.entries[index].is_trusted(self.epoch) || self.is_logged(index, part, position, old))
+            .then_some(Place { index, part, position, reach })
     }
 
     #[inline(never)]
@@ -51,9 +49,9 @@ impl Heap {
         let fingerprint = self.see(value, 0).fingerprint();
         let entry = &self.entries[index];
         let logged = if part == Part::Fields {
-            entry.fields.get(position)
+            entry.elements.fields().get(position)
         } else {
-            entry.items.get(position)
+            entry.elements.items().get(position)
         };
         !entry.flags.suspect && logged.copied().unwrap_or(0) == fingerprint
     }
@@ -71,12 +69,10 @@ impl Heap {
     /// The place of `list[key]` or of a key that `dict` has.
     #[inline(always)]
     pub fn item_place(&mut self, index: Index, owner: Obj, key: Obj) -> Option<Place> {
-        let (known, logged) = (known(), self.entries[index].items.len());
+        let (known, logged) = (known(), self.entries[index].elements.items().len());
         if owner.is(known.list) && key.is(known.int) {
-            let (items, key) = (owner.list(), key.int()?);
-            let position = (if key < 0 { key + items.len() as i64 } else { key }) as usize;
-            let old = *items.get(position).filter(|_| logged == items.len())?;
-            return self.place(index, Part::Items, position, old, FULL);
+            let position = list_position(owner, key, logged)?;
+            return self.place(index, Part::Items, position, owner.list()[position], FULL);
         }
         let dict = Dict(owner);
         if !owner.is(known.dict) || !dict.is_plain() || logged != 2 * dict.keys().count() {
@@ -104,17 +100,17 @@ impl Heap {
         site: &Site,
     ) -> Option<Place> {
         let class = owner.class();
-        if site.cache.get().key != class.version() as usize || class.version() == 0 {
-            site.cache.set(self.locate_attribute(index, owner, name)?);
-        }
-        let Location { position, members, reach } = Location::unpack(site.cache.get().value);
-        let slot = position - field::ATTRIBUTES;
-        let old = match (slot.checked_sub(members), owner.storage()) {
+        let Location { position, members, reach } =
+            Location::cached(site, class).or_else(|| {
+                site.cache.set(self.locate_attribute(index, owner, name)?);
+                Some(Location::unpack(site.cache.get().value))
+            })?;
+        let old = match (Location::key_slot(position, members), owner.storage()) {
             (Some(slot), Storage::Inline(values)) if values.has_room_for(slot) => values.get(slot),
             (Some(_), _) => return None,
             (None, _) => {
                 let shape = self.shape_of(class);
-                self.shapes[shape].members[slot].of(owner)
+                self.shapes[shape].members[position - field::ATTRIBUTES].of(owner)
             }
         };
         self.place(index, Part::Fields, position, old, reach)
@@ -172,23 +168,45 @@ impl Heap {
     #[inline(always)]
     pub fn can_append(&self, index: Index, list: Obj) -> bool {
         let entry = &self.entries[index];
-        entry.items.len() == list.size() && list.size() < self.limits.items && !entry.flags.suspect
+        entry.elements.items().len() == list.size()
+            && list.size() < self.limits.items
+            && !entry.flags.suspect
     }
 
     #[inline(always)]
     pub fn append(&mut self, index: Index, value: Seen) {
-        self.splice(index, self.entries[index].items.len(), 0, &[value]);
+        self.splice(index, self.entries[index].elements.items().len(), 0, &[value]);
     }
 }
 
+/// The position that an `int` names in a list, if the log has all of that list's items.
+#[inline(always)]
+pub(super) fn list_position(list: Obj, key: Obj, logged: usize) -> Option<usize> {
+    let key = key.int()?;
+    let position = (if key < 0 { key + logged as i64 } else { key }) as usize;
+    (position < logged && logged == list.size()).then_some(position)
+}
+
 /// Where an attribute is among an instance's fields, small enough for a site's cache.
-struct Location {
-    position: usize,
-    members: usize,
-    reach: Reach,
+pub(super) struct Location {
+    pub position: usize,
+    pub members: usize,
+    pub reach: Reach,
 }
 
 impl Location {
+    #[inline(always)]
+    pub fn cached(site: &Site, class: Class) -> Option<Self> {
+        let Cache { key, value } = site.cache.get();
+        (key == class.version() as usize && key != 0).then(|| Self::unpack(value))
+    }
+
+    /// Its place among the class's shared keys, unless it is a member.
+    #[inline(always)]
+    pub fn key_slot(position: usize, members: usize) -> Option<usize> {
+        position.checked_sub(field::ATTRIBUTES + members)
+    }
+
     fn pack(self) -> usize {
         self.position << 36 | self.members << 8 | usize::from(self.reach)
     }

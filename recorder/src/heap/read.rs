@@ -279,7 +279,7 @@ impl Heap {
         entry.flags.bare = fields.len() == 1 && class.has_no_attributes() && kind != Kind::Cell;
         entry.flags.refillable = object.is(known().tuple)
             && entry.reach > 0
-            && !entry.items.is_empty()
+            && !entry.elements.items().is_empty()
             && (entry.flags.refillable || object.references() > 1);
         let is_shallow = entry.reach == 0;
         self.entries[index].flags.frozen = match kind {

@@ -1,12 +1,13 @@
 //! From an object to a value: first seen, which fingerprints it, then written if it is news.
 
 use ttd_format::object::{BYTEARRAY_BLOCK, Kind};
-use ttd_format::{ObjectId, Value};
+use ttd_format::{ObjectId, Token, Value};
 
 use super::fingerprint::{hash, mix};
 use super::shape::Form;
 use super::{FULL, Heap, Index, Reach, long_text};
 use crate::cpython::{Chars, Obj, known};
+use crate::log::Pen;
 
 /// A tuple this long is worth holding on to rather than comparing at each sight.
 const PIN_FROM: usize = 32;
@@ -66,6 +67,48 @@ impl Seen {
         Self::of(tag, word, object)
     }
 
+    /// Gives `then` a value that is its own fingerprint.
+    #[inline(always)]
+    pub fn scalar_then<R>(object: Obj, then: &mut impl FnMut(Self) -> R) -> Option<R> {
+        if object.is_null() {
+            std::hint::cold_path();
+            return Some(then(Self::UNBOUND));
+        }
+        let (class, known) = (object.class(), known());
+        if class == known.int {
+            Some(then(Self::plain(Tag::Int, object.int()? as u64)))
+        } else if class == known.float {
+            Some(then(Self::plain(Tag::Float, object.float().to_bits())))
+        } else if object == known.none {
+            Some(then(Self::NONE))
+        } else if class == known.bool {
+            Some(then(Self::plain(Tag::Bool, u64::from(object == known.truth))))
+        } else {
+            None
+        }
+    }
+
+    /// Gives `write` the value, unless that needs a text.
+    #[inline(always)]
+    fn write_plain(self, mut write: impl FnMut(Value)) -> bool {
+        if self.tag == Tag::Int {
+            write(Value::Int(self.word as i64));
+        } else if self.tag == Tag::Object {
+            write(Value::Object(ObjectId(self.word)));
+        } else if self.tag == Tag::Float {
+            write(Value::Float(f64::from_bits(self.word)));
+        } else if self.tag == Tag::Bool {
+            write(Value::Bool(self.word != 0));
+        } else if self.tag == Tag::None {
+            write(Value::None);
+        } else if self.tag == Tag::Unbound {
+            write(Value::Unbound);
+        } else {
+            return false;
+        }
+        true
+    }
+
     pub fn int(number: usize) -> Self {
         Self::plain(Tag::Int, number as u64)
     }
@@ -86,6 +129,40 @@ impl Seen {
     }
 }
 
+/// What tokens and their values can be written to.
+pub trait Writer {
+    fn put(&mut self, token: Token<'_>);
+    fn write(&mut self, seen: Seen);
+}
+
+/// For values that need no text.
+impl Writer for Pen<'_> {
+    #[inline(always)]
+    fn put(&mut self, token: Token<'_>) {
+        self.encoder.put(token);
+    }
+
+    #[inline(always)]
+    fn write(&mut self, seen: Seen) {
+        seen.write_plain(
+            #[inline(always)]
+            |value| self.encoder.value(value),
+        );
+    }
+}
+
+impl Writer for Heap {
+    #[inline(always)]
+    fn put(&mut self, token: Token<'_>) {
+        self.log.put(token);
+    }
+
+    #[inline(always)]
+    fn write(&mut self, seen: Seen) {
+        Heap::write(self, seen);
+    }
+}
+
 impl Heap {
     /// Reads a value. An object that is new to the log is queued for a snapshot.
     #[inline(always)]
@@ -101,20 +178,8 @@ impl Heap {
         reach: Reach,
         recognise: impl FnOnce(&mut Self, Index),
     ) -> Seen {
-        if object.is_null() {
-            return Seen::UNBOUND;
-        }
-        let (class, known) = (object.class(), known());
-        if class == known.int {
-            if let Some(number) = object.int() {
-                return Seen::plain(Tag::Int, number as u64);
-            }
-        } else if class == known.float {
-            return Seen::plain(Tag::Float, object.float().to_bits());
-        } else if object == known.none {
-            return Seen::NONE;
-        } else if class == known.bool {
-            return Seen::plain(Tag::Bool, u64::from(object == known.truth));
+        if let Some(seen) = Seen::scalar_then(object, &mut std::convert::identity) {
+            return seen;
         } else if let Some(index) = self.find(object) {
             let entry = &self.entries[index];
             if entry.reach >= reach && !entry.flags.refillable {
@@ -215,7 +280,7 @@ impl Heap {
         self.tuple_nesting += 1;
         let differs = self.differs(index);
         self.tuple_nesting -= 1;
-        if !differs && self.entries[index].items.len() >= PIN_FROM {
+        if !differs && self.entries[index].elements.items().len() >= PIN_FROM {
             self.pin(index);
         }
         differs
@@ -257,14 +322,11 @@ impl Heap {
 
     #[inline(always)]
     pub fn write(&mut self, seen: Seen) {
-        match seen.tag {
-            Tag::Int => self.log.value(Value::Int(seen.word as i64)),
-            Tag::Float => self.log.value(Value::Float(f64::from_bits(seen.word))),
-            Tag::Object => self.log.value(Value::Object(ObjectId(seen.word))),
-            Tag::Unbound => self.log.value(Value::Unbound),
-            Tag::None => self.log.value(Value::None),
-            Tag::Bool => self.log.value(Value::Bool(seen.word != 0)),
-            _ => self.write_other(seen.tag, seen.block, seen.word, seen.object),
+        if !seen.write_plain(
+            #[inline(always)]
+            |value| self.log.value(value),
+        ) {
+            self.write_other(seen.tag, seen.block, seen.word, seen.object);
         }
     }
 

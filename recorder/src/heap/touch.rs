@@ -121,7 +121,7 @@ impl Heap {
         let (size, is_stale) = (entry.size(), entry.epoch != self.epoch);
         let is_broad = matches!(focus, Focus::Whole | Focus::Fields) || size <= SMALL;
         let needs_check = entry.flags.suspect
-            || entry.items.len() != extent.items
+            || entry.elements.items().len() != extent.items
             || is_stale
                 && (is_broad
                     || self.may_rebuild(index, focus)
@@ -145,7 +145,7 @@ impl Heap {
         };
         let entry = &mut self.entries[index];
         entry.flags.suspect |= !is_ready;
-        let length = entry.items.len();
+        let length = entry.elements.items().len();
         is_ready.then(|| Touch {
             handle: self.handle(index),
             focus,
@@ -169,18 +169,19 @@ impl Heap {
     }
 
     fn holds_logged_items(&mut self, index: Index, range: Range<usize>) -> bool {
-        let logged = self.entries[index].items.len();
+        let logged = self.entries[index].elements.items().len();
         let range = range.start.min(logged)..range.end.min(logged);
         self.with_scratch(|heap, seen| {
             heap.read_items(index, range.clone(), seen);
-            let logged = heap.entries[index].items.range(range).copied();
+            let logged = heap.entries[index].elements.items()[range].iter().copied();
             logged.eq(seen.iter().map(|seen| seen.fingerprint()))
         })
     }
 
     /// Where to look afterwards, and which items that would overwrite in the log.
     fn focus(&self, index: Index, change: Change, is_cut: bool) -> (Focus, Range<usize>) {
-        let (object, logged) = (self.entries[index].object, self.entries[index].items.len());
+        let (object, logged) =
+            (self.entries[index].object, self.entries[index].elements.items().len());
         let focus = match (self.kind(index), change) {
             (_, Change::Attributes) => Focus::Fields,
             (Kind::List, Change::HeapPush) => Focus::HeapUp,
@@ -223,7 +224,7 @@ impl Heap {
 
     fn sequence_focus(&self, index: Index, change: Change, is_cut: bool) -> (Focus, Range<usize>) {
         let (object, kind) = (self.entries[index].object, self.kind(index));
-        let (length, logged) = (object.size(), self.entries[index].items.len());
+        let (length, logged) = (object.size(), self.entries[index].elements.items().len());
         let bound = if kind == Kind::Deque { object.deque_maxlen() } else { None };
         let whole = (Focus::Whole, 0..0);
         // Blocks of bytes, and the items kept of a long sequence, shift when it is resized.
@@ -264,7 +265,10 @@ impl Heap {
     /// Where additions at the end show: a bytearray's go into its last block.
     fn end_of(&self, index: Index) -> Window {
         let last_block = usize::from(self.kind(index) == Kind::ByteArray);
-        Window { start: self.entries[index].items.len().saturating_sub(last_block), tail: 0 }
+        Window {
+            start: self.entries[index].elements.items().len().saturating_sub(last_block),
+            tail: 0,
+        }
     }
 
     /// The operation has called back into recorded code, or another thread runs, before its end.
@@ -295,12 +299,12 @@ impl Heap {
             self.report_drift_since(index, touch.steps.max(self.entries[index].horizon));
         }
         (touch.steps, touch.epoch, touch.lagged) = (self.log.steps, self.epoch, false);
-        touch.length = self.entries[index].items.len();
+        touch.length = self.entries[index].elements.items().len();
     }
 
     fn refresh_focus(&mut self, index: Index, touch: &mut Touch) -> bool {
         let (object, extent) = (self.entries[index].object, self.extent(index));
-        let (logged, end) = (self.entries[index].items.len(), self.end_of(index));
+        let (logged, end) = (self.entries[index].elements.items().len(), self.end_of(index));
         match touch.focus {
             Focus::Fields => self.refresh_fields(index, extent),
             Focus::Whole => self.refresh(index, Window::ALL),
@@ -387,7 +391,7 @@ impl Heap {
             if self.refresh_at(index, position, 1) {
                 (changed, *deepest) = (true, position);
             }
-            let items = &self.entries[index].items;
+            let items = self.entries[index].elements.items();
             next = [2 * position + 2, 2 * position + 1].into_iter().find(|&child| {
                 items.get(child).is_some_and(|moved| Some(moved) == items.get(position))
             });

@@ -11,8 +11,11 @@ use crate::site::{Action, Site};
 use ttd_format::bytecode::handlers::Handler;
 
 /// Each site, with the index of the copy's instruction that reaches it. The first stands for the
-/// start of the code, and none reaches it.
+/// start of the code, and only a function has a checkpoint there.
 pub type Sites = Vec<(usize, Site)>;
+
+/// In instructions.
+pub const CHECKPOINT_LENGTH: usize = 3;
 
 /// The ways into an original instruction.
 #[derive(Clone, Copy, Default)]
@@ -26,7 +29,7 @@ struct Entrances {
 struct Builder {
     code: Vec<Instruction>,
     sites: Sites,
-    opcodes: [Opcode; 3],
+    opcodes: [Opcode; CHECKPOINT_LENGTH],
 }
 
 impl Builder {
@@ -72,8 +75,13 @@ impl Builder {
 /// A checkpoint's load names its site until [`number_probes`] has run.
 pub fn inject(code: CodeObj, program: &Program, mut places: Vec<Place>) -> (Program, Sites) {
     let opcodes = [Op::LoadConst, Op::Negate, Op::PopTop].map(Opcode::of);
-    let mut builder =
-        Builder { code: Vec::new(), sites: vec![(0, Site::new(None, 0, Action::None))], opcodes };
+    let mut builder = Builder { code: Vec::new(), sites: Vec::new(), opcodes };
+    let start = Site::new(None, 0, Action::Enter);
+    if code.is_function() {
+        builder.checkpoint(Some(start), Instruction { handler: None, ..program.instructions[0] });
+    } else {
+        builder.sites.push((0, start));
+    }
     let (mut entrances, mut ranges) = (Vec::new(), Vec::new());
     for (&instruction, place) in program.instructions.iter().zip(&mut places) {
         let start = builder.checkpoint(place.after_call.take(), instruction);

@@ -35,6 +35,8 @@ pub struct Instrumented {
     pub counterparts: Vec<Counterpart>,
     /// The position of each two-byte unit of the original.
     pub positions: Vec<Position>,
+    /// The units of the checkpoint at the start, which only an inlined call needs.
+    pub prologue: usize,
     pub entry: u32,
     pub resumes: Box<[u32]>,
     pub sites: Box<[Site]>,
@@ -65,6 +67,8 @@ pub fn instrument(code: CodeObj, bytecode: &[u8]) -> Result<Instrumented, Error>
     let probed = inject::number_probes(&mut copy, code.constants().len());
     let probes = probed.into_iter().map(|site| probe::new(&sites[site])).collect::<Option<_>>();
     let body = copy.encode(code.first_line());
+    let is_prologue = |&&index: &&usize| code.is_function() && index < inject::CHECKPOINT_LENGTH;
+    let prologue = body.owners.iter().take_while(is_prologue).count();
     let origins = body.owners.iter().map(|&index| copy.instructions[index].origin).collect();
     let coverage = body.owners.iter().map(|&index| coverage[index]).collect();
     let copy = code.with_body(body.parts(), probes.ok_or(Error::Refused)?).ok_or(Error::Refused)?;
@@ -80,6 +84,7 @@ pub fn instrument(code: CodeObj, bytecode: &[u8]) -> Result<Instrumented, Error>
         origins,
         counterparts: body.counterparts,
         positions,
+        prologue,
         entry,
         resumes,
         sites,

@@ -117,7 +117,9 @@ fn action(code: CodeObj, program: &Program, flow: &Flow, index: usize, top: u32)
     let source = || stores::source(program, flow, index);
     Some(match instruction.op() {
         Op::Return => Action::Return { value: below(1)? },
-        Op::ReturnConst => Action::ReturnConstant { index: argument },
+        Op::ReturnConst => {
+            Action::ReturnConstant { value: *code.constants().get(argument as usize)? }
+        }
         Op::Reraise => Action::Reraise { position: below(1 + argument).filter(|_| argument > 0) },
         Op::KwNames | Op::Precall | Op::Call | Op::CallUnpacking => {
             return call(program, index, top);
@@ -170,6 +172,7 @@ fn call(program: &Program, index: usize, top: u32) -> Option<Action> {
         first: top.checked_sub(operands)?,
         operands: if unpacks { operands } else { call.argument + 2 },
         unpacks,
+        has_keywords: group[0].op() == Op::KwNames || operands != call.argument + 2,
         last: call.origin,
     }))
 }

@@ -12,6 +12,8 @@ use crate::site::{Action, Arrival, Site};
 
 /// A killed program's trace lacks at most this many lines.
 const LONGEST_RUN: usize = 3;
+/// In longer code, the tokens of a run might not fit in [`Lines`].
+const LONGEST_CODE: u32 = 1 << 21;
 
 // `BINARY_OP`'s arguments.
 const MATRIX_MULTIPLY: u32 = 4;
@@ -77,12 +79,13 @@ pub type Coverage = Vec<u32>;
 
 fn choose(copy: &Program, sites: &Sites, regions: &[Region]) -> (Vec<bool>, Coverage) {
     let code = &copy.instructions;
+    let is_short = code.iter().all(|instruction| instruction.origin < LONGEST_CODE);
     let mut silent = vec![false; sites.len()];
     let mut coverage = vec![0; code.len()];
     for (number, ((_, site), region)) in sites.iter().zip(regions).enumerate() {
         let own = || region.instructions.iter().filter(|&&at| code[at].role == Role::Original);
         silent[number] = matches!(site.action, Action::None)
-            && site.line.is_some()
+            && is_short
             && own().all(|&at| only_reads(&code[at]) && !silent[coverage[at] as usize]);
         for &at in own() {
             if !silent[coverage[at] as usize] {

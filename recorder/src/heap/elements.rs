@@ -1,0 +1,114 @@
+//! The fingerprints of an object's fields and items, in one buffer.
+
+use ttd_format::Part;
+
+/// The fields, a gap, then the items. The gap makes either end of a long queue cheap.
+#[derive(Default)]
+pub struct Elements {
+    words: Vec<u64>,
+    fields: u32,
+    first_item: u32,
+}
+
+impl Elements {
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.fields as usize + self.words.len() - self.first_item as usize
+    }
+
+    #[inline(always)]
+    pub fn fields(&self) -> &[u64] {
+        self.words.get(..self.fields as usize).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub fn items(&self) -> &[u64] {
+        self.words.get(self.first_item as usize..).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, part: Part, position: usize) -> Option<&mut u64> {
+        match part {
+            Part::Fields if position >= self.fields as usize => None,
+            Part::Fields => self.words.get_mut(position),
+            Part::Items => self.words.get_mut(self.first_item as usize + position),
+        }
+    }
+
+    /// The first `fields` of `words` are the fields.
+    #[inline(always)]
+    pub fn fill(&mut self, words: impl ExactSizeIterator<Item = u64>, fields: usize) {
+        self.words.clear();
+        self.words.reserve_exact(words.len());
+        self.words.extend(words);
+        (self.fields, self.first_item) = (fields as u32, fields as u32);
+    }
+
+    /// Keeps a small buffer for the next object.
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        const KEPT: usize = 32;
+        if self.words.capacity() > KEPT {
+            self.words = Vec::new();
+        }
+        self.words.clear();
+        (self.fields, self.first_item) = (0, 0);
+    }
+
+    pub fn add_fields(&mut self, count: usize) {
+        self.widen_gap(count.saturating_sub(self.gap()));
+        self.words[self.fields as usize..][..count].fill(0);
+        self.fields += count as u32;
+    }
+
+    fn gap(&self) -> usize {
+        (self.first_item - self.fields) as usize
+    }
+
+    fn widen_gap(&mut self, by: usize) {
+        let (first, length) = (self.first_item as usize, self.words.len());
+        self.words.resize(length + by, 0);
+        self.words.copy_within(first..length, first + by);
+        self.first_item += by as u32;
+    }
+
+    /// Replaces `removed` items from `start`, moving whichever side of them is shorter.
+    #[inline]
+    pub fn splice(
+        &mut self,
+        start: usize,
+        removed: usize,
+        new: impl ExactSizeIterator<Item = u64>,
+    ) {
+        let (length, added) = (self.items().len(), new.len());
+        if start + removed == length {
+            self.words.truncate(self.first_item as usize + start);
+            return self.words.extend(new);
+        }
+        if added != removed {
+            self.resize_range(start, removed, added);
+        }
+        let range = &mut self.words[self.first_item as usize + start..];
+        range.iter_mut().zip(new).for_each(|(logged, fingerprint)| *logged = fingerprint);
+    }
+
+    fn resize_range(&mut self, start: usize, removed: usize, added: usize) {
+        let length = self.items().len();
+        if start >= length - start - removed {
+            let (end, at) = (self.words.len(), self.first_item as usize + start);
+            self.words.resize(end.max(end + added - removed), 0);
+            self.words.copy_within(at + removed..end, at + added);
+            return self.words.truncate(end + added - removed);
+        }
+        if added > removed + self.gap() {
+            self.widen_gap(added - removed + length / 2);
+        }
+        let (first, moved) = (self.first_item as usize, self.first_item as usize + removed - added);
+        self.words.copy_within(first..first + start, moved);
+        self.first_item = moved as u32;
+        if self.gap() > 2 * length + 16 {
+            self.words.drain(self.fields as usize..moved);
+            self.first_item = self.fields;
+        }
+    }
+}
