@@ -5,6 +5,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::cpython::{Class, Obj, Storage, known};
+use crate::edits::index_of;
 use crate::heap::touch::Change;
 use crate::heap::{Heap, Seen};
 
@@ -27,6 +28,8 @@ pub enum Mutation {
     Anything,
     Rewrite,
     ListAppend,
+    ListInsert,
+    ListPop,
     Append,
     Extend,
     Prepend,
@@ -41,10 +44,6 @@ pub enum Mutation {
     TakeAny,
     HeapPush,
     HeapPop,
-}
-
-fn index_of(key: Obj) -> Option<i64> {
-    key.is(known().int).then(|| key.int()).flatten()
 }
 
 /// What assigning to a slice with this start can change.
@@ -85,9 +84,9 @@ impl Mutation {
                 item_change(owner, key, self == Self::SetItem)
             }
             (Self::Merge, Some(source), _) => Change::keys_of(source),
-            (Self::Insert, _, Some(index)) => Change::Insert(index),
-            (Self::Pop, None, _) => Change::Remove(-1),
-            (Self::Pop, _, Some(index)) => Change::Remove(index),
+            (Self::ListInsert | Self::Insert, _, Some(index)) => Change::Insert(index),
+            (Self::ListPop | Self::Pop, None, _) => Change::Remove(-1),
+            (Self::ListPop | Self::Pop, _, Some(index)) => Change::Remove(index),
             (Self::PopLeft, ..) => Change::Remove(0),
             (Self::Key, Some(key), _) => Change::Key(key),
             (Self::TakeAny, None, _) => Change::TakeAny,
@@ -104,6 +103,8 @@ fn effect(owner: &str, name: &str) -> Effect {
     use Mutation::*;
     match (owner, name) {
         ("list", "append") => Mutates(ListAppend),
+        ("list", "insert") => Mutates(ListInsert),
+        ("list", "pop") => Mutates(ListPop),
         (
             "list" | "collections.deque" | "bytearray" | "dict" | "collections.OrderedDict" | "set",
             "__setitem__" | "__delitem__" | "clear",
@@ -256,8 +257,17 @@ impl Callees {
     /// Whether iterating over or calling `object` can change nothing unseen.
     #[inline(always)]
     pub fn is_inert(&mut self, object: Obj) -> bool {
-        let class = object.class();
-        !class.is_iterator() && !class.is_callable() || self.is_inert_actor(object)
+        Self::is_passive(object) || self.is_inert_actor(object)
+    }
+
+    #[inline(always)]
+    pub fn is_passive(object: Obj) -> bool {
+        !object.class().is_iterator() && !object.class().is_callable()
+    }
+
+    #[inline(always)]
+    pub fn is_named(&self, index: usize) -> Option<bool> {
+        self.known.get(index).map(|callee| callee.name.is_some())
     }
 
     #[inline(never)]

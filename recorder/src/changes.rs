@@ -4,6 +4,7 @@ use ttd_format::Token;
 
 use crate::callees::{Callees, Effect, Mutation, item_change, slice_change};
 use crate::cpython::{Dict, Frame, Obj, Thread, known};
+use crate::edits::Edit;
 use crate::heap::touch::Change;
 use crate::heap::{FULL, Index, Place};
 use crate::recorder::Recorder;
@@ -99,8 +100,12 @@ impl Recorder {
                     }
                 }
             }
-            Action::Slice { owner, start, .. } => {
-                self.before_change(slot(owner), slice_change(slot(start)), None)
+            Action::Slice { owner, start } => {
+                let edit =
+                    Edit::of_slice(slot(owner), [start, start + 1].map(slot), slot(owner - 1));
+                if self.edit(slot(owner), edit).is_none() {
+                    self.before_change(slot(owner), slice_change(slot(start)), None)
+                }
             }
             // Its methods are written in Python, so they are seen to run.
             Action::Use { object: Some(manager) } if is_plain_instance(slot(manager)) => {}
@@ -155,19 +160,43 @@ impl Recorder {
 
     #[inline(always)]
     fn before_item(&mut self, owner: Obj, key: Obj, value: Option<Obj>) {
-        let place = match self.heap.target(owner) {
-            Some(index) if value.is_some() => self.heap.item_place(index, owner, key),
+        let place = match (self.heap.target(owner), value) {
+            (Some(index), Some(value)) => self.heap.item_place(index, owner, key, value),
             _ => None,
         };
         if !self.store(place, value) {
-            self.before_unusual_item(owner, key, value.is_some());
+            self.before_unusual_item(owner, key, value);
         }
     }
 
     #[inline(never)]
-    fn before_unusual_item(&mut self, owner: Obj, key: Obj, is_store: bool) {
-        let method = if is_store { "__setitem__" } else { "__delitem__" };
-        self.before_change(owner, item_change(owner, key, is_store), Some(method));
+    fn before_unusual_item(&mut self, owner: Obj, key: Obj, value: Option<Obj>) {
+        if let Some(value) = value.filter(|_| key.is(known().slice))
+            && let [start, stop, step] = key.slice_parts()
+            && step == known().none
+            && self.edit(owner, Edit::of_slice(owner, [start, stop], value)).is_some()
+        {
+            return;
+        }
+        let method = if value.is_some() { "__setitem__" } else { "__delitem__" };
+        self.before_change(owner, item_change(owner, key, value.is_some()), Some(method));
+    }
+
+    /// Logs an edit of a list ahead of time, if it can.
+    #[inline(always)]
+    fn edit(&mut self, list: Obj, edit: Option<Edit<'_>>) -> Option<()> {
+        let (edit, index) = (edit?, self.heap.target(list)?);
+        self.heap.can_edit(index, list, &edit).then(|| {
+            let mut values = std::mem::take(&mut self.values);
+            values.extend(edit.added.iter().map(
+                #[inline(always)]
+                |&item| self.heap.see(item, FULL),
+            ));
+            self.settle();
+            self.heap.splice(index, edit.start, edit.removed, &values);
+            values.clear();
+            self.values = values;
+        })
     }
 
     /// An operator is about to change a container in place, in recorded code or not.
@@ -264,8 +293,7 @@ impl Recorder {
             return self.before_native_call(frame, call, wrapper, receiver, index);
         }
         let known = known();
-        let arguments =
-            (call.first + 2..call.first + call.operands).map(|slot| frame.slot(slot as usize));
+        let arguments = call.arguments(frame);
         let is_bound = receiver.is_null() && callee.class().inherits(known.builtin);
         let receiver = if is_bound {
             callee.builtin_self().non_null().filter(|owner| !owner.is(known.module))
@@ -283,12 +311,16 @@ impl Recorder {
                 if !call.unpacks && (is_tame || !mutation.runs_arguments()) =>
             {
                 if let Some(owner) = operands.next() {
-                    let argument = operands.next();
-                    let mutation = match (mutation, operands.next()) {
-                        (Mutation::ListAppend | Mutation::Merge, Some(_)) => Mutation::Anything,
-                        _ => mutation,
-                    };
-                    self.before_mutation(mutation, owner, argument);
+                    let [first, second] = [operands.next(), operands.next()];
+                    let count = usize::from(first.is_some()) + usize::from(second.is_some());
+                    let arguments = [first, second].map(|argument| argument.unwrap_or(Obj::NULL));
+                    let is_simple = !call.has_keywords && operands.next().is_none();
+                    let edit = Edit::of_method(mutation, owner, &arguments[..count]);
+                    if self.edit(owner, edit.filter(|_| is_simple)).is_none() {
+                        let is_broad = mutation == Mutation::Merge && second.is_some();
+                        let mutation = if is_broad { Mutation::Anything } else { mutation };
+                        self.before_mutation(mutation, owner, first);
+                    }
                 }
             }
             _ => {
@@ -338,21 +370,8 @@ impl Recorder {
     #[inline(always)]
     fn before_mutation(&mut self, mutation: Mutation, owner: Obj, argument: Option<Obj>) {
         let Some(index) = self.heap.target(owner) else { return self.before_unseen(owner) };
-        match argument {
-            Some(item)
-                if mutation == Mutation::ListAppend
-                    && owner.is(known().list)
-                    && self.heap.can_append(index, owner) =>
-            {
-                let seen = self.heap.see(item, FULL);
-                self.settle();
-                self.heap.append(index, seen);
-            }
-            _ => {
-                self.touch(index, mutation.change(owner, argument));
-                self.settle();
-            }
-        }
+        self.touch(index, mutation.change(owner, argument));
+        self.settle();
     }
 
     /// Logs what any operation still under way has done.

@@ -114,8 +114,7 @@ impl Recorder {
 
     fn pass_silent_lines_to(&mut self, instruction: usize) {
         let top = self.stacks.top();
-        let site = top.unit.site_before(instruction);
-        if site.is_silent && site.lines_after(top.site).is_some() && top.is_live() {
+        if let Some((site, _)) = top.silent_lines(instruction).filter(|_| top.is_live()) {
             if self.attention {
                 self.turn_to(self.top);
                 self.pass(site, 0, Self::catch_up);
@@ -333,9 +332,8 @@ impl Recorder {
     pub fn pop(&mut self, is_suspended: bool) {
         if !is_suspended {
             self.pop_returned();
-        } else if let Some(card) = self.stacks.current.frames.pop() {
-            self.uncover(card.value.frame);
-            self.stacks.suspend(card);
+        } else {
+            self.pop_suspended();
         }
         if self.stacks.current.frames.top().is_some_and(|parent| parent.is_delegating) {
             self.pop_delegating();
@@ -348,6 +346,14 @@ impl Recorder {
             let frame = card.value.frame;
             self.stacks.spare.push(card);
             self.uncover(frame);
+        }
+    }
+
+    #[inline(always)]
+    pub fn pop_suspended(&mut self) {
+        if let Some(card) = self.stacks.current.frames.pop() {
+            self.uncover(card.value.frame);
+            self.stacks.suspend(card);
         }
     }
 

@@ -10,7 +10,6 @@ use crate::cpython::{CodeObj, Frame, Mark, Obj, Thread, eval, inlining};
 use crate::heap::Seen;
 use crate::pile::Card;
 use crate::recorder::{Recorder, quickly, with_recorder};
-use crate::site::Source;
 use crate::stacks::{Activation, Calling};
 use crate::unit::Unit;
 
@@ -22,6 +21,9 @@ pub fn evaluate(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
             if unit.is_plain_function && frame.is_fresh() && unit.is_recorded() =>
         {
             run_function(thread, frame, throwing, unit)
+        }
+        Mark::Copy(unit) if frame.is_generator() && unit.is_recorded() => {
+            run_generator(thread, frame, throwing, unit)
         }
         _ => evaluate_candidate(thread, frame, throwing),
     }
@@ -39,15 +41,13 @@ extern "C-unwind" fn run_function(
     let entered = quickly(
         #[inline(always)]
         |recorder| {
-            let parent = recorder.stacks.current.frames.top()?;
-            parent.call_of(frame)?;
-            recorder.enter_quickly(caller, frame, unit, |parent| {
-                parent.pass_arguments(frame, Some(unit))
-            })
+            let from = recorder.approach_quickly(caller, frame)?;
+            recorder.pass_control(frame, Some(unit));
+            recorder.call_quickly(frame, unit, from, true)
         },
     );
     if entered.is_none() {
-        enter(thread, caller, frame, unit);
+        enter_function(thread, caller, frame, unit);
     }
     let result = eval::run(thread, frame, throwing);
     // A return has had its checkpoint.
@@ -62,17 +62,72 @@ extern "C-unwind" fn run_function(
 pub fn inlined(visit: Visit) -> Obj {
     if let Some(unit) = inlining::end() {
         let thread = Thread::current();
-        let (frame, caller) = (thread.frame(), thread.frame().caller());
-        if quickly(
+        let frame = thread.frame();
+        let entered = quickly(
             #[inline(always)]
-            |recorder| recorder.enter_quickly(caller, frame, unit, |_| {}),
-        )
-        .is_none()
-        {
-            enter(thread, caller, frame, unit);
+            |recorder| {
+                let from = recorder.approach_inlined()?;
+                recorder.call_quickly(frame, unit, from, true)
+            },
+        );
+        if entered.is_none() {
+            enter(thread, frame.caller(), frame, unit);
         }
     }
     visit.result()
+}
+
+/// An operator or property may have been reached through silent lines, and `__init__` is given a
+/// new object. After those, the rest is often quick.
+#[inline(never)]
+extern "C" fn enter_function(thread: Thread, caller: Frame, frame: Frame, unit: &'static Unit) {
+    with_recorder(|recorder| {
+        recorder.pass_silent_lines(caller);
+        let entered = recorder.approach_quickly(caller, frame).and_then(|from| {
+            recorder.pass_control(frame, Some(unit));
+            if unit.parameters > 0 {
+                recorder.heap.log.begin_step();
+                recorder.heap.adopt_blank(frame.slot(0));
+            }
+            recorder.call_quickly(frame, unit, from, true)
+        });
+        entered.unwrap_or_else(|| recorder.enter(thread, caller, frame, unit))
+    });
+}
+
+#[inline(never)]
+extern "C-unwind" fn run_generator(
+    thread: Thread,
+    frame: Frame,
+    throwing: c_int,
+    unit: &'static Unit,
+) -> Obj {
+    let caller = thread.frame();
+    let entered = quickly(
+        #[inline(always)]
+        |recorder| {
+            let from = recorder.approach_quickly(caller, frame)?;
+            recorder.resume_quickly(frame, unit, from)
+        },
+    );
+    if entered.is_none() {
+        enter(thread, caller, frame, unit);
+    }
+    let result = eval::run(thread, frame, throwing);
+    let left = quickly(
+        #[inline(always)]
+        |recorder| {
+            // A return has had its checkpoint.
+            if recorder.top == caller && !recorder.stacks.is_parked(frame) {
+                return Some(());
+            }
+            recorder.yield_quickly(frame, result.non_null()?)
+        },
+    );
+    if left.is_none() {
+        exit(frame, result);
+    }
+    result
 }
 
 #[inline(never)]
@@ -152,7 +207,7 @@ fn run_recorded(thread: Thread, frame: Frame, throwing: c_int, unit: &'static Un
 fn make_generator(thread: Thread, frame: Frame, unit: &Unit) -> Obj {
     with_recorder(|recorder| {
         (recorder.top == thread.frame() && recorder.top != Frame::NONE)
-            .then(|| recorder.pass_control(frame))
+            .then(|| recorder.pass_control(frame, None))
     });
     let code = frame.function().function_code().retain();
     let extra = i32::from(*code != unit.copy.0);
@@ -175,10 +230,12 @@ struct Approach {
 impl Recorder {
     /// The top frame, or C code that it called, is about to run `frame`.
     #[inline(always)]
-    fn pass_control(&mut self, frame: Frame) {
-        let parent = self.stacks.top();
-        if parent.call_of(frame).is_some() && frame.is_fresh() {
-            parent.pass_arguments(frame, None);
+    fn pass_control(&mut self, frame: Frame, unit: Option<&Unit>) {
+        if let Some(parent) = self.stacks.current.frames.top()
+            && parent.call_of(frame).is_some()
+            && frame.is_fresh()
+        {
+            parent.pass_arguments(frame, unit);
         }
     }
 
@@ -186,17 +243,7 @@ impl Recorder {
     #[inline(always)]
     fn catch_up_with_caller(&mut self, frame: Frame, position: u32) {
         let parent = self.stacks.top();
-        let feeds_update = || {
-            frame.is_generator()
-                && parent.site.stores.iter().any(|store| store.source != Source::Any)
-        };
-        // A store can set off a finaliser.
-        let may_finalise = || {
-            !parent.site.stores.is_empty()
-                && !frame.is_generator()
-                && parent.call_at(position).is_none()
-        };
-        if parent.site.stores_early || feeds_update() || may_finalise() {
+        if parent.may_have_stored(frame, position) {
             let site = parent.site;
             self.sync_variables(site);
         }
@@ -227,7 +274,7 @@ impl Recorder {
             return;
         }
         self.pass_silent_lines(self.top);
-        self.pass_control(frame);
+        self.pass_control(frame, None);
         if self.is_newborn {
             return;
         }
@@ -251,7 +298,7 @@ impl Recorder {
         let mut from = 0;
         if self.top != Frame::NONE {
             if is_direct {
-                self.pass_control(frame);
+                self.pass_control(frame, Some(unit));
             }
             from = self.stacks.top().position();
             self.catch_up_with_caller(frame, from);

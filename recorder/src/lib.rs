@@ -23,6 +23,7 @@ mod children;
 mod constants;
 #[allow(unsafe_code)]
 mod cpython;
+mod edits;
 mod follow;
 mod heap;
 mod hook;

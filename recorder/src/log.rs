@@ -66,6 +66,21 @@ impl Pen<'_> {
     }
 }
 
+/// The texts that the chunk has defined, as far as they are remembered.
+pub struct Texts {
+    cache: Box<[CachedText; TEXT_CACHE]>,
+    chunk: u32,
+    next: TextId,
+}
+
+impl Texts {
+    #[inline(always)]
+    pub fn get(&self, hash: u64) -> Option<TextId> {
+        let cached = self.cache[hash as usize % TEXT_CACHE];
+        (cached.hash == hash && cached.chunk == self.chunk).then_some(cached.id)
+    }
+}
+
 pub struct Log {
     encoder: Encoder<Producer>,
     /// How many steps have been written.
@@ -81,14 +96,13 @@ pub struct Log {
     fresh_chunks: u64,
     /// The bytes in which the latest fresh chunk wrote every object.
     renewal: Range<u64>,
-    texts: Box<[CachedText; TEXT_CACHE]>,
-    next_text: TextId,
+    texts: Texts,
 }
 
 impl Log {
     /// `chunk` and `next_frame` are where a parent process had got to.
     pub fn new(producer: Producer, chunk: u32, next_frame: FrameId, max_size: u64) -> Self {
-        let texts =
+        let cache =
             vec![CachedText::default(); TEXT_CACHE].try_into().unwrap_or_else(|_| unreachable!());
         let encoder = Encoder::new(producer);
         Self {
@@ -101,8 +115,7 @@ impl Log {
             max_size,
             fresh_chunks: 0,
             renewal: 0..0,
-            texts,
-            next_text: TextId(0),
+            texts: Texts { cache, chunk, next: TextId(0) },
         }
     }
 
@@ -150,8 +163,8 @@ impl Log {
 
     /// `None` if the chunk is full or the ring's block nearly so.
     #[inline(always)]
-    pub fn pen(&mut self) -> Option<Pen<'_>> {
-        Some(Pen { encoder: self.encoder.burst()?, steps: &mut self.steps })
+    pub fn pen(&mut self) -> Option<(Pen<'_>, &Texts)> {
+        Some((Pen { encoder: self.encoder.burst()?, steps: &mut self.steps }, &self.texts))
     }
 
     pub fn cancel_step(&mut self) {
@@ -197,7 +210,7 @@ impl Log {
 
     pub fn start_chunk(&mut self, fresh: bool) {
         self.chunk += 1;
-        self.next_text = TextId(0);
+        (self.texts.chunk, self.texts.next) = (self.chunk, TextId(0));
         let written = self.encoder.sink.written();
         self.end_chunk_at(written + self.chunk_bytes());
         if fresh {
@@ -221,19 +234,18 @@ impl Log {
     /// Defines a text that is unlikely to come again.
     pub fn passing_text(&mut self, content: &[u8]) -> TextId {
         self.put(Token::Text(content));
-        self.next_text.0 += 1;
-        TextId(self.next_text.0 - 1)
+        self.texts.next.0 += 1;
+        TextId(self.texts.next.0 - 1)
     }
 
     /// The id of the text with this hash, which is defined here unless the chunk has it already.
     #[inline]
     pub fn text<T: AsRef<[u8]>>(&mut self, hash: u64, content: impl FnOnce() -> T) -> TextId {
-        let cached = &mut self.texts[hash as usize % TEXT_CACHE];
-        if cached.hash != hash || cached.chunk != self.chunk {
-            *cached = CachedText { hash, chunk: self.chunk, id: self.next_text };
-            self.next_text.0 += 1;
-            self.encoder.put(Token::Text(content().as_ref()));
-        }
-        cached.id
+        self.texts.get(hash).unwrap_or_else(|| {
+            let id = self.passing_text(content().as_ref());
+            self.texts.cache[hash as usize % TEXT_CACHE] =
+                CachedText { hash, chunk: self.chunk, id };
+            id
+        })
     }
 }

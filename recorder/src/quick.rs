@@ -7,10 +7,12 @@
 
 use ttd_format::Token;
 
-use crate::callees::{Callees, Effect};
+use crate::callees::{Callees, Effect, Mutation};
 use crate::cpython::probe::Visit;
-use crate::cpython::{Frame, Obj, known};
-use crate::heap::{Tag, Writer, quick::Quick};
+use crate::cpython::{CodeObj, Frame, Obj, known};
+use crate::heap::{Heap, Tag, Writer, quick::Quick};
+use crate::log::{MOST_VALUES, Pen};
+use crate::pile::Card;
 use crate::recorder::Recorder;
 use crate::site::{Action, Site, Source};
 use crate::stacks::{Activation, Calling};
@@ -22,33 +24,31 @@ impl Recorder {
     #[inline(always)]
     pub fn pass_quickly<const MOST: usize>(&mut self, visit: Visit) -> Option<()> {
         let top = self.stacks.current.frames.top().filter(|_| !self.attention)?;
-        let (frame, site, previous) = (top.frame, visit.site(), top.site);
-        require(visit.is_by(frame) && previous.stores.len() <= MOST)?;
-        let Quick { mut pen, sight } = self.heap.quickly()?;
-        for store in previous.stores.iter().take(MOST) {
-            let synced = top.shadows.get_mut(store.slot as usize).and_then(
-                #[inline(always)]
-                |shadow| {
-                    let object = frame.slot(store.slot as usize);
-                    require(shadow.tag != Tag::Long)?;
-                    sight.see_then(
-                        object,
-                        #[inline(always)]
-                        |seen| {
-                            require(seen.tag != Tag::Object || !store.source.is_in_place())?;
-                            shadow.log(&mut pen, store.slot, seen);
-                            Some(())
-                        },
-                    )
-                },
-            );
-            if synced.is_none() {
-                pen.keep(0);
-                return None;
-            }
-        }
+        require(visit.is_by(top.frame))?;
+        let (site, previous) = (visit.site(), top.site);
+        let pen = top.sync_quickly::<MOST>(&mut self.heap)?;
         top.site = site;
         pen.keep_with(site.lines_after(previous).unwrap_or(&site.lines));
+        Some(())
+    }
+
+    /// The top frame has yielded `value`.
+    #[inline(always)]
+    pub fn yield_quickly(&mut self, frame: Frame, value: Obj) -> Option<()> {
+        let top = self.stacks.current.frames.top().filter(|top| top.frame == frame)?;
+        require(!self.attention && !top.serves_outside)?;
+        require(top.unit.flags & CodeObj::ASYNC_GENERATOR == 0)?;
+        let instruction = frame.instruction();
+        let pen = top.sync_quickly::<MOST_VALUES>(&mut self.heap)?;
+        match top.silent_lines(instruction) {
+            Some((site, lines)) => {
+                top.site = site;
+                pen.keep_with(lines);
+            }
+            None => pen.keep(0),
+        }
+        self.heap.step_quickly(Token::Yield { at: top.unit.origin(instruction) }, value)?;
+        self.pop_suspended();
         Some(())
     }
 
@@ -57,17 +57,7 @@ impl Recorder {
         let top = self.stacks.current.frames.top().filter(|top| !top.serves_outside)?;
         let value = site.returned(top.frame)?;
         require(!value.is(known().cell))?;
-        let Quick { mut pen, sight } = self.heap.quickly()?;
-        pen.put(Token::Return { at: site.at });
-        sight.see_result_then(
-            value,
-            #[inline(always)]
-            |seen| {
-                pen.write(seen);
-                Some(())
-            },
-        )?;
-        pen.keep(1);
+        self.heap.step_quickly(Token::Return { at: site.at }, value)?;
         self.pop_returned();
         Some(())
     }
@@ -82,9 +72,20 @@ impl Recorder {
         }
         let cache = site.cache.get();
         require(Callees::plain_key(callee)? == cache.key)?;
-        require(self.callees.effect(cache.value)? == Effect::Pure)?;
         top.calling = Calling::Native { callee: cache.value, logged: false };
-        Some(())
+        let frame = top.frame;
+        match self.callees.effect(cache.value)? {
+            Effect::Pure => Some(()),
+            Effect::Reads => {
+                require(!call.unpacks && call.arguments(frame).all(Callees::is_passive))
+            }
+            Effect::Mutates(Mutation::ListAppend) => {
+                require(call.is_positional() && call.operands == 3 && !receiver.is_null())?;
+                require(receiver.is(known().list))?;
+                append(&mut self.heap, receiver, frame.slot(call.first as usize + 2))
+            }
+            _ => None,
+        }
     }
 
     #[inline(always)]
@@ -107,32 +108,52 @@ impl Recorder {
         Some(self.top.slot(slot? as usize)).filter(|&value| !source.may_have_changed(value))
     }
 
-    /// For a function that the top frame's checkpoint saw about to be called.
+    /// Where the top frame is, if it is `caller` and the log needs no more of it before `frame` runs.
     #[inline(always)]
-    pub fn enter_quickly(
-        &mut self,
-        caller: Frame,
-        frame: Frame,
-        unit: &'static Unit,
-        tell_parent: impl FnOnce(&mut Activation),
-    ) -> Option<()> {
+    pub fn approach_quickly(&mut self, caller: Frame, frame: Frame) -> Option<u32> {
         let parent = self.stacks.current.frames.top()?;
         require(!self.attention && parent.frame == caller)?;
-        let Action::Call(call) = parent.site.action else { return None };
+        let instruction = caller.instruction();
+        let position = parent.unit.origin(instruction);
+        require(
+            parent.silent_lines(instruction).is_none() && !parent.may_have_stored(frame, position),
+        )?;
+        if let Calling::Native { callee, logged } = parent.calling {
+            require(
+                logged == (self.callees.is_named(callee)? && parent.call_at(position).is_some()),
+            )?;
+        }
+        Some(position)
+    }
+
+    /// The same for a function that the top frame's checkpoint has let the interpreter inline.
+    #[inline(always)]
+    pub fn approach_inlined(&mut self) -> Option<u32> {
+        let parent = self.stacks.current.frames.top().filter(|_| !self.attention)?;
+        if let Action::Call(call) = parent.site.action { Some(call.last) } else { None }
+    }
+
+    /// The top frame, which is at `from`, calls a function or starts a generator.
+    #[inline(always)]
+    pub fn call_quickly(
+        &mut self,
+        frame: Frame,
+        unit: &'static Unit,
+        from: u32,
+        is_fresh: bool,
+    ) -> Option<()> {
         let activation = self.stacks.spare.top()?;
-        activation.start(frame, unit)?;
-        (activation.id, activation.described_in) = (self.heap.log.next_frame, self.heap.log.chunk);
-        (activation.caller, activation.task, activation.serves_outside) =
-            (caller, Obj::NULL, false);
-        let Quick { mut pen, sight } = self.heap.quickly()?;
-        let count = 2 + unit.listed_slots as u32;
-        pen.put(Token::Call { code: unit.id.get(), from: call.last, count });
-        pen.write_namespaces(sight.see_namespace(frame.globals())?);
+        let count = if is_fresh { unit.listed_slots } else { unit.slots };
         let shadows = activation.shadows.get_mut(..unit.slots)?;
-        let (listed, others) = shadows.split_at_mut_checked(unit.listed_slots)?;
+        let (listed, others) = shadows.split_at_mut_checked(count)?;
+        others.iter_mut().for_each(|shadow| shadow.tag = Tag::Unbound);
+        let Quick { mut pen, sight } = self.heap.quickly()?;
+        pen.put(Token::Call { code: unit.id.get(), from, count: 2 + count as u32 });
+        pen.write_namespaces(sight.see_namespace(frame.globals())?);
         for (slot, shadow) in listed.iter_mut().enumerate() {
+            let object = if is_fresh { unit.fresh_variable(frame, slot) } else { frame.slot(slot) };
             sight.see_then(
-                unit.fresh_variable(frame, slot),
+                object,
                 #[inline(always)]
                 |seen| {
                     pen.write(seen);
@@ -141,13 +162,81 @@ impl Recorder {
                 },
             )?;
         }
-        others.iter_mut().for_each(|shadow| shadow.tag = Tag::Unbound);
+        activation.start(frame, unit)?;
         pen.keep(1);
+        (activation.id, activation.described_in) = (self.heap.log.next_frame, self.heap.log.chunk);
         self.heap.log.next_frame.0 += 1;
-        tell_parent(parent);
-        self.stacks.current.frames.push(self.stacks.spare.pop()?);
-        self.top = frame;
+        let card = self.stacks.spare.pop()?;
+        self.push_quickly(card);
         Some(())
+    }
+
+    /// The top frame, which is at `from`, starts or resumes a generator.
+    #[inline(always)]
+    pub fn resume_quickly(&mut self, frame: Frame, unit: &'static Unit, from: u32) -> Option<()> {
+        let at = unit.origin(frame.instruction());
+        if at <= unit.entry {
+            require(unit.slots <= MOST_VALUES && unit.flags & CodeObj::OPTIMIZED != 0)?;
+            return self.call_quickly(frame, unit, from, false);
+        }
+        let place = self.stacks.suspended.get_mut(&frame)?;
+        let activation = &place.as_ref()?.value;
+        require(std::ptr::eq(activation.unit, unit) && !frame.is_exposed())?;
+        require(activation.described_in == self.heap.log.chunk)?;
+        let mut pen = self.heap.quickly()?.pen;
+        pen.put(Token::Resume { frame: activation.id, from, at });
+        pen.keep(1);
+        let card = place.take()?;
+        self.push_quickly(card);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn push_quickly(&mut self, mut card: Box<Card<Activation>>) {
+        let activation = &mut card.value;
+        (activation.caller, activation.task, activation.serves_outside) =
+            (self.top, Obj::NULL, false);
+        self.top = activation.frame;
+        self.stacks.current.frames.push(card);
+    }
+}
+
+/// Apart, so that other calls do not pay for its registers.
+#[inline(never)]
+fn append(heap: &mut Heap, list: Obj, item: Obj) -> Option<()> {
+    heap.append_quickly(list, item)
+}
+
+impl Activation {
+    /// Writes the variables that have changed. The caller keeps that.
+    #[inline(always)]
+    fn sync_quickly<'a, const MOST: usize>(&mut self, heap: &'a mut Heap) -> Option<Pen<'a>> {
+        require(self.site.stores.len() <= MOST)?;
+        let Quick { mut pen, mut sight } = heap.quickly()?;
+        sight.sees_texts = MOST > 1;
+        let frame = self.frame;
+        for store in self.site.stores.iter().take(MOST) {
+            let synced = self.shadows.get_mut(store.slot as usize).and_then(
+                #[inline(always)]
+                |shadow| {
+                    require(shadow.tag != Tag::Long)?;
+                    sight.see_then(
+                        frame.slot(store.slot as usize),
+                        #[inline(always)]
+                        |seen| {
+                            require(seen.tag != Tag::Object || !store.source.is_in_place())?;
+                            shadow.log(&mut pen, store.slot, seen);
+                            Some(())
+                        },
+                    )
+                },
+            );
+            if synced.is_none() {
+                pen.keep(0);
+                return None;
+            }
+        }
+        Some(pen)
     }
 }
 

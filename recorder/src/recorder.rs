@@ -13,7 +13,7 @@ use crate::callees::Callees;
 use crate::cpython::global::{Exclusive, GilCell};
 use crate::cpython::{Frame, Mark, Obj, bypass, eval, follower, process};
 use crate::follow::{self, Followed};
-use crate::heap::{FULL, Handle, Heap, Limits};
+use crate::heap::{FULL, Handle, Heap, Limits, Seen};
 use crate::log::Log;
 use crate::output::LatestSteps;
 use crate::select::Selection;
@@ -34,6 +34,8 @@ pub struct Recorder {
     pub handed_over: Vec<Handle>,
     /// A buffer for what unrecorded code is about to get.
     pub roots: Vec<Obj>,
+    /// A buffer for the items that an edit adds.
+    pub values: Vec<Seen>,
     pub typed: Typed,
     pub callees: Callees,
     pub selection: Selection,
@@ -155,6 +157,7 @@ pub fn start(
         handed_over: Vec::new(),
         typed: Typed::new(input),
         roots: Vec::new(),
+        values: Vec::new(),
         callees: Callees::default(),
         selection,
         latest_steps: LatestSteps::default(),

@@ -165,6 +165,11 @@ impl Call {
         !receiver.is_null() || callee.is(known().method)
     }
 
+    #[inline(always)]
+    pub fn arguments(self, frame: Frame) -> impl Iterator<Item = Obj> + Clone {
+        (self.first + 2..self.first + self.operands).map(move |slot| frame.slot(slot as usize))
+    }
+
     /// What is called, and its receiver or null.
     #[inline(always)]
     pub fn callee(self, frame: Frame) -> (Obj, Obj) {

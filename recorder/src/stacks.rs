@@ -9,9 +9,10 @@ use crate::cpython::context::Asyncio;
 use crate::cpython::{CodeObj, Frame, Mark, Obj, inlining, known};
 use crate::heap::touch::Touch;
 use crate::heap::{FULL, Handle, Heap, Seen};
+use crate::log::Lines;
 use crate::pile::{Card, Pile};
 use crate::recorder::Recorder;
-use crate::site::{Action, Call, Site};
+use crate::site::{Action, Call, Site, Source};
 use crate::unit::Unit;
 use crate::variables::Shadow;
 
@@ -133,6 +134,25 @@ impl Activation {
         self.frame.code() == self.unit.copy
     }
 
+    /// The silent site that it has got to at `instruction`, with the steps that the log lacks.
+    #[inline(always)]
+    pub fn silent_lines(&self, instruction: usize) -> Option<(&'static Site, &'static Lines)> {
+        let site = self.site.has_silent_sequel.then(|| self.unit.site_before(instruction))?;
+        Some((site, site.is_silent.then(|| site.lines_after(self.site))??))
+    }
+
+    /// Whether it may have stored into a variable since its latest checkpoint, now that it is at
+    /// `position` and `callee` is about to run.
+    #[inline(always)]
+    pub fn may_have_stored(&self, callee: Frame, position: u32) -> bool {
+        let stores = &self.site.stores;
+        let feeds_update = || stores.iter().any(|store| store.source != Source::Any);
+        // A store can set off a finaliser.
+        let may_finalise = || !stores.is_empty() && self.call_at(position).is_none();
+        self.site.stores_early
+            || if callee.is_generator() { feeds_update() } else { may_finalise() }
+    }
+
     /// The call that is running at `position`, if that is what the latest checkpoint was for.
     #[inline(always)]
     pub fn call_at(&self, position: u32) -> Option<Call> {
@@ -249,8 +269,9 @@ impl Stacks {
 
     #[inline(always)]
     pub fn suspend(&mut self, card: Box<Card<Activation>>) {
-        let place = self.suspended.entry(card.value.frame).or_default();
-        *place = Some(card);
+        if let Some(stale) = self.suspended.entry(card.value.frame).or_default().replace(card) {
+            self.spare.push(stale);
+        }
     }
 
     /// What was last suspended at the address of a generator's frame.

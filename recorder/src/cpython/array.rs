@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::global::GilCell;
 use super::object::slice;
 use super::{Class, Obj, known};
 
@@ -15,8 +16,9 @@ const DESCRIPTOR: usize = 56;
 const FLAGS: usize = 64;
 const OWNS_DATA: i32 = 4;
 const DESCRIPTOR_KIND: usize = 24;
-/// `ob_item` of an `array.array`.
+// `ob_item` and `ob_descr` of an `array.array`.
 const ITEMS: usize = 24;
+const ITEM_DESCRIPTION: usize = 40;
 
 pub enum Element {
     Bool(bool),
@@ -145,6 +147,58 @@ pub struct Array {
     pub dtype: Dtype,
 }
 
+/// An `array.array`.
+pub struct Packed {
+    data: usize,
+    dtype: Dtype,
+}
+
+impl Packed {
+    pub fn of(object: Obj) -> Option<Self> {
+        let class = object.class();
+        (!class.is_python_class() && class.c_name() == "array.array").then_some(())?;
+        Self::of_subclass(object)
+    }
+
+    fn of_subclass(object: Obj) -> Option<Self> {
+        /// The kinds and sizes that the latest descriptions of items stood for.
+        static KNOWN: GilCell<[(usize, u8, usize); 4]> = GilCell::new([(0, 0, 0); 4]);
+        let (description, [a, b, c, d]) = (object.read(ITEM_DESCRIPTION), KNOWN.get());
+        let found = [a, b, c, d].into_iter().find(|known| known.0 == description);
+        let (_, kind, size) = found.or_else(|| {
+            let kind = match &*object.native_attribute(c"typecode")?.exact_string()? {
+                "b" | "h" | "i" | "l" | "q" => b'i',
+                "B" | "H" | "I" | "L" | "Q" => b'u',
+                "e" | "f" | "d" => b'f',
+                "u" | "w" => b'U',
+                _ => b'c',
+            };
+            let new = (description, kind, object.native_attribute(c"itemsize")?.int()? as usize);
+            KNOWN.set([new, a, b, c]);
+            Some(new)
+        })?;
+        let dtype = Dtype { kind, size, is_big_endian: false, unit: String::new() };
+        Some(Self { data: object.read(ITEMS), dtype })
+    }
+
+    /// `position` must be within the array.
+    pub fn get(&self, position: usize) -> Element {
+        self.dtype.element(self.data + position * self.dtype.size)
+    }
+
+    /// Whether storing `value` succeeds, with no rounding or conversion.
+    pub fn holds_exactly(&self, value: Obj) -> bool {
+        let bits = 8 * self.dtype.size;
+        let number = value.is(known().int).then(|| value.int()).flatten().map(i128::from);
+        match (self.dtype.kind, number) {
+            (b'f', _) => bits == 64 && value.is(known().float),
+            (b'i', Some(number)) => (-1 << (bits - 1)..1 << (bits - 1)).contains(&number),
+            (b'u', Some(number)) => (0..1 << bits).contains(&number),
+            _ => false,
+        }
+    }
+}
+
 pub fn is_ndarray(class: Class) -> bool {
     class.native_base().c_name() == "numpy.ndarray"
 }
@@ -164,20 +218,9 @@ impl Array {
                 })
             }
             "array.array" => {
-                let kind = match &*object.native_attribute(c"typecode")?.exact_string()? {
-                    "b" | "h" | "i" | "l" | "q" => b'i',
-                    "B" | "H" | "I" | "L" | "Q" => b'u',
-                    "e" | "f" | "d" => b'f',
-                    "u" | "w" => b'U',
-                    _ => b'c',
-                };
-                let size = object.native_attribute(c"itemsize")?.int()? as usize;
-                Some(Self {
-                    data: object.read(ITEMS),
-                    shape: vec![object.size()],
-                    strides: vec![size as isize],
-                    dtype: Dtype { kind, size, is_big_endian: false, unit: String::new() },
-                })
+                let Packed { data, dtype } = Packed::of_subclass(object)?;
+                let strides = vec![dtype.size as isize];
+                Some(Self { data, shape: vec![object.size()], strides, dtype })
             }
             _ => None,
         }

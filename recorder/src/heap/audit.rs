@@ -1,14 +1,12 @@
-//! The search for changes that unrecorded code made, and the budget that pays for it.
-//!
-//! Costs are counted in elements compared. The allowances make a small program exact; after that
-//! the budget grows with the steps taken and the calls made, so no loop turns quadratic.
+//! The search for changes that unrecorded code made.
 
 use std::collections::VecDeque;
 
 use ttd_format::Token;
 use ttd_format::object::Kind;
 
-use super::fingerprint::mix;
+use super::budget::{Budget, Purse};
+use super::fingerprint::hash_addresses;
 use super::{FULL, Handle, Heap, Index, Seen};
 use crate::cpython::{Dict, Obj, Storage, known};
 
@@ -24,32 +22,9 @@ const RESERVE: usize = 1 << 16;
 const SEARCH_DEPTH: u8 = 5;
 const SEARCH_WIDTH: usize = 512;
 
-#[derive(Clone, Copy)]
-struct Fund {
-    allowance: u64,
-    /// In sixteenths.
-    per_step: u64,
-    per_crossing: u64,
-    /// For each call of unrecorded Python code, which stands for the time spent there.
-    per_library_call: u64,
-    spent: u64,
-}
-
-#[derive(Clone, Copy)]
-enum Purse {
-    /// Comparing everything at every step, which catches even what no checkpoint suspects.
-    Vigil,
-    /// Comparing everything around unrecorded code.
-    Sweep,
-    /// Comparing what unrecorded code was given.
-    Search,
-}
-
+#[derive(Default)]
 pub struct Audit {
-    funds: [Fund; 3],
-    work: u64,
-    crossings: u64,
-    library_calls: u64,
+    pub(super) budget: Budget,
     /// The elements of all entries.
     pub(super) elements: usize,
     search: u32,
@@ -60,33 +35,9 @@ pub struct Audit {
 }
 
 impl Audit {
-    pub fn new() -> Self {
-        // Tests lower the allowances, to reach in a short program what a long one would.
-        let percent =
-            std::env::var("TTD_ALLOWANCE_PERCENT").ok().and_then(|percent| percent.parse().ok());
-        let fund = |allowance: u64, per_step, per_crossing, per_library_call| Fund {
-            per_library_call,
-            allowance: allowance * percent.unwrap_or(100) / 100,
-            per_step,
-            per_crossing,
-            spent: 0,
-        };
-        Self {
-            funds: [fund(1 << 20, 0, 0, 0), fund(6 << 20, 4, 8, 1), fund(2 << 20, 8, 16, 2)],
-            work: 0,
-            crossings: 0,
-            library_calls: 0,
-            elements: 0,
-            search: 0,
-            pending: VecDeque::new(),
-            swept_to: None,
-            reported_unchecked: false,
-        }
-    }
-
     #[inline(always)]
     pub fn spend(&mut self, elements: usize) {
-        self.work += elements as u64;
+        self.budget.work += elements as u64;
     }
 
     #[inline(always)]
@@ -98,24 +49,19 @@ impl Audit {
 impl Heap {
     #[inline(always)]
     pub fn count_library_call(&mut self) {
-        self.audit.library_calls += 1;
+        self.audit.budget.library_calls += 1;
     }
 
     #[inline]
     fn balance(&self, purse: Purse) -> usize {
-        let fund = self.audit.funds[purse as usize];
-        let income = fund.allowance
-            + self.log.steps * fund.per_step / 16
-            + self.audit.crossings * fund.per_crossing
-            + self.audit.library_calls * fund.per_library_call;
-        income.saturating_sub(fund.spent) as usize
+        self.audit.budget.balance(purse, self.log.steps)
     }
 
     #[inline]
     fn charged<R>(&mut self, purse: Purse, work: impl FnOnce(&mut Self) -> R) -> R {
-        let before = self.audit.work;
+        let before = self.audit.budget.work;
         let result = work(self);
-        self.audit.funds[purse as usize].spent += self.audit.work - before;
+        self.audit.budget.charge(purse, before);
         result
     }
 
@@ -179,7 +125,7 @@ impl Heap {
     /// Unrecorded code is about to get `roots`. Vouches for what it can reach up to now, so that
     /// a change is put down to the right step, and adds that to `exposed`.
     pub fn cross_out(&mut self, roots: impl Iterator<Item = Obj>, exposed: &mut Vec<Handle>) {
-        self.audit.crossings += 1;
+        self.audit.budget.crossings += 1;
         if self.audit.swept_to.is_none_or(|horizon| horizon < self.log.horizon()) {
             self.try_sweep(Purse::Sweep, 2);
         }
@@ -285,7 +231,7 @@ impl Heap {
         while let Some((object, depth)) =
             pending.pop_front().filter(|&(_, depth)| depth == 0 || allowed > 0)
         {
-            let before = self.audit.work;
+            let before = self.audit.budget.work;
             let is_namespace = object.as_class().is_some() || object.is(known.module);
             let entry = match self.find(object) {
                 Some(index) if is_namespace && depth == 0 => {
@@ -317,9 +263,7 @@ impl Heap {
                 self.audit.spend(allowed - left);
             }
             self.audit.spend(VISIT);
-            let cost = self.audit.work - before;
-            self.audit.funds[Purse::Search as usize].spent += cost;
-            allowed = allowed.saturating_sub(cost as usize);
+            allowed = allowed.saturating_sub(self.audit.budget.charge(Purse::Search, before));
         }
         pending.clear();
         self.audit.pending = pending;
@@ -371,71 +315,6 @@ impl Heap {
             _ => return None,
         };
         self.audit.spend(cost);
-        let sums = words.iter().fold([words.len(); 2], |[sum, running], word| {
-            [sum.wrapping_add(word.address()), running.wrapping_add(sum)]
-        });
-        Some(mix(sums[0] as u64, sums[1] as u64) as u32 | 1)
-    }
-
-    /// The last look at an object, before its contents go.
-    #[inline(always)]
-    fn finalise(&mut self, index: Index) {
-        if self.needs_last_look(index) {
-            if self.entries[index].flags.suspect || self.differs(index) {
-                self.report_drift(index);
-            }
-            self.vouch_for(index);
-            self.drain(false);
-        }
-    }
-
-    /// The last look at an instance of a Python class, whose dict may be emptied before it dies.
-    #[inline(always)]
-    pub fn finalise_instance(&mut self, index: Index) {
-        self.finalise(index);
-        if let Storage::Dict(dict) = self.entries[index].object.storage()
-            && let Some(dict) = self.find(dict.0)
-        {
-            self.finalise(dict);
-        }
-    }
-
-    /// The collector is about to empty an unreachable object. It keeps its id, by which others
-    /// that are unreachable still know it.
-    pub fn condemn(&mut self, index: Index) {
-        if self.kind(index) == Kind::Class {
-            // A class empties its dict before the dict is known to be dying.
-            let namespace = self.own_namespace(index).non_null();
-            namespace
-                .and_then(|dict| self.find(dict))
-                .into_iter()
-                .for_each(|dict| self.condemn(dict));
-        } else if !self.entries[index].flags.cleared_early {
-            self.finalise(index);
-        } else if self.needs_last_look(index) {
-            self.report_drift(index);
-        }
-        let flags = &mut self.entries[index].flags;
-        (flags.frozen, flags.condemned) = (true, true);
-    }
-
-    #[inline(always)]
-    fn needs_last_look(&self, index: Index) -> bool {
-        let entry = &self.entries[index];
-        let may_differ = entry.epoch != self.epoch || entry.flags.exposed || entry.flags.suspect;
-        may_differ && !entry.flags.frozen && entry.horizon < self.log.steps
-    }
-
-    #[inline(always)]
-    pub fn bury(&mut self, index: Index) {
-        if self.needs_last_look(index) || self.kind(index) == Kind::Class {
-            self.condemn(index);
-        }
-        self.remove(index);
-    }
-
-    /// Forgets an object whose memory may be gone.
-    pub fn forget(&mut self, index: Index) {
-        self.remove(index);
+        Some(hash_addresses(words) as u32 | 1)
     }
 }

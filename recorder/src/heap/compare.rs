@@ -41,7 +41,7 @@ impl Heap {
     pub(super) fn snapshot(&mut self, index: Index) {
         self.with_scratch(|heap, values| {
             let extent = heap.extent(index);
-            heap.read_fields(index, extent, values);
+            let width = heap.read_fields(index, extent, values);
             let count = values.len();
             heap.read_items(index, 0..extent.items, values);
             let (fields, items) = values.split_at(count);
@@ -54,8 +54,10 @@ impl Heap {
                 heap.report_drift(index);
             }
             let entry = &mut heap.entries[index];
-            heap.audit.resize(entry.size(), values.len());
-            entry.elements.fill(values.iter().map(|seen| seen.fingerprint()), count);
+            // Room for the attributes that an instance has yet to get.
+            let unset = if items.is_empty() { width - count } else { 0 };
+            heap.audit.resize(entry.size(), values.len() + unset);
+            entry.elements.fill(values.iter().map(|seen| seen.fingerprint()), count, unset);
             (entry.chunk, entry.wear, entry.flags.comparable) = (heap.log.chunk, 0, true);
             let (object, kind) = (entry.id, entry.kind);
             let lacks_namespace = matches!(kind, Kind::Class | Kind::Module)
@@ -110,8 +112,11 @@ impl Heap {
         }
         let extent = self.extent(index);
         self.differences.clear();
-        let is_broad = self.refresh_fields(index, extent) | self.entries[index].flags.suspect;
-        if self.refresh_items(index, Window::ALL, extent.items) || is_broad {
+        let fields_differ = self.refresh_fields(index, extent);
+        let items_differ = self.refresh_items(index, Window::ALL, extent.items);
+        self.audit.budget.findings += u64::from(fields_differ || items_differ);
+        let is_broad = fields_differ || self.entries[index].flags.suspect;
+        if items_differ || is_broad {
             if is_broad || self.kind(index) != Kind::Dict {
                 self.report_drift(index);
             } else {
@@ -251,7 +256,7 @@ impl Heap {
     }
 
     #[inline]
-    pub(super) fn splice(&mut self, index: Index, start: usize, removed: usize, values: &[Seen]) {
+    pub fn splice(&mut self, index: Index, start: usize, removed: usize, values: &[Seen]) {
         let entry = &mut self.entries[index];
         self.audit.resize(removed, values.len());
         entry.elements.splice(start, removed, values.iter().map(|seen| seen.fingerprint()));

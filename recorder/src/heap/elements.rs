@@ -35,13 +35,21 @@ impl Elements {
         }
     }
 
-    /// The first `fields` of `words` are the fields.
+    /// The first `fields` of `words` are the fields. If they are all, `unset` more may follow.
     #[inline(always)]
-    pub fn fill(&mut self, words: impl ExactSizeIterator<Item = u64>, fields: usize) {
+    pub fn fill(&mut self, words: impl ExactSizeIterator<Item = u64>, fields: usize, unset: usize) {
         self.words.clear();
-        self.words.reserve_exact(words.len());
+        self.words.reserve_exact(words.len() + unset);
         self.words.extend(words);
-        (self.fields, self.first_item) = (fields as u32, fields as u32);
+        (0..unset).for_each(|_| self.words.push(0));
+        self.fields = (fields + unset) as u32;
+        self.first_item = self.fields;
+    }
+
+    /// Adds an item, if that needs no allocation.
+    #[inline(always)]
+    pub fn push_in_place(&mut self, fingerprint: u64) -> Option<()> {
+        (self.words.len() < self.words.capacity()).then(|| self.words.push(fingerprint))
     }
 
     /// Keeps a small buffer for the next object.

@@ -1,6 +1,6 @@
 //! A 64-bit hash of text that can be continued when the text grows at its end.
 
-use crate::cpython::Chars;
+use crate::cpython::{Chars, Obj};
 
 const BLOCK: usize = 16;
 const KEYS: [u64; 2] = [0x9e37_79b9_7f4a_7c15, 0xc2b2_ae3d_27d4_eb4f];
@@ -53,4 +53,23 @@ impl Hasher {
 #[inline(always)]
 pub fn hash(text: Chars<'_>) -> u64 {
     Hasher::new().hash(text)
+}
+
+/// A weak hash that tells a changed or reordered table from an untouched one, several words at a time.
+pub fn hash_addresses(words: &[Obj]) -> u64 {
+    const LANES: usize = 8;
+    let (mut sums, mut running) = ([0usize; LANES], [0usize; LANES]);
+    let mut add = |row: &[Obj]| {
+        for ((sum, running), word) in sums.iter_mut().zip(&mut running).zip(row) {
+            *sum = sum.wrapping_add(word.address());
+            *running = running.wrapping_add(*sum);
+        }
+    };
+    let (rows, rest) = words.as_chunks::<LANES>();
+    rows.iter().for_each(|row| add(row));
+    add(rest);
+    let lanes = sums.into_iter().zip(running).zip(1..);
+    lanes.fold(words.len() as u64, |hash, ((sum, running), lane)| {
+        hash ^ mix((sum as u64).wrapping_add(lane), running as u64)
+    })
 }

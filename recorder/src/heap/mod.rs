@@ -8,12 +8,14 @@
 
 mod addresses;
 pub mod audit;
+mod budget;
 mod compare;
 mod describe;
 mod elements;
 mod fingerprint;
 mod fresh;
 mod haunted;
+mod last_look;
 mod long_text;
 mod place;
 pub mod quick;
@@ -110,6 +112,13 @@ impl Entry {
         self.elements.size()
     }
 
+    /// Whether the log has all of a list, and still will with `added` more items.
+    #[inline(always)]
+    fn can_grow(&self, list: Obj, added: usize, limit: usize) -> bool {
+        let length = self.elements.items().len();
+        length == list.size() && length + added <= limit && !self.flags.suspect
+    }
+
     /// Nothing can have changed it unseen since it was last compared.
     #[inline(always)]
     fn is_trusted(&self, epoch: u32) -> bool {
@@ -184,7 +193,7 @@ impl Heap {
             long_texts: long_text::LongTexts::default(),
             pinned: VecDeque::new(),
             epoch: 0,
-            audit: audit::Audit::new(),
+            audit: audit::Audit::default(),
             haunted: haunted::Haunted::default(),
             peeking: false,
             tuple_nesting: 0,
@@ -219,6 +228,13 @@ impl Heap {
     }
 
     fn add(&mut self, object: Obj, kind: Kind, reach: Reach) -> Index {
+        let index = self.add_unqueued(object, kind, reach);
+        self.enqueue(index);
+        index
+    }
+
+    #[inline(always)]
+    fn add_unqueued(&mut self, object: Obj, kind: Kind, reach: Reach) -> Index {
         let index = self.vacant.pop().unwrap_or_else(|| {
             self.entries.0.push(Entry {
                 object,
@@ -241,7 +257,6 @@ impl Heap {
         (entry.object, entry.id, entry.kind, entry.reach) = (object, id, kind, reach);
         entry.flags = Flags::default();
         self.addresses.set(object.address(), Some(index));
-        self.enqueue(index);
         index
     }
 

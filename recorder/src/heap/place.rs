@@ -6,7 +6,9 @@ use ttd_format::object::{Kind, field};
 use super::see::Seen;
 use super::touch::Change;
 use super::{FULL, Heap, Index, Reach};
+use crate::cpython::array::Packed;
 use crate::cpython::{Class, Dict, Lookup, Obj, Storage, known};
+use crate::edits::Edit;
 use crate::site::{Cache, Site};
 
 /// An element that a store is certain to set.
@@ -66,13 +68,16 @@ impl Heap {
         self.place(index, Part::Fields, field::VALUE, cell.cell_content(), FULL)
     }
 
-    /// The place of `list[key]` or of a key that `dict` has.
+    /// The place of `list[key]`, `array[key]` or of a key that `dict` has.
     #[inline(always)]
-    pub fn item_place(&mut self, index: Index, owner: Obj, key: Obj) -> Option<Place> {
+    pub fn item_place(&mut self, index: Index, owner: Obj, key: Obj, value: Obj) -> Option<Place> {
         let (known, logged) = (known(), self.entries[index].elements.items().len());
         if owner.is(known.list) && key.is(known.int) {
             let position = list_position(owner, key, logged)?;
             return self.place(index, Part::Items, position, owner.list()[position], FULL);
+        }
+        if self.kind(index) == Kind::Other && key.is(known.int) {
+            return self.packed_place(index, owner, key, value);
         }
         let dict = Dict(owner);
         if !owner.is(known.dict) || !dict.is_plain() || logged != 2 * dict.keys().count() {
@@ -164,18 +169,27 @@ impl Heap {
         }
     }
 
-    /// Whether `list.append` can be logged ahead as [`Self::append`].
+    /// Whether an edit of a list can be logged ahead. One that removes items would hide an unseen
+    /// change to them, and any but an append would move it.
     #[inline(always)]
-    pub fn can_append(&self, index: Index, list: Obj) -> bool {
+    pub fn can_edit(&self, index: Index, list: Obj, edit: &Edit<'_>) -> bool {
         let entry = &self.entries[index];
-        entry.elements.items().len() == list.size()
-            && list.size() < self.limits.items
-            && !entry.flags.suspect
+        entry.can_grow(list, edit.added.len(), self.limits.items)
+            && (edit.start == list.size() || entry.is_trusted(self.epoch))
     }
 
-    #[inline(always)]
-    pub fn append(&mut self, index: Index, value: Seen) {
-        self.splice(index, self.entries[index].elements.items().len(), 0, &[value]);
+    /// The place of `array[key]` in an `array.array`, if that will hold `value` just as it is.
+    fn packed_place(&mut self, index: Index, owner: Obj, key: Obj, value: Obj) -> Option<Place> {
+        let array = Packed::of(owner).filter(|array| array.holds_exactly(value))?;
+        let position = list_position(owner, key, self.entries[index].elements.items().len())?;
+        let old = self.see_element(Some(array.get(position)), 0).fingerprint();
+        let entry = &self.entries[index];
+        (!entry.flags.suspect && entry.elements.items()[position] == old).then_some(Place {
+            index,
+            part: Part::Items,
+            position,
+            reach: FULL,
+        })
     }
 }
 

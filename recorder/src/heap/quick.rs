@@ -1,12 +1,15 @@
 //! The heap's share of [`crate::quick`]: values and stores that need no more than a lookup.
 
+use ttd_format::object::{Kind, field};
 use ttd_format::{ObjectId, Part, Token, Value};
 
 use super::addresses::Addresses;
+use super::fingerprint::hash;
+use super::long_text::SHORT;
 use super::place::{Location, list_position};
 use super::{Entries, Entry, FULL, Heap, Seen, Tag, Writer};
 use crate::cpython::{Obj, Storage, known};
-use crate::log::Pen;
+use crate::log::{Pen, Texts};
 use crate::quick::require;
 use crate::site::Site;
 
@@ -19,6 +22,10 @@ pub struct Sight<'a> {
     addresses: &'a Addresses,
     entries: &'a mut Entries,
     epoch: u32,
+    texts: &'a Texts,
+    longest_text: usize,
+    /// Hashing takes registers, so the leanest checkpoints leave it out.
+    pub sees_texts: bool,
 }
 
 impl Sight<'_> {
@@ -39,6 +46,10 @@ impl Sight<'_> {
         if let Some(outcome) = Seen::scalar_then(object, &mut then) {
             return outcome;
         }
+        if object.is(known().str) {
+            require(self.sees_texts)?;
+            return then(self.see_text(object)?);
+        }
         let entry = self.entry(object)?;
         require(is_fit(entry))?;
         then(Seen::plain(Tag::Object, entry.id.0))
@@ -52,8 +63,31 @@ impl Sight<'_> {
 
     /// The same for [`Heap::see`].
     #[inline(always)]
-    pub fn see_result_then(&self, object: Obj, then: impl FnMut(Seen) -> Option<()>) -> Option<()> {
+    fn see_result_then(&self, object: Obj, then: impl FnMut(Seen) -> Option<()>) -> Option<()> {
         self.see_if(object, |_| true, then)
+    }
+
+    #[inline(always)]
+    fn see_result(&self, object: Obj) -> Option<Seen> {
+        let mut result = Seen::UNBOUND;
+        self.see_result_then(
+            object,
+            #[inline(always)]
+            |seen| {
+                result = seen;
+                Some(())
+            },
+        )?;
+        Some(result)
+    }
+
+    /// A short `str` that the chunk has already.
+    #[inline(always)]
+    fn see_text(&self, object: Obj) -> Option<Seen> {
+        let text = object.chars();
+        require(text.data.len() <= self.longest_text)?;
+        let word = hash(text);
+        Some(Seen { block: self.texts.get(word)?.0, ..Seen::plain(Tag::Str, word) })
     }
 
     #[inline(always)]
@@ -76,9 +110,78 @@ impl Heap {
     #[inline(always)]
     pub fn quickly(&mut self) -> Option<Quick<'_>> {
         debug_assert!(!self.has_queue());
+        let (pen, texts) = self.log.pen()?;
+        let Self { addresses, entries, epoch, .. } = self;
+        let longest_text = SHORT.min(self.limits.text);
         let sight =
-            Sight { addresses: &self.addresses, entries: &mut self.entries, epoch: self.epoch };
-        Some(Quick { pen: self.log.pen()?, sight })
+            Sight { addresses, entries, epoch: *epoch, texts, longest_text, sees_texts: true };
+        Some(Quick { pen, sight })
+    }
+
+    /// Logs an instance of the program's own that is new and has no attributes yet, as it is when
+    /// `__init__` gets it.
+    pub fn adopt_blank(&mut self, object: Obj) -> Option<()> {
+        let class = object.non_null()?.class();
+        let class_entry = &self.entries[self.find(class.0)?];
+        let (class_id, shape) = (class_entry.id, self.shapes.get(class_entry.shape)?);
+        require(shape.makes_plain_instances() && self.find(object).is_none())?;
+        require(shape.members.iter().all(|member| member.of(object).is_null()))?;
+        let keys = match object.storage() {
+            Storage::Nowhere => 0,
+            Storage::Dict(_) => return None,
+            Storage::Inline(values) => {
+                let keys = class.shared_keys()?.count();
+                require(
+                    keys <= shape.named_keys && (0..keys).all(|slot| values.get(slot).is_null()),
+                )?;
+                keys
+            }
+        };
+        let unset = field::ATTRIBUTES - 1 + shape.members.len() + keys;
+        let index = self.add_unqueued(object, Kind::Instance, FULL);
+        let (entry, class) = (&mut self.entries[index], Seen::plain(Tag::Object, class_id.0));
+        entry.elements.fill([class.fingerprint()].into_iter(), 1, unset);
+        (entry.chunk, entry.wear) = (self.log.chunk, 0);
+        (entry.flags.comparable, entry.flags.cleared_early) = (true, true);
+        let (object, kind) = (entry.id, entry.kind);
+        self.audit.resize(0, 1 + unset);
+        self.vouch_for(index);
+        self.log.put(Token::Snapshot { object, kind, shallow: false, fields: 1, items: 0 });
+        self.write(class);
+        Some(())
+    }
+
+    #[inline(always)]
+    pub fn step_quickly(&mut self, step: Token<'_>, value: Obj) -> Option<()> {
+        let Quick { mut pen, sight } = self.quickly()?;
+        pen.put(step);
+        sight.see_result_then(
+            value,
+            #[inline(always)]
+            |seen| {
+                pen.write(seen);
+                Some(())
+            },
+        )?;
+        pen.keep(1);
+        Some(())
+    }
+
+    #[inline(always)]
+    pub fn append_quickly(&mut self, list: Obj, item: Obj) -> Option<()> {
+        let (chunk, limit) = (self.log.chunk, self.limits.items);
+        let Quick { mut pen, sight } = self.quickly()?;
+        let seen = sight.see_result(item)?;
+        let entry = sight.entries.0.get_mut(sight.addresses.get(list.address())?.0 as usize)?;
+        require(entry.reach == FULL && entry.can_grow(list, 1, limit) && entry.chunk == chunk)?;
+        entry.elements.push_in_place(seen.fingerprint())?;
+        let (object, start) = (entry.id, list.size() as u32);
+        pen.put(Token::Splice { object, part: Part::Items, start, removed: 0, count: 1 });
+        pen.write(seen);
+        pen.keep(0);
+        entry.wear = entry.wear.saturating_add(2);
+        self.audit.resize(0, 1);
+        Some(())
     }
 
     #[inline(always)]
@@ -115,15 +218,7 @@ impl Heap {
     ) -> Option<()> {
         let chunk = self.log.chunk;
         let Quick { mut pen, sight } = self.quickly()?;
-        let mut seen = Seen::UNBOUND;
-        sight.see_result_then(
-            value,
-            #[inline(always)]
-            |value| {
-                seen = value;
-                Some(())
-            },
-        )?;
+        let seen = sight.see_result(value)?;
         let entry = sight.entries.0.get_mut(sight.addresses.get(owner.address())?.0 as usize)?;
         require(entry.reach == FULL && entry.is_trusted(sight.epoch) && entry.chunk == chunk)?;
         let position = locate(entry)?;

@@ -20,8 +20,21 @@ pub struct Extent {
 }
 
 impl Heap {
-    #[inline]
+    #[inline(always)]
     pub(super) fn extent(&mut self, index: Index) -> Extent {
+        let entry = &self.entries[index];
+        match entry.kind {
+            Kind::Instance => Extent { items: 0, cut_from: None },
+            Kind::List | Kind::Tuple
+                if entry.reach > 0 && entry.object.size() <= self.limits.items =>
+            {
+                Extent { items: entry.object.size(), cut_from: None }
+            }
+            _ => self.extent_of_any(index),
+        }
+    }
+
+    fn extent_of_any(&mut self, index: Index) -> Extent {
         let (entry, limit) = (&self.entries[index], self.limits.items);
         let object = entry.object;
         // A table has holes, so more slots than the limit are kept for it.
@@ -102,19 +115,23 @@ impl Heap {
         (reach, reach.saturating_sub(1))
     }
 
+    #[inline(always)]
     pub(super) fn read_items(&mut self, index: Index, range: Range<usize>, out: &mut Vec<Seen>) {
+        if !range.is_empty() {
+            self.read_some_items(index, range, out);
+        }
+    }
+
+    fn read_some_items(&mut self, index: Index, range: Range<usize>, out: &mut Vec<Seen>) {
         let (object, reach) = (self.entries[index].object, self.item_reach(index));
         self.audit.spend(range.len());
-        if range.is_empty() {
-            return;
-        }
         match self.kind(index) {
             kind @ (Kind::List | Kind::Tuple) => {
-                for &item in
-                    &(if kind == Kind::List { object.list() } else { object.tuple() })[range]
-                {
-                    out.push(self.see(item, reach));
-                }
+                let items = if kind == Kind::List { object.list() } else { object.tuple() };
+                out.extend(items[range].iter().map(
+                    #[inline(always)]
+                    |&item| self.see(item, reach),
+                ));
             }
             Kind::Deque => object.deque_items(range, |item| out.push(self.see(item, reach))),
             Kind::Set | Kind::FrozenSet => {
@@ -163,16 +180,22 @@ impl Heap {
         }
     }
 
-    /// Reads the fields, less trailing unbound ones.
-    pub(super) fn read_fields(&mut self, index: Index, extent: Extent, out: &mut Vec<Seen>) {
+    /// Reads the fields, less trailing unbound ones, and counts them all.
+    pub(super) fn read_fields(
+        &mut self,
+        index: Index,
+        extent: Extent,
+        out: &mut Vec<Seen>,
+    ) -> usize {
         let (object, kind) = (self.entries[index].object, self.kind(index));
         let shape = self.shape_of(object.class());
         let class = self.entries[self.shapes[shape].entry].id;
-        out.extend([
-            Seen::plain(Tag::Object, class.0),
-            Seen::UNBOUND,
-            extent.cut_from.map_or(Seen::UNBOUND, Seen::int),
-        ]);
+        out.push(Seen::plain(Tag::Object, class.0));
+        if self.shapes[shape].is_bare_container && extent.cut_from.is_none() {
+            self.audit.spend(1);
+            return 1;
+        }
+        out.extend([Seen::UNBOUND, extent.cut_from.map_or(Seen::UNBOUND, Seen::int)]);
         let (dict_reach, reach) = self.attribute_reach(index, shape);
         match kind {
             Kind::Scalar => out[field::VALUE] = self.see_plain_value(object),
@@ -219,7 +242,9 @@ impl Heap {
             }
         }
         self.audit.spend(out.len());
+        let width = out.len();
         while out.pop_if(|last| last.tag == Tag::Unbound).is_some() {}
+        if kind == Kind::Instance { width } else { out.len() }
     }
 
     /// The dict of a class or module that the program defined, else null.

@@ -1,7 +1,7 @@
 //! From an object to a value: first seen, which fingerprints it, then written if it is news.
 
 use ttd_format::object::{BYTEARRAY_BLOCK, Kind};
-use ttd_format::{ObjectId, Token, Value};
+use ttd_format::{ObjectId, TextId, Token, Value};
 
 use super::fingerprint::{hash, mix};
 use super::shape::Form;
@@ -41,6 +41,7 @@ pub enum Tag {
 #[derive(Clone, Copy)]
 pub struct Seen {
     pub tag: Tag,
+    /// Which block of a `bytearray` it is; or, on the quick way, the id of a text.
     pub(super) block: u32,
     /// The value itself, an id, or a hash of the content.
     pub word: u64,
@@ -135,7 +136,7 @@ pub trait Writer {
     fn write(&mut self, seen: Seen);
 }
 
-/// For values that need no text.
+/// For what [`super::quick::Sight`] has seen.
 impl Writer for Pen<'_> {
     #[inline(always)]
     fn put(&mut self, token: Token<'_>) {
@@ -144,10 +145,12 @@ impl Writer for Pen<'_> {
 
     #[inline(always)]
     fn write(&mut self, seen: Seen) {
-        seen.write_plain(
+        if !seen.write_plain(
             #[inline(always)]
             |value| self.encoder.value(value),
-        );
+        ) {
+            self.encoder.value(Value::Str(TextId(seen.block)));
+        }
     }
 }
 

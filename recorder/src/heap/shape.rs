@@ -24,6 +24,8 @@ pub struct Shape {
     pub own: bool,
     /// It stands in for a container, so what it holds is captured as deeply.
     pub holds_data: bool,
+    /// An instance is its items and no more.
+    pub is_bare_container: bool,
     pub describe: Describe,
     /// Whose `__repr__` it has; unbound until it has an instance, by when its decorators have run.
     pub style: Seen,
@@ -33,6 +35,14 @@ pub struct Shape {
     /// How many of the shared keys the log has names for.
     pub named_keys: usize,
     watched: bool,
+}
+
+impl Shape {
+    /// Instances are the program's own, are no more than their attributes, and have been met.
+    #[inline(always)]
+    pub fn makes_plain_instances(&self) -> bool {
+        self.own && self.watched && self.form == Form::Followed(Kind::Instance)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -57,6 +67,11 @@ impl Shapes {
                 self.all.len() as u32
             }
         }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, number: u32) -> Option<&Shape> {
+        self.all.get((number as usize).checked_sub(1)?)
     }
 
     pub fn remove(&mut self, number: u32) {
@@ -198,6 +213,9 @@ impl Heap {
             own: class.is_python_class() && self.own_modules.contains(&module),
             holds_data: !matches!(kind, Kind::Instance | Kind::Other | Kind::Scalar | Kind::Module)
                 || describe::holds_data(class),
+            is_bare_container: class.has_no_attributes()
+                && members.is_empty()
+                && matches!(kind, Kind::List | Kind::Tuple | Kind::Dict | Kind::Set),
             describe: describe::choose(class),
             style: Seen::UNBOUND,
             members,

@@ -11,6 +11,7 @@ use super::audit::SMALL;
 use super::compare::Window;
 use super::{Handle, Heap, Index};
 use crate::cpython::{Dict, Keys, Lookup, Obj, Set, in_place, known};
+use crate::edits::clamp;
 
 /// Up to this size an object is compared whole around a change, whatever is left of the budget.
 const FOLLOWED_CLOSELY: usize = 8 * SMALL;
@@ -93,11 +94,6 @@ pub struct Touch {
     epoch: u32,
     /// Steps may have been taken while the log lagged behind.
     lagged: bool,
-}
-
-/// A Python index as a position, clamped to the sequence.
-fn clamp(index: i64, length: usize) -> usize {
-    (if index < 0 { index + length as i64 } else { index }).clamp(0, length as i64) as usize
 }
 
 impl Heap {

@@ -1,0 +1,59 @@
+//! Operations on a `list` that cannot fail or run other code, so that what they will do is known.
+
+use crate::callees::Mutation;
+use crate::cpython::{Obj, known};
+
+/// `removed` items from `start` give way to `added`.
+pub struct Edit<'a> {
+    pub start: usize,
+    pub removed: usize,
+    pub added: &'a [Obj],
+}
+
+pub fn index_of(key: Obj) -> Option<i64> {
+    key.is(known().int).then(|| key.int()).flatten()
+}
+
+/// A Python index as a position, clamped to the sequence.
+pub fn clamp(index: i64, length: usize) -> usize {
+    (if index < 0 { index + length as i64 } else { index }).clamp(0, length as i64) as usize
+}
+
+impl<'a> Edit<'a> {
+    #[inline(always)]
+    pub fn of_method(method: Mutation, list: Obj, arguments: &'a [Obj]) -> Option<Self> {
+        let length = list.is(known().list).then(|| list.size())?;
+        let removal = |index: i64| {
+            let is_within = (-(length as i64)..length as i64).contains(&index);
+            is_within.then(|| Self { start: clamp(index, length), removed: 1, added: &[] })
+        };
+        match (method, arguments) {
+            (Mutation::ListAppend, [_]) => {
+                Some(Self { start: length, removed: 0, added: arguments })
+            }
+            (Mutation::ListInsert, [index, _]) => Some(Self {
+                start: clamp(index_of(*index)?, length),
+                removed: 0,
+                added: &arguments[1..],
+            }),
+            (Mutation::ListPop, []) => removal(-1),
+            (Mutation::ListPop, [index]) => removal(index_of(*index)?),
+            _ => None,
+        }
+    }
+
+    /// `list[start:stop] = value`.
+    pub fn of_slice(list: Obj, [start, stop]: [Obj; 2], value: Obj) -> Option<Self> {
+        let (length, known) = (list.is(known().list).then(|| list.size())?, known());
+        let bound = |bound: Obj, default| {
+            if bound == known.none { Some(default) } else { Some(clamp(index_of(bound)?, length)) }
+        };
+        let (start, stop) = (bound(start, 0)?, bound(stop, length)?);
+        let added = match value.class() {
+            class if class == known.list => value.list(),
+            class if class == known.tuple => value.tuple(),
+            _ => return None,
+        };
+        Some(Self { start, removed: stop.saturating_sub(start), added })
+    }
+}
