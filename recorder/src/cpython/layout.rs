@@ -59,7 +59,7 @@ offsets! {
         code_stacksize: [68, 64, 64, 64, 64],
         code_firstlineno: [72, 68, 68, 68, 68],
         code_argcount: [56, 52, 52, 52, 52],
-        code_monitoring: [0, 168, 176, 184, 184],
+        code_monitoring: [0, 168, 176, 176, 176],
         code_extra: [176, 184, 192, 200, 200],
         code_code_adaptive: [184, 192, 200, 208, 208],
         class_name: [848, 856, 856, 856, 864],
