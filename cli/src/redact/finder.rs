@@ -12,9 +12,10 @@ use ttd_format::trace::{
 use ttd_format::{Decoder, Token};
 
 use super::holders::{ChunkView, Holders, Slots};
+use super::matcher::{Matcher, is_sought};
 use super::names::Rules;
 use super::pieces::Pieces;
-use super::secrets::{Cut, Matcher, SecretId, Secrets, is_sought};
+use super::secrets::{Cut, SecretId, Secrets};
 use super::shapes::{self, Syntax};
 
 /// Past this many bytes of secrets, the rest are learnt from the trace once it is finished, so
@@ -47,7 +48,7 @@ impl Finder {
         let secrets = Secrets::default();
         let mut finder = Self {
             rules: Rules::new(names)?,
-            in_environment: Matcher::new(&secrets, 0..0)?,
+            in_environment: Matcher::new(&secrets, 0..0),
             secrets,
             slots: Slots::default(),
             holders: BTreeMap::new(),
@@ -60,7 +61,7 @@ impl Finder {
             has_skipped: false,
             needs_holders: false,
         };
-        finder.environment(&ttd_format::meta::environment())?;
+        finder.environment(&ttd_format::meta::environment());
         Ok(finder)
     }
 
@@ -76,7 +77,7 @@ impl Finder {
 
     pub fn hear(&mut self, announcement: &Announcement) -> Result<()> {
         match announcement {
-            Announcement::Environment(variables) => self.environment(variables)?,
+            Announcement::Environment(variables) => self.environment(variables),
             Announcement::Process(process) => self.process(process),
             Announcement::Code(code) => self.code(code),
             Announcement::Fault(reason) => self.text(reason.as_bytes(), Syntax::Data),
@@ -86,7 +87,7 @@ impl Finder {
     }
 
     /// `variables` is as [`ttd_format::meta::environment`] gives it.
-    fn environment(&mut self, variables: &[u8]) -> Result<()> {
+    fn environment(&mut self, variables: &[u8]) {
         let (known, first) = (self.environment.len(), self.secrets.count());
         for variable in variables.split(|byte| *byte == 0) {
             let Some(equals) = memchr::memchr(b'=', variable) else { continue };
@@ -99,10 +100,9 @@ impl Finder {
         }
         self.environment.extend(first..self.secrets.count());
         if self.environment.len() > known {
-            self.in_environment = Matcher::new(&self.secrets, self.environment.iter().copied())?;
+            self.in_environment = Matcher::new(&self.secrets, self.environment.iter().copied());
             self.is_soiled |= self.has_read;
         }
-        Ok(())
     }
 
     fn process(&mut self, process: &Process) {
@@ -135,7 +135,7 @@ impl Finder {
     }
 
     pub fn chunk(&mut self, process: ProcessId, chunk: &Chunk) -> Result<()> {
-        self.has_skipped |= self.secrets.weight > LIVE_WEIGHT;
+        self.has_skipped |= self.secrets.weight() > LIVE_WEIGHT;
         self.glance(chunk)?;
         if self.has_skipped {
             return Ok(());

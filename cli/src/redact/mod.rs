@@ -6,12 +6,14 @@
 mod finder;
 mod holders;
 mod marks;
+mod matcher;
 mod names;
 mod pieces;
 mod rewrite;
 mod secrets;
 mod shapes;
 mod source;
+mod text_set;
 
 use std::path::Path;
 

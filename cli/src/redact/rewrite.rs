@@ -13,8 +13,9 @@ use ttd_format::{Encoder, ObjectId, Part, TextId, Token, Value};
 
 use super::finder::{Finder, with_chunk};
 use super::holders::{ChunkView, each_token, meets};
+use super::matcher::{Matcher, is_sought};
 use super::pieces::{Pieces, Place};
-use super::secrets::{Cut, Edit, Matcher, apply, is_sought};
+use super::secrets::{Cut, Edit, apply};
 use super::shapes::{self, Syntax};
 use super::source::Source;
 
@@ -25,7 +26,7 @@ pub fn rewrite<W: Read + Write + Seek>(
 ) -> Result<(W, Redaction)> {
     finder.catch_up(trace)?;
     let known = finder.secrets.count();
-    let matcher = Matcher::new(&finder.secrets, 0..known)?;
+    let matcher = Matcher::new(&finder.secrets, 0..known);
     let mut copy = Rewriter { finder, matcher, known, writer: Writer::new(file)? };
     copy.codes(trace)?;
     trace.processes().iter().try_for_each(|info| copy.process(trace, info))?;
@@ -233,14 +234,12 @@ impl<W: Read + Write + Seek> Rewriter<W> {
 
     /// The cuts of each of a chunk's texts.
     fn cuts_in(&mut self, view: &ChunkView<'_>) -> Vec<Vec<Cut>> {
-        // Most chunks have none, and one search of a long text is quicker than many of short ones.
+        // Most chunks have no shapes, and one search of a long text is quicker than many of short ones.
         let all = view.texts.join(&b'\n');
         let has_shapes = shapes::may_be_in(&self.finder.rules, &all);
-        let has_known = self.matcher.is_in(&all);
-        let cuts = view.texts.iter().map(|text| match (has_shapes, has_known) {
-            (true, _) => self.cuts(text, Syntax::Data),
-            (false, true) => self.matcher.find(text),
-            (false, false) => Vec::new(),
+        let cuts = view.texts.iter().map(|text| match has_shapes {
+            true => self.cuts(text, Syntax::Data),
+            false => self.matcher.find(text),
         });
         cuts.collect()
     }

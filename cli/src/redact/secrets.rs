@@ -1,38 +1,31 @@
 //! The secrets found so far, and their removal from a text.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::ops::Range;
-use std::sync::Arc;
 
-use aho_corasick::AhoCorasick;
-use anyhow::Result;
 use ttd_format::label;
 use ttd_format::trace::SecretKind;
 
-use super::names::{Rules, SHORTEST_SOUGHT, Suspicion, is_stock_word};
+use super::names::{Rules, Suspicion};
 use super::shapes::{self, Syntax};
-
-/// A longer secret is sought in parts of this size, which bounds the cost of the search.
-const PART: usize = 4096;
+use super::text_set::TextSet;
 
 /// A secret's position in [`Secrets`].
 pub type SecretId = usize;
 
 struct Secret {
-    bytes: Arc<[u8]>,
     kind: SecretKind,
     /// A part of a secret that is counted already.
     is_sequel: bool,
-    label: Option<usize>,
+    label: Option<NonZeroU32>,
 }
 
 #[derive(Default)]
 pub struct Secrets {
     all: Vec<Secret>,
-    ids: HashMap<Arc<[u8]>, SecretId>,
-    labels: usize,
-    /// Roughly the memory that they take.
-    pub weight: usize,
+    texts: TextSet,
+    labels: u32,
 }
 
 impl Secrets {
@@ -41,28 +34,31 @@ impl Secrets {
     }
 
     pub fn bytes(&self, id: SecretId) -> &[u8] {
-        &self.all[id].bytes
+        self.texts.get(id)
+    }
+
+    /// Roughly the memory that they take.
+    pub fn weight(&self) -> usize {
+        self.texts.size() + size_of_val(self.all.as_slice())
     }
 
     pub fn add(&mut self, bytes: &[u8], kind: SecretKind, is_sequel: bool) -> SecretId {
-        if let Some(&id) = self.ids.get(bytes) {
+        if let Some(id) = self.texts.find(bytes) {
             let secret = &mut self.all[id];
             secret.kind = secret.kind.min(kind);
             return id;
         }
-        let (id, shared) = (self.all.len(), Arc::<[u8]>::from(bytes));
-        self.weight += 2 * size_of::<Secret>() + bytes.len();
-        self.ids.insert(Arc::clone(&shared), id);
-        self.all.push(Secret { bytes: shared, kind, is_sequel, label: None });
+        let id = self.texts.push(bytes);
+        self.all.push(Secret { kind, is_sequel, label: None });
         // A program takes apart a header of cookies, or a file of several lines.
         for part in bytes.split(|byte| b";\n".contains(byte)) {
             let value = part.trim_ascii().splitn(2, |byte| *byte == b'=').last().unwrap_or(part);
-            if value.len() < bytes.len() && Suspicion::IfOpaque.covers(value) {
-                let value = Arc::<[u8]>::from(value);
-                self.ids.entry(Arc::clone(&value)).or_insert_with(|| {
-                    self.all.push(Secret { bytes: value, kind, is_sequel: true, label: None });
-                    self.all.len() - 1
-                });
+            if value.len() < bytes.len()
+                && Suspicion::IfOpaque.covers(value)
+                && self.texts.find(value).is_none()
+            {
+                self.texts.push(value);
+                self.all.push(Secret { kind, is_sequel: true, label: None });
             }
         }
         id
@@ -87,10 +83,11 @@ impl Secrets {
 
     /// Numbers are given in order of use, so they say nothing of the content.
     fn label(&mut self, id: SecretId) -> String {
-        label::numbered(*self.all[id].label.get_or_insert_with(|| {
+        let number = self.all[id].label.get_or_insert_with(|| {
             self.labels += 1;
-            self.labels
-        }))
+            NonZeroU32::MIN.saturating_add(self.labels - 1)
+        });
+        label::numbered(number.get() as usize)
     }
 
     /// How many of each kind have been given a label.
@@ -145,91 +142,4 @@ pub fn apply(text: &[u8], edits: &[Edit]) -> Vec<u8> {
     }
     result.extend(&text[done..]);
     result
-}
-
-/// Whether a [`Matcher`] finds the secret wherever it is.
-pub fn is_sought(secret: &[u8]) -> bool {
-    let length = str::from_utf8(secret).map_or(secret.len(), |text| text.chars().count());
-    // A run of one byte is a mask or an empty buffer.
-    length >= SHORTEST_SOUGHT
-        && !is_stock_word(secret)
-        && secret.iter().any(|byte| *byte != secret[0])
-}
-
-/// Finds every secret that is long enough to be sought, as it is or escaped.
-pub struct Matcher {
-    automaton: AhoCorasick,
-    owners: Vec<SecretId>,
-}
-
-impl Matcher {
-    pub fn new(secrets: &Secrets, ids: impl Iterator<Item = SecretId>) -> Result<Self> {
-        let (mut patterns, mut owners) = (Vec::new(), Vec::new());
-        for id in ids {
-            let bytes = secrets.bytes(id);
-            if !is_sought(bytes) {
-                continue;
-            }
-            for spelling in spellings(bytes) {
-                for start in (0..spelling.len()).step_by(PART) {
-                    let end = spelling.len().min(start + PART);
-                    patterns.push(spelling[end.saturating_sub(PART)..end].to_vec());
-                    owners.push(id);
-                }
-            }
-        }
-        Ok(Self { automaton: AhoCorasick::new(patterns)?, owners })
-    }
-
-    pub fn is_in(&self, text: &[u8]) -> bool {
-        !self.owners.is_empty() && self.automaton.is_match(text)
-    }
-
-    pub fn find(&self, text: &[u8]) -> Vec<Cut> {
-        if self.owners.is_empty() || text.len() < SHORTEST_SOUGHT {
-            return Vec::new();
-        }
-        let found = self.automaton.find_overlapping_iter(text);
-        found
-            .map(|found| Cut { range: found.range(), secret: Some(self.owners[found.pattern()]) })
-            .collect()
-    }
-}
-
-/// As it is, and as `repr`, JSON and a URL write it.
-fn spellings(secret: &[u8]) -> Vec<Vec<u8>> {
-    let mut spellings = vec![secret.to_vec()];
-    if secret.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte)) {
-        return spellings;
-    }
-    let spell = |escape: &dyn Fn(u8) -> Option<String>| {
-        Vec::from_iter(
-            secret.iter().flat_map(|&byte| escape(byte).map_or(vec![byte], String::into_bytes)),
-        )
-    };
-    for quote in *b"'\"" {
-        let is_plain = |byte: u8| byte != quote && b"'\"".contains(&byte);
-        spellings.push(spell(&|byte| (!is_plain(byte)).then(|| byte.escape_ascii().to_string())));
-        spellings.push(spell(&|byte| {
-            (!is_plain(byte) && byte.is_ascii()).then(|| byte.escape_ascii().to_string())
-        }));
-    }
-    for (kept, space) in [(&b"-_.~"[..], "+"), (b"-_.~", "%20"), (b"-_.~/", "%20")] {
-        spellings.push(spell(&|byte| match byte {
-            b' ' => Some(space.into()),
-            _ => (!byte.is_ascii_alphanumeric() && !kept.contains(&byte))
-                .then(|| format!("%{byte:02X}")),
-        }));
-    }
-    if let Ok(text) = str::from_utf8(secret) {
-        let units = text.encode_utf16().map(|unit| match u8::try_from(unit) {
-            Ok(b'\'') => "'".into(),
-            Ok(byte @ ..0x80) => byte.escape_ascii().to_string(),
-            _ => format!("\\u{unit:04x}"),
-        });
-        spellings.push(String::from_iter(units).into_bytes());
-    }
-    spellings.sort();
-    spellings.dedup();
-    spellings
 }
