@@ -5,21 +5,11 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 use ttd_format::trace::Texts;
-use ttd_format::{Cursor, DecodeError, Decoder, ObjectId, Step, TextId, Token, Value as Raw};
+use ttd_format::{Cursor, DecodeError, Decoder, Step, TextId, Token, Value as Raw};
 
 use crate::error::check_size;
 use crate::value::{Description, parse_hex};
 use crate::{Error, Result, Value};
-
-/// A snapshot of an object, or a change to it.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Change {
-    /// The first step that sees it, which may be the next chunk's.
-    pub visible: Step,
-    pub cursor: Cursor,
-    /// It is a snapshot.
-    pub whole: bool,
-}
 
 pub(crate) struct Chunk {
     /// Its position in the timeline.
@@ -42,43 +32,6 @@ struct Built {
     bytes: usize,
 }
 
-/// A chunk's changes, by object and then in order.
-pub(crate) struct Changes {
-    all: Vec<Change>,
-    /// Objects are numbered in order of appearance.
-    numbers: FxHashMap<ObjectId, u32>,
-    /// Where each object's changes end.
-    ends: Vec<u32>,
-}
-
-impl Changes {
-    /// A counting sort, since a chunk has many changes to each of its busy objects.
-    fn new(numbers: FxHashMap<ObjectId, u32>, in_order: &[(u32, Change)]) -> Self {
-        let (mut ends, mut total) = (vec![0; numbers.len()], 0);
-        in_order.iter().for_each(|&(number, _)| ends[number as usize] += 1);
-        for end in &mut ends {
-            (*end, total) = (total, total + *end);
-        }
-        let mut all = vec![Change::default(); in_order.len()];
-        for &(number, change) in in_order {
-            let end = &mut ends[number as usize];
-            all[*end as usize] = change;
-            *end += 1;
-        }
-        Self { all, numbers, ends }
-    }
-
-    pub fn of(&self, object: ObjectId) -> &[Change] {
-        let Some(&number) = self.numbers.get(&object) else { return &[] };
-        let start = number.checked_sub(1).map_or(0, |previous| self.ends[previous as usize]);
-        &self.all[start as usize..self.ends[number as usize] as usize]
-    }
-
-    pub fn size(&self) -> usize {
-        size_of_val(self.all.as_slice()) + self.numbers.capacity() * size_of::<(ObjectId, u64)>()
-    }
-}
-
 impl Chunk {
     pub fn new(index: usize, steps: Range<Step>, events: Vec<u8>, texts: Texts) -> Self {
         let shared = vec![OnceLock::new(); texts.iter().len()];
@@ -87,6 +40,11 @@ impl Chunk {
 
     pub fn size(&self) -> usize {
         self.events.len() + 2 * self.texts.size() + size_of_val(self.shared.as_slice())
+    }
+
+    /// The bytes of its events.
+    pub fn length(&self) -> usize {
+        self.events.len()
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &[u8]> {
@@ -120,29 +78,6 @@ impl Chunk {
             }
         }
         Ok(())
-    }
-
-    pub fn changes(&self) -> Result<Changes> {
-        let expected = self.events.len().min(1 << 20) / 8;
-        let (mut numbers, mut changes) = (FxHashMap::default(), Vec::with_capacity(expected));
-        numbers.reserve(expected / 8);
-        let mut note = |object, change| {
-            let next = numbers.len() as u32;
-            changes.push((*numbers.entry(object).or_insert(next), change));
-        };
-        self.visit(
-            #[inline(always)]
-            |token, visible, cursor| match token {
-                Token::Snapshot { object, .. } => {
-                    note(object, Change { visible, cursor, whole: true })
-                }
-                Token::Set { object, .. } | Token::Splice { object, .. } => {
-                    note(object, Change { visible, cursor, whole: false });
-                }
-                _ => {}
-            },
-        )?;
-        Ok(Changes::new(numbers, &changes))
     }
 
     /// The token at `cursor`, with its values.

@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use ttd_format::object::Kind;
 use ttd_format::{ObjectId, Part, Step, Token};
 
-use crate::chunk::{Change, Changes, Chunk};
+use crate::changes::{Change, Changes};
+use crate::chunk::Chunk;
 use crate::{Object, Result, Timeline, Value};
 
 /// How many values the cache may hold before it drops the objects that are not in use.

@@ -28,6 +28,7 @@
 
 mod breakpoints;
 mod cache;
+mod changes;
 mod chunk;
 pub mod command;
 pub mod dis;

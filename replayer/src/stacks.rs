@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use ttd_format::trace::IdSet;
 use ttd_format::{ObjectId, Step, StrandId, Value as Raw};
 
+use crate::reply::Place;
 use crate::search::{Direction, Progress, scan};
 use crate::{Event, Result, State};
 
@@ -166,6 +167,26 @@ impl State {
             (first, depth) = (before.step(), depth + 1);
         }
         Ok(first)
+    }
+
+    /// Where each stack is. Unlike [`Self::on`] for each, this runs a chunk only once.
+    pub(crate) fn places<'a>(&self, stacks: impl Iterator<Item = &'a Stack>) -> Result<Vec<Place>> {
+        let mut stacks = Vec::from_iter(stacks.enumerate());
+        stacks.sort_by_key(|(_, stack)| stack.step);
+        let (mut state, mut places) = (self.fork(), Vec::new());
+        for (position, stack) in stacks {
+            state.seek(stack.step)?;
+            let place = if stack.is_waiting_task || stack.step == self.step() {
+                Place::of(&state.top()?)?
+            } else {
+                let mut left = state.fork();
+                left.machine.leave_strand(&state.chunk)?;
+                Place::of(&left.top()?)?
+            };
+            places.push((position, place));
+        }
+        places.sort_by_key(|(position, _)| *position);
+        Ok(places.into_iter().map(|(_, place)| place).collect())
     }
 
     /// The frames of `stack`, with objects as they are at this step. The result cannot be moved.

@@ -9,7 +9,8 @@ use ttd_format::trace::{Directory, Drift, ProcessInfo, Summary, Trace};
 use ttd_format::{CodeId, FrameId, ObjectId, Step};
 
 use crate::cache::Cache;
-use crate::chunk::{Changes, Chunk};
+use crate::changes::Changes;
+use crate::chunk::Chunk;
 use crate::repr::Unicode;
 use crate::{Error, Result};
 
@@ -196,7 +197,7 @@ impl Timeline {
 
     pub(crate) fn changes(&self, chunk: usize) -> Result<Arc<Changes>> {
         self.changes.get(chunk, || {
-            let changes = self.chunk(chunk)?.changes()?;
+            let changes = Changes::new(&*self.chunk(chunk)?, &self.summary(chunk).new_objects)?;
             let size = changes.size();
             Ok((changes, size))
         })

@@ -25,6 +25,7 @@ EVERYDAY = {
     "subprocesses": 5,
     "large_json": 20_000,
     "printing": 20_000,
+    "fresh_secrets": 10_000,
     "exceptions": 50_000,
 }
 WITH_PACKAGES = {"numpy_steps": 5_000, "numpy_large": 200_000, "pandas_frames": 20_000}
@@ -192,6 +193,16 @@ def commands(bench: Bench) -> None:
     for name, asked in bench.chosen(QUESTIONS):
         costs = bench.compare(*(replay.replay(bench, one, *asked) for one in traces(USUAL_STEPS)))
         add(name, USUAL_STEPS, [cost.wall for cost in costs])
+    script = bench.write("everyday", source("everyday"))
+    for name, usual in bench.chosen({"tasks": EVERYDAY["asyncio_tasks"]}):
+        programs = [
+            Program(bench.python, script, ["asyncio_tasks", n]) for n in sizes(bench, usual)
+        ]
+        bench.compare(*map(bench.recorded, programs), repeats=1)
+        # By the first result, every task has started.
+        asked = ["tbreak work", "continue", name]
+        if costs := bench.compare(*(replay.replay(bench, one, *asked) for one in programs)):
+            add(name, round(bench.steps(programs[0]) / bench.scale), [cost.wall for cost in costs])
     for name, (arguments, shorter) in bench.chosen(TOOLS):
         steps = USUAL_STEPS // shorter
         costs = bench.compare(*(Command([bench.ttd, *arguments, p.trace]) for p in traces(steps)))

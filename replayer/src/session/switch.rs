@@ -6,38 +6,37 @@ use crate::reply::{Place, ProcessRow, StackRow};
 use crate::stacks::Stack;
 use crate::{Reply, Result, Timeline};
 
-impl Session {
-    fn row(
-        &self,
-        number: usize,
-        name: Option<String>,
-        stack: &Stack,
-        current: bool,
-    ) -> Result<StackRow> {
-        let place = Place::of(&self.state.on(stack)?.top()?)?;
-        Ok(StackRow { number, name, thread: stack.thread, step: stack.step, current, place })
-    }
+fn row(
+    number: usize,
+    name: Option<String>,
+    stack: &Stack,
+    current: bool,
+    place: Place,
+) -> StackRow {
+    StackRow { number, name, thread: stack.thread, step: stack.step, current, place }
+}
 
+impl Session {
     pub(super) fn threads(&self) -> Result<Reply> {
         let stacks = self.state.threads(&self.progress)?;
-        let mut threads = Vec::new();
-        for same in stacks.chunk_by(|one, next| one.thread == next.thread) {
-            for (rank, stack) in same.iter().enumerate() {
-                let name = (rank > 0).then(|| "waiting greenlet".into());
-                let current = rank == 0 && stack.thread == self.viewed().thread();
-                threads.push(self.row(stack.thread as usize, name, stack, current)?);
-            }
-        }
-        Ok(Reply::Threads { threads })
+        let (places, mut previous) = (self.state.places(stacks.iter())?, None);
+        let rows = stacks.iter().zip(places).map(|(stack, place)| {
+            let is_waiting = previous.replace(stack.thread) == Some(stack.thread);
+            let name = is_waiting.then(|| "waiting greenlet".into());
+            let current = !is_waiting && stack.thread == self.viewed().thread();
+            row(stack.thread as usize, name, stack, current, place)
+        });
+        Ok(Reply::Threads { threads: rows.collect() })
     }
 
     pub(super) fn tasks(&self) -> Result<Reply> {
         let viewed = self.viewed().task_root().map(|(_, id)| id);
-        let tasks = self.state.tasks(&self.progress)?.into_iter();
-        let rows = tasks.map(|task| {
-            self.row(task.number, Some(task.name), &task.stack, viewed == Some(task.id))
+        let tasks = self.state.tasks(&self.progress)?;
+        let places = self.state.places(tasks.iter().map(|task| &task.stack))?;
+        let rows = tasks.into_iter().zip(places).map(|(task, place)| {
+            row(task.number, Some(task.name), &task.stack, viewed == Some(task.id), place)
         });
-        Ok(Reply::Tasks { tasks: rows.collect::<Result<_>>()? })
+        Ok(Reply::Tasks { tasks: rows.collect() })
     }
 
     pub(super) fn choose_thread(&mut self, thread: u32) -> Result<Reply> {

@@ -98,6 +98,14 @@ def printing(size):
         print("line", n, "of", size)
 
 
+def fresh_secrets(size):
+    import hashlib
+
+    for n in range(size):
+        api_key = hashlib.sha1(str(n).encode()).hexdigest()
+        len({"path": f"/orders/{n}", "authorization": f"Bearer {api_key}"})
+
+
 def exceptions(size):
     def check(n):
         raise ValueError(n)
