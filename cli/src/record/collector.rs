@@ -274,6 +274,7 @@ impl<'a> Collector<'a> {
 
     fn drain(&mut self, feed: &mut Feed, earlier: &[Feed]) -> Result<()> {
         let (mut items, mut fed) = (Vec::new(), Ok(()));
+        self.writer.hurry(feed.consumer.is_nearly_full());
         feed.consumer.drain(|bytes| {
             feed.has_unsaved = true;
             fed = fed.and_then(|()| feed.builder.feed(bytes, &mut items));

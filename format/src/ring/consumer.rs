@@ -113,6 +113,13 @@ impl Consumer {
         self.pid.is_some_and(os::has_ended)
     }
 
+    /// Whether the process will soon have to wait for room.
+    pub fn is_nearly_full(&self) -> bool {
+        let header = self.ring.header();
+        let unread = header.published.0.load(Relaxed).wrapping_sub(header.consumed.load(Relaxed));
+        unread >= CAPACITY as u64 / 4 * 3
+    }
+
     /// Hands over, in pieces, what has been published since the last call.
     pub fn drain(&mut self, mut take: impl FnMut(&[u8])) {
         let header = self.ring.header();

@@ -14,6 +14,10 @@ use super::{Chunk, ChunkInfo, Exit, ProcessId, SourceHash, Trace, VERSION};
 use crate::meta::{Code, Fatal, Process};
 
 const ZSTD_LEVEL: i32 = 1;
+/// This takes a third of the time on events that compress poorly, such as floats, and leaves them
+/// under twice as large. On other events it gains nothing.
+const HURRIED_ZSTD_LEVEL: i32 = -20;
+const POOR_RATIO: usize = 4;
 /// Reading one code costs its batch, while larger batches compress better.
 const CODES_IN_BATCH: usize = 128;
 
@@ -49,6 +53,9 @@ pub struct Writer<W> {
     provisional: usize,
     unfinished: BTreeMap<ProcessId, Compressed>,
     compressor: zstd::bulk::Compressor<'static>,
+    is_hurried: bool,
+    /// Whether the latest chunk that was not hurried compressed poorly.
+    is_dense: bool,
     entries: Vec<Entry>,
     processes: u32,
     sources: HashSet<SourceHash>,
@@ -66,6 +73,8 @@ impl<W: Read + Write + Seek> Writer<W> {
             provisional: 0,
             unfinished: BTreeMap::new(),
             compressor: zstd::bulk::Compressor::new(ZSTD_LEVEL)?,
+            is_hurried: false,
+            is_dense: false,
             entries: Vec::new(),
             processes: 0,
             sources: HashSet::new(),
@@ -80,6 +89,11 @@ impl<W: Read + Write + Seek> Writer<W> {
         let id = ProcessId(self.processes);
         self.processes += 1;
         self.enter(Entry::Process(id, process)).map(|()| id)
+    }
+
+    /// While hurried, it trades size for speed where that pays.
+    pub fn hurry(&mut self, is_hurried: bool) {
+        self.is_hurried = is_hurried;
     }
 
     /// Stores a text unless it is stored already.
@@ -198,14 +212,24 @@ impl<W: Read + Write + Seek> Writer<W> {
     }
 
     fn compress(&mut self, process: ProcessId, chunk: &Chunk) -> io::Result<Compressed> {
-        let mut records = Vec::new();
+        let (mut records, is_hasty) = (Vec::new(), self.is_hurried && self.is_dense);
+        if is_hasty {
+            self.compressor.set_compression_level(HURRIED_ZSTD_LEVEL)?;
+        }
+        let events =
+            record::append(&mut records, 0, &mut self.compressor, Kind::Events, &chunk.events)?;
+        if is_hasty {
+            self.compressor.set_compression_level(ZSTD_LEVEL)?;
+        } else {
+            self.is_dense = records.len() * POOR_RATIO > chunk.events.len();
+        }
         let mut append =
             |kind, raw| record::append(&mut records, 0, &mut self.compressor, kind, raw);
         let directory = pack(&chunk.directory);
         let info = ChunkInfo {
             process,
             summary: chunk.summary.clone(),
-            events: append(Kind::Events, &chunk.events)?,
+            events,
             texts: append(Kind::Texts, &chunk.texts)?,
             directory: append(Kind::Directory, &directory)?,
         };
