@@ -19,6 +19,12 @@ pub fn map_to_read(file: &File) -> io::Result<Mmap> {
     unsafe { Mmap::map(file) }
 }
 
+/// Gives up the pages of a mapping from [`map_to_read`]. They come back when next read.
+pub fn release(map: &Mmap) {
+    // SAFETY: the mapping is a shared one of a file, so it reads the same afterwards.
+    let _ = unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+}
+
 /// Creates a file that its owner alone can read. Its space is reserved, because a full disk
 /// would otherwise be a SIGBUS at some later write to the mapping.
 pub fn create_reserved(path: &Path, length: usize) -> io::Result<File> {

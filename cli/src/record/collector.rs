@@ -116,6 +116,7 @@ impl<'a> Collector<'a> {
         is_unwanted: &AtomicBool,
     ) -> Outcome {
         let _closing = Closing(self.hub);
+        os::keep_freed_memory();
         let collected = self.collect(program, is_unwanted);
         if is_unwanted.load(SeqCst) {
             return Outcome { saved: self.output.close(), ..Outcome::default() };
@@ -274,7 +275,7 @@ impl<'a> Collector<'a> {
 
     fn drain(&mut self, feed: &mut Feed, earlier: &[Feed]) -> Result<()> {
         let (mut items, mut fed) = (Vec::new(), Ok(()));
-        self.writer.hurry(feed.consumer.is_nearly_full());
+        self.writer.hurry(feed.consumer.is_behind());
         feed.consumer.drain(|bytes| {
             feed.has_unsaved = true;
             fed = fed.and_then(|()| feed.builder.feed(bytes, &mut items));

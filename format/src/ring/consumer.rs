@@ -113,11 +113,11 @@ impl Consumer {
         self.pid.is_some_and(os::has_ended)
     }
 
-    /// Whether the process will soon have to wait for room.
-    pub fn is_nearly_full(&self) -> bool {
+    /// Whether half of the ring is unread, so that the process may soon have to wait for room.
+    pub fn is_behind(&self) -> bool {
         let header = self.ring.header();
         let unread = header.published.0.load(Relaxed).wrapping_sub(header.consumed.load(Relaxed));
-        unread >= CAPACITY as u64 / 4 * 3
+        unread >= CAPACITY as u64 / 2
     }
 
     /// Hands over, in pieces, what has been published since the last call.

@@ -24,6 +24,7 @@
 
 mod builder;
 mod chunk;
+mod contents;
 mod id_set;
 mod index;
 mod lookback;

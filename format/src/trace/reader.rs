@@ -8,6 +8,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::contents::Contents;
 use super::index::Entry;
 use super::record::{self, Block, Kind, Record};
 use super::{
@@ -43,7 +44,7 @@ impl<T> Lazy<T> {
 }
 
 pub struct Trace {
-    bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
+    contents: Contents,
     indexed: bool,
     impossible_chunks: usize,
     /// The bytes of sources and codes read so far, which are kept.
@@ -61,11 +62,15 @@ impl Trace {
         if !is_trace(path)? {
             return Err(TraceError::NotATrace);
         }
-        Self::from_bytes(os::map_to_read(&File::open(path)?)?)
+        Self::new(Contents::Mapped(os::map_to_read(&File::open(path)?)?, AtomicUsize::new(0)))
     }
 
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, TraceError> {
-        let file = bytes.as_ref();
+        Self::new(Contents::Held(Box::new(bytes)))
+    }
+
+    fn new(contents: Contents) -> Result<Self, TraceError> {
+        let file = contents.bytes();
         let version = file.strip_prefix(&record::MAGIC).and_then(<[u8]>::first_chunk);
         match version.copied().map(u32::from_le_bytes) {
             Some(VERSION) => {}
@@ -77,7 +82,7 @@ impl Trace {
         let indexed = index.is_some();
         let entries = index.map_or_else(|| recover(file), Ok).map_err(TraceError::DamagedIndex)?;
         let mut trace = Self {
-            bytes: Box::new(bytes),
+            contents,
             indexed,
             impossible_chunks: 0,
             kept: AtomicUsize::new(0),
@@ -150,15 +155,14 @@ impl Trace {
     }
 
     pub fn directory(&self, chunk: &ChunkInfo) -> Result<Directory, TraceError> {
-        let record = Record::at(self.file(), chunk.directory, Kind::Directory);
+        let record = self.record(chunk.directory, Kind::Directory);
         in_chunk(chunk, record.and_then(|record| record.unpack()).and_then(Directory::checked))
     }
 
     /// Tests a chunk's checksums and sizes, without decompressing it.
     pub fn check(&self, chunk: &ChunkInfo) -> Result<(), TraceError> {
-        let check = |block, kind| {
-            in_chunk(chunk, Record::at(self.file(), block, kind).and_then(|it| it.check()))
-        };
+        let check =
+            |block, kind| in_chunk(chunk, self.record(block, kind).and_then(|it| it.check()));
         check(chunk.events, Kind::Events)?;
         check(chunk.texts, Kind::Texts)?;
         check(chunk.directory, Kind::Directory)
@@ -194,18 +198,22 @@ impl Trace {
 
     /// Only entries that share a record can ask for more than the whole file holds.
     fn keep(&self, block: Block, kind: Kind) -> Result<Record<'_>, Damage> {
-        let record = Record::at(self.file(), block, kind)?;
+        let record = self.record(block, kind)?;
         record.check()?;
         let kept = self.kept.fetch_add(record.raw_length, Relaxed) + record.raw_length;
         (kept <= record::MAX_RATIO * self.file().len()).then_some(record).ok_or(Damage::TooLarge)
     }
 
     fn read(&self, block: Block, kind: Kind) -> Result<Vec<u8>, Damage> {
-        Record::at(self.file(), block, kind)?.bytes()
+        self.record(block, kind)?.bytes()
     }
 
-    pub(super) fn file(&self) -> &[u8] {
-        (*self.bytes).as_ref()
+    pub(super) fn record(&self, block: Block, kind: Kind) -> Result<Record<'_>, Damage> {
+        Record::at(self.file(), block, kind).inspect(|it| self.contents.note_read(it.stored.len()))
+    }
+
+    fn file(&self) -> &[u8] {
+        self.contents.bytes()
     }
 }
 

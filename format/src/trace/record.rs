@@ -114,7 +114,7 @@ pub fn index_block(file: &[u8]) -> Option<Block> {
 /// A record whose header is sound.
 pub struct Record<'a> {
     /// With its header.
-    stored: &'a [u8],
+    pub stored: &'a [u8],
     kind: u8,
     pub raw_length: usize,
     checksum: &'a [u8],

@@ -9,7 +9,7 @@ use std::mem;
 use serde::Serialize;
 
 use super::index::Entry;
-use super::record::{self, Block, Kind, Record};
+use super::record::{self, Block, Kind};
 use super::{Chunk, ChunkInfo, Exit, ProcessId, SourceHash, Trace, VERSION};
 use crate::meta::{Code, Fatal, Process};
 
@@ -130,7 +130,7 @@ impl<W: Read + Write + Seek> Writer<W> {
     ) -> io::Result<()> {
         self.append_codes()?;
         let mut copy = |block, kind| {
-            let record = Record::at(from.file(), block, kind).map_err(io::Error::other)?;
+            let record = from.record(block, kind).map_err(io::Error::other)?;
             io::Result::Ok(record.copy_to(&mut self.buffer, self.length))
         };
         let events = copy(chunk.events, Kind::Events)?;

@@ -38,6 +38,17 @@ pub fn private_directory() -> io::Result<TempDir> {
     in_memory.map_or_else(|| builder.tempdir(), Ok)
 }
 
+/// The collector frees a few megabytes of chunks in each round. glibc would hand them back to the
+/// kernel, and fault them in again for the next.
+pub fn keep_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: neither call takes a pointer.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 16 << 20);
+    }
+}
+
 pub fn create_private(path: &Path) -> io::Result<File> {
     File::options().read(true).write(true).create_new(true).mode(0o600).open(path)
 }
