@@ -86,11 +86,27 @@ impl Sink for Vec<u8> {
     }
 }
 
-/// A few short tokens that name no object, encoded once to be written many times.
+/// A few short tokens, encoded once to be written many times.
 #[derive(Clone, Copy, Default)]
 pub struct Prepared {
     bytes: [u8; 16],
     length: u8,
+}
+
+impl Prepared {
+    /// What follows `from` in the `Call` of a function, up to its first slot.
+    pub fn rest_of_call(code: CodeId, count: u32, globals: ObjectId) -> Option<Self> {
+        // With no snapshot near, the id is written whole.
+        let mut encoder = Encoder { sink: Vec::new(), latest_snapshot: u64::MAX / 2 };
+        encoder.put(Token::Call { code, from: 0, count });
+        encoder.value(Value::Object(globals));
+        encoder.value(Value::Unbound);
+        let (mut prepared, rest) = (Self::default(), &encoder.sink[2..]);
+        (rest.len() <= prepared.bytes.len()).then(|| {
+            prepared.write_all(rest);
+            prepared
+        })
+    }
 }
 
 impl Sink for Prepared {
@@ -127,12 +143,12 @@ fn put_number(room: &mut [u8; TOKEN_ROOM], mut at: usize, mut number: u64) -> us
         room[at % TOKEN_ROOM] = number as u8;
         return at + 1;
     }
+    std::hint::cold_path();
     if number < 1 << 14 && at < TOKEN_ROOM - 2 {
         let spread = number + (number & !0x7f) + 0x80;
         room[at..at + 2].copy_from_slice(&(spread as u16).to_le_bytes());
         return at + 2;
     }
-    std::hint::cold_path();
     while number >= 0x80 {
         room[at % TOKEN_ROOM] = number as u8 | 0x80;
         number >>= 7;
@@ -167,7 +183,7 @@ impl<S: Sink> Encoder<S> {
         match token {
             Token::Line { at } => self.emit(LINE, [at.into()]),
             Token::Call { code, from, count } => {
-                self.emit(CALL, [code.0.into(), from.into(), count.into()]);
+                self.emit(CALL, [from.into(), code.0.into(), count.into()]);
             }
             Token::Resume { frame, from, at } => {
                 self.emit(RESUME, [frame.0, from.into(), at.into()]);
@@ -261,6 +277,13 @@ impl<S: Sink> Encoder<S> {
         );
     }
 
+    /// `rest` is from [`Prepared::rest_of_call`].
+    #[inline(always)]
+    pub fn prepared_call(&mut self, from: u32, rest: &Prepared) {
+        self.emit(tag::CALL, [from.into()]);
+        self.prepared(rest);
+    }
+
     #[inline(always)]
     fn reference(&self, object: ObjectId) -> u64 {
         let distance = zigzag(object.0.wrapping_sub(self.latest_snapshot) as i64);
@@ -330,8 +353,8 @@ impl<'a> Decoder<'a> {
         Ok(match tag {
             LINE => Token::Line { at: self.small()? },
             CALL => Token::Call {
-                code: CodeId(self.small()?),
                 from: self.small()?,
+                code: CodeId(self.small()?),
                 count: self.small()?,
             },
             RESUME => Token::Resume {

@@ -5,7 +5,8 @@ use ttd_format::meta::{Announcement, Code};
 use crate::cpython::{CodeObj, Dict, Frame, Mark, Obj, bypass, known};
 use crate::recorder::{Recorder, number};
 use crate::select::File;
-use crate::site::Cache;
+use crate::site::Site;
+use crate::heap::quick::Opening;
 use crate::unit::Unit;
 use crate::{cells, instrument};
 
@@ -43,7 +44,8 @@ impl Recorder {
         if unit.judged_in.replace(number()) == number() {
             return unit.is_recorded();
         }
-        unit.sites.iter().for_each(|site| site.cache.set(Cache::default()));
+        unit.sites.iter().for_each(Site::forget);
+ unit.opening.set(Opening::none());
         let provenance = self.select(caller, frame);
         provenance.and_then(|provenance| self.enrol(frame, provenance, Ok(unit))).is_some()
     }

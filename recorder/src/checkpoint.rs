@@ -12,49 +12,69 @@ use crate::recorder::{Recorder, quickly, with_recorder};
 use crate::site::{Action, Site, Source, Store};
 use crate::stacks::{Activation, Calling};
 
-/// Each is compiled apart. It tries [`crate::quick`], first for what came before the checkpoint and
-/// then for its action, and hands what is left to a function that needs a stack frame.
+/// A kind of checkpoint, by what it does once it has logged what came before it.
+pub trait Checkpoint {
+    /// How many steps it takes itself.
+    const STEPS: u32;
+    fn act_quickly(recorder: &mut Recorder, site: &Site) -> Option<()>;
+    fn act(recorder: &mut Recorder, frame: Frame, site: &Site);
+}
+
 macro_rules! checkpoints {
-    ($($name:ident, $stores:literal, $steps:literal: $quickly:expr, $act:expr;)*) => {$(
-        #[inline(always)]
-        pub fn $name(visit: Visit) -> Obj {
-            #[inline(never)]
-            extern "C" fn finish(visit: Visit, has_passed: bool) -> Obj {
-                with_recorder(#[inline(always)] |recorder| {
-                    if has_passed || recorder.pass_with_care(visit, $steps) {
-                        let frame = recorder.top;
-$act(recorder, frame, visit.site());
-                    }
-                });
-                visit.result()
-            }
+    ($($name:ident, $steps:literal: $quickly:expr, $act:expr;)*) => {$(
+        pub struct $name;
+
+        impl Checkpoint for $name {
+            const STEPS: u32 = $steps;
+
             #[inline(always)]
-            fn attempt<const MOST: usize>(visit: Visit, otherwise: impl FnOnce() -> Obj) -> Obj {
-                if quickly(#[inline(always)] |recorder| recorder.pass_quickly::<MOST>(visit)).is_none() {
-                    return otherwise();
-                }
-                match quickly(#[inline(always)] |recorder| $quickly(recorder, visit.site())) {
-                    Some(()) => visit.result(),
-                    None => finish(visit, true),
-                }
+            fn act_quickly(recorder: &mut Recorder, site: &Site) -> Option<()> {
+                $quickly(recorder, site)
             }
-            #[inline(never)]
-            extern "C" fn after_stores(visit: Visit) -> Obj {
-                attempt::<MOST_VALUES>(visit, || finish(visit, false))
+
+            #[inline(always)]
+            fn act(recorder: &mut Recorder, frame: Frame, site: &Site) {
+                $act(recorder, frame, site)
             }
-            attempt::<$stores>(visit, || after_stores(visit))
         }
     )*};
 }
 
 checkpoints! {
-    line, 1, 0: |_, _| Some(()), |_, _, _| ();
-    leave, 0, 1: Recorder::leave_quickly, Recorder::leave;
-    call, 0, 0: Recorder::before_call_quickly, Recorder::before_call;
-    attribute, 0, 0: Recorder::before_attribute_store_quickly, Recorder::before_attribute_store;
-    item, 0, 0: Recorder::before_item_store_quickly, Recorder::before_item_store;
-    store, 0, 0: |_, _| None, Recorder::before_store;
-    other, 0, 0: |_, _| None, Recorder::follow_control;
+    Line, 0: |_, _| Some(()), |_, _, _| ();
+    Leave, 1: Recorder::leave_quickly, Recorder::leave;
+    Call, 0: Recorder::before_call_quickly, Recorder::before_call;
+    Attribute, 0: Recorder::before_attribute_store_quickly, Recorder::before_attribute_store;
+    Item, 0: Recorder::before_item_store_quickly, Recorder::before_item_store;
+    OtherStore, 0: |_, _| None, Recorder::before_store;
+    Control, 0: |_, _| None, Recorder::follow_control;
+}
+
+/// Tries [`crate::quick`] for up to `STORES` variables and then for the action, and hands on
+/// whatever is left.
+#[inline(never)]
+pub extern "C" fn reach<C: Checkpoint, const STORES: usize>(visit: Visit) -> Obj {
+    let mut has_passed = false;
+    let done = quickly(#[inline(always)] |recorder| {
+        recorder.pass_quickly::<STORES>(visit)?;
+        has_passed = true;
+        C::act_quickly(recorder, visit.site())
+    });
+    match done {
+        Some(()) => visit.result(),
+        None if STORES == 1 && !has_passed => reach::<C, MOST_VALUES>(visit),
+        None => finish::<C>(visit, has_passed),
+    }
+}
+
+#[inline(never)]
+extern "C" fn finish<C: Checkpoint>(visit: Visit, has_passed: bool) -> Obj {
+    with_recorder(#[inline(always)] |recorder| {
+        if has_passed || recorder.pass_with_care(visit, C::STEPS) {
+            C::act(recorder, recorder.top, visit.site());
+        }
+    });
+    visit.result()
 }
 
 /// Leaves on the stack what `RERAISE` needs, whether or not anything is being recorded.

@@ -58,8 +58,7 @@ extern "C-unwind" fn run_function(
 }
 
 /// The start of a function that the interpreter has inlined.
-#[inline(always)]
-pub fn inlined(visit: Visit) -> Obj {
+pub extern "C" fn inlined(visit: Visit) -> Obj {
     if let Some(unit) = inlining::end() {
         let thread = Thread::current();
         let frame = thread.frame();
@@ -403,6 +402,7 @@ impl Recorder {
         log.next_frame = FrameId(log.next_frame.0 + 1);
         log.put(Token::Call { code: unit.id.get(), from: approach.from, count: variables.count() });
         activation.write_variables(&mut self.heap, variables);
+        self.heap.prepare(&unit.opening, unit.id.get(), variables.count(), frame.globals());
         self.push(ManuallyDrop::into_inner(card));
     }
 

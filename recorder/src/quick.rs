@@ -5,6 +5,8 @@
 //! a register. On meeting anything else they return `None`, with nothing half done, and the
 //! general code takes over.
 
+use std::sync::atomic::{Ordering, compiler_fence};
+
 use ttd_format::Token;
 
 use crate::callees::{Callees, Effect, Mutation};
@@ -148,9 +150,11 @@ impl Recorder {
         let (listed, others) = shadows.split_at_mut_checked(count)?;
         others.iter_mut().for_each(|shadow| shadow.tag = Tag::Unbound);
         let Quick { mut pen, sight } = self.heap.quickly()?;
-        pen.put(Token::Call { code: unit.id.get(), from, count: 2 + count as u32 });
-        pen.write_namespaces(sight.see_namespace(frame.globals())?);
+        let opening = unit.opening.get();
+        require(sight.is_current(&opening, frame.globals()))?;
+        pen.encoder.prepared_call(from, &opening.tokens);
         for (slot, shadow) in listed.iter_mut().enumerate() {
+            reload();
             let object = if is_fresh { unit.fresh_variable(frame, slot) } else { frame.slot(slot) };
             sight.see_then(
                 object,
@@ -216,6 +220,7 @@ impl Activation {
         sight.sees_texts = MOST > 1;
         let frame = self.frame;
         for store in self.site.stores.iter().take(MOST) {
+            reload();
             let synced = self.shadows.get_mut(store.slot as usize).and_then(
                 #[inline(always)]
                 |shadow| {
@@ -238,6 +243,12 @@ impl Activation {
         }
         Some(pen)
     }
+}
+
+/// Keeps the compiler from loading all that a short loop might need before it, and spilling that.
+#[inline(always)]
+fn reload() {
+    compiler_fence(Ordering::SeqCst);
 }
 
 #[inline(always)]

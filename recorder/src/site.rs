@@ -6,6 +6,7 @@
 use std::cell::Cell;
 
 use crate::cpython::{Frame, Obj, known};
+use crate::heap::Location;
 use crate::log::Lines;
 
 pub struct Site {
@@ -15,7 +16,10 @@ pub struct Site {
     pub is_silent: bool,
     /// A silent site can come next.
     pub has_silent_sequel: bool,
-    /// The steps to log here, by the site passed last; and after any other.
+    /// The most variables that a site before it can have stored into.
+    pub most_stores: usize,
+    /// The steps to log here, by the site passed last: the likeliest, others, and any other.
+    pub usual: Arrival,
     pub arrivals: Box<[Arrival]>,
     pub lines: Lines,
     /// The instruction of the original at which a line step happens here, before the action.
@@ -29,6 +33,8 @@ pub struct Site {
     pub stores_early: bool,
     /// What the action found out last time, for as long as `key` stays the same.
     pub cache: Cell<Cache>,
+    /// Where the latest two classes keep the attribute that it stores.
+    pub locations: Cell<[Location; 2]>,
     /// The latest callee whose parameters the call's arguments were seen to fit.
     pub fitted: Cell<usize>,
 }
@@ -195,6 +201,8 @@ impl Site {
             number: u32::MAX,
             is_silent: false,
             has_silent_sequel: false,
+            most_stores: 0,
+            usual: Arrival { from: u32::MAX - 1, lines: Lines::default() },
             arrivals: Box::new([]),
             lines: Lines::default(),
             line,
@@ -203,14 +211,25 @@ impl Site {
             stores: Box::new([]),
             stores_early: false,
             cache: Cell::default(),
+            locations: Cell::new([Location::NONE; 2]),
             fitted: Cell::new(0),
         }
     }
 
-    /// The steps from `previous` to here, if silent sites lie between or this is one.
+    /// The steps from `previous` to here, if it is known to lead here.
     #[inline(always)]
     pub fn lines_after(&self, previous: &Site) -> Option<&Lines> {
+        if self.usual.from == previous.number {
+            return Some(&self.usual.lines);
+        }
+        std::hint::cold_path();
         let arrival = self.arrivals.iter().find(|arrival| arrival.from == previous.number);
         arrival.map(|arrival| &arrival.lines)
+    }
+
+    /// Forgets what it found out in an earlier recording.
+    pub fn forget(&self) {
+        self.cache.set(Cache::default());
+        self.locations.set([Location::NONE; 2]);
     }
 }

@@ -6,6 +6,7 @@ use ttd_format::CodeId;
 use ttd_format::meta::{Code, Slot, Span};
 
 use crate::cpython::{CodeObj, Frame, Obj};
+use crate::heap::quick::Opening;
 use crate::instrument::{self, Counterpart, Error, Role};
 use crate::log::MOST_VALUES;
 use crate::site::{Action, Site, Source, Store};
@@ -34,6 +35,7 @@ pub struct Unit {
     pub flags: u32,
     /// A function that [`crate::quick`] can enter, and the interpreter inline.
     pub is_plain_function: bool,
+    pub opening: Cell<Opening>,
     pub arity: Option<usize>,
     /// The units at the copy's start that the hook skips.
     pub prologue: usize,
@@ -99,6 +101,7 @@ impl Unit {
             is_plain_function: code.is_function()
                 && listed_slots <= MOST_VALUES
                 && !code.may_collect_at_call(),
+            opening: Cell::new(Opening::none()),
             arity: code.arity(),
             prologue: 0,
             listed_slots,

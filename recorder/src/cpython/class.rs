@@ -52,6 +52,10 @@ impl Member {
         instance.read(self.offset)
     }
 
+    pub fn offset(self) -> u32 {
+        self.offset as u32
+    }
+
     /// Whether `descriptor` is the one that stores into this member.
     pub fn is_set_by(self, descriptor: Obj) -> bool {
         const READ_ONLY: i32 = 1;
@@ -75,6 +79,12 @@ impl Obj {
     #[inline(always)]
     pub fn as_class(self) -> Option<Class> {
         (self.class().flags() & TYPE_SUBCLASS != 0).then_some(Class(self))
+    }
+
+    /// `offset` is that of a [`Member`] of its class.
+    #[inline(always)]
+    pub fn member_at(self, offset: u32) -> Obj {
+        self.read(offset as usize)
     }
 
     /// Finds the attributes without making a dict for them.

@@ -12,6 +12,7 @@ use super::{Frame, Obj, Thread, stack};
 /// What an entry into the interpreter loop takes from the C recursion count of 3.12 and 3.13.
 const C_RECURSION_UNITS: i32 = 2;
 
+pub(super) const ENTRY: Evaluator = entry;
 static PREVIOUS: GilCell<Evaluator> = GilCell::new(entry);
 
 pub fn install() {
@@ -19,10 +20,10 @@ pub fn install() {
     unsafe {
         let interpreter = ffi::PyInterpreterState_Get();
         let current = (symbols().evaluator)(interpreter);
-        if current as usize != entry as Evaluator as usize {
+        if current as usize != ENTRY as usize {
             PREVIOUS.set(current);
             (symbols().set_evaluator)(interpreter, entry);
-            super::inlining::prepare(entry, current);
+            super::inlining::prepare(current);
         }
     }
 }
@@ -32,7 +33,7 @@ pub fn uninstall() {
     // SAFETY: the GIL is held.
     unsafe {
         let interpreter = ffi::PyInterpreterState_Get();
-        if (symbols().evaluator)(interpreter) as usize == entry as Evaluator as usize {
+        if (symbols().evaluator)(interpreter) as usize == ENTRY as usize {
             (symbols().set_evaluator)(interpreter, PREVIOUS.get());
         }
     }

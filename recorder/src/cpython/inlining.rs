@@ -8,6 +8,7 @@ use std::ffi::c_void;
 
 use pyo3::ffi;
 
+use super::eval::ENTRY;
 use super::global::GilCell;
 use super::layout::{FUNCTION_CODE, layout};
 use super::object::{read, write};
@@ -17,16 +18,16 @@ use crate::unit::Unit;
 
 /// Stands in for the interpreter's evaluator while calls may not be inlined.
 static NO_EVALUATOR: usize = 0;
-/// Where the interpreter keeps its evaluator, and ours.
+/// Where the interpreter keeps its evaluator.
 static PLACE: GilCell<*const usize> = GilCell::new(&NO_EVALUATOR);
-static OURS: GilCell<usize> = GilCell::new(1);
 static UNDER_WAY: GilCell<Option<(Obj, &'static Unit)>> = GilCell::new(None);
 
-/// `ours` has just become the evaluator, in place of `previous`.
-pub(super) fn prepare(ours: Evaluator, previous: Evaluator) {
+/// Ours has just become the evaluator, in place of `previous`.
+pub(super) fn prepare(previous: Evaluator) {
     // SAFETY: only the address is used.
     let default = unsafe { find::<usize>(&[c"_PyEval_EvalFrameDefault"]) }.ok();
     PLACE.set(&NO_EVALUATOR);
+    let ours = ENTRY;
     // Another tool's evaluator must see every frame. A JIT would run the original's instructions.
     if default != Some(previous as usize) || has_jit() {
         return;
@@ -45,7 +46,6 @@ pub(super) fn prepare(ours: Evaluator, previous: Evaluator) {
         (interpreter as usize..).step_by(size_of::<usize>()).find(is_field)
     };
     PLACE.set(place.map_or(&raw const NO_EVALUATOR, |place| place as _));
-    OURS.set(ours as usize);
 }
 
 fn has_jit() -> bool {
@@ -71,7 +71,7 @@ pub fn begin(caller: Frame, function: Obj, unit: &'static Unit) -> bool {
         0 => caller.is_exposed(),
         offset => caller.code().0.read::<usize>(offset) != 0,
     };
-    if is_watched || read::<usize>(PLACE.get() as usize) != OURS.get() {
+    if is_watched || read::<usize>(PLACE.get() as usize) != ENTRY as usize {
         return false;
     }
     write(PLACE.get() as usize, 0usize);
@@ -86,7 +86,7 @@ pub fn begin(caller: Frame, function: Obj, unit: &'static Unit) -> bool {
 pub fn end() -> Option<&'static Unit> {
     let (function, unit) = UNDER_WAY.get()?;
     UNDER_WAY.set(None);
-    write(PLACE.get() as usize, OURS.get());
+    write(PLACE.get() as usize, ENTRY as usize);
     function.write(FUNCTION_CODE, unit.original);
     Some(unit)
 }

@@ -15,7 +15,8 @@ use super::disguise::unlist;
 use super::global::GilCell;
 use super::layout::layout;
 use super::{Frame, Obj, Owned, Thread, known, quietly};
-use crate::checkpoint;
+use crate::checkpoint::{self, Checkpoint};
+use crate::log::MOST_VALUES;
 use crate::site::{Action, Site};
 
 #[repr(C)]
@@ -62,28 +63,36 @@ impl Visit {
     }
 }
 
-type Negate = extern "C" fn(&'static Probe) -> Obj;
+type Negate = extern "C" fn(Visit) -> Obj;
 
-/// A type for each entry point, so that the interpreter's dispatch is the only one.
-const ENTRY_POINTS: [Negate; 9] = [line, leave, call, attribute, item, store, other, raised, enter];
-static CLASSES: [GilCell<Obj>; 9] = [const { GilCell::new(Obj::NULL) }; 9];
+/// A type for each entry point in use, so that the interpreter's dispatch is the only one.
+static CLASSES: [GilCell<(usize, Obj)>; 24] = [const { GilCell::new((0, Obj::NULL)) }; 24];
 
-macro_rules! entry_points {
-    ($($name:ident),*) => {$(
-        extern "C" fn $name(probe: &'static Probe) -> Obj {
-            checkpoint::$name(Visit(probe))
+fn entry_point(site: &Site) -> Negate {
+    fn by_stores<C: Checkpoint>(site: &Site) -> Negate {
+        match site.most_stores {
+            0 => checkpoint::reach::<C, 0>,
+            1 => checkpoint::reach::<C, 1>,
+            _ => checkpoint::reach::<C, MOST_VALUES>,
         }
-    )*};
+    }
+    match site.action {
+        Action::None => by_stores::<checkpoint::Line>(site),
+        Action::Return { .. } | Action::ReturnConstant { .. } => by_stores::<checkpoint::Leave>(site),
+        Action::Call(_) => by_stores::<checkpoint::Call>(site),
+        Action::Attribute { .. } => by_stores::<checkpoint::Attribute>(site),
+        Action::Item { .. } => by_stores::<checkpoint::Item>(site),
+        Action::Enter => crate::hook::inlined,
+        Action::Raised { .. } | Action::Unwind { .. } => raised,
+        Action::Handler | Action::Reraise { .. } | Action::AfterCall => {
+            checkpoint::reach::<checkpoint::Control, MOST_VALUES>
+        }
+        _ => checkpoint::reach::<checkpoint::OtherStore, MOST_VALUES>,
+    }
 }
 
-entry_points!(line, leave, call, attribute, item, store, other);
-
-extern "C" fn enter(probe: &'static Probe) -> Obj {
-    crate::hook::inlined(Visit(probe))
-}
-
-extern "C" fn raised(probe: &'static Probe) -> Obj {
-    checkpoint::raised(Thread::current().frame(), probe.site)
+extern "C" fn raised(visit: Visit) -> Obj {
+    checkpoint::raised(Thread::current().frame(), visit.site())
 }
 
 /// The first of the probes that are free for reuse.
@@ -91,7 +100,7 @@ static RETIRED: GilCell<usize> = GilCell::new(0);
 
 /// Takes back the probes among the constants of a copy that is being freed.
 pub(super) fn retire(constants: &[Obj]) {
-    let is_probe = |constant: &&Obj| CLASSES.iter().any(|class| class.get() == constant.class().0);
+    let is_probe = |constant: &&Obj| CLASSES.iter().any(|class| class.get().1 == constant.class().0);
     for constant in constants.iter().rev().take_while(is_probe) {
         // SAFETY: its class says that it is a probe, and those are never freed.
         unsafe { &*(constant.address() as *const Probe) }.place.set(RETIRED.get());
@@ -99,13 +108,11 @@ pub(super) fn retire(constants: &[Obj]) {
     }
 }
 
-fn class(entry_point: usize) -> Option<Obj> {
-    if CLASSES[entry_point].get().is_null() {
-        let mut slots = [
-            (ffi::Py_nb_negative, ENTRY_POINTS[entry_point] as *mut c_void),
-            (0, std::ptr::null_mut()),
-        ]
-        .map(|(slot, pfunc)| ffi::PyType_Slot { slot, pfunc });
+fn class(entry_point: Negate) -> Option<Obj> {
+    let class = CLASSES.iter().find(|class| [0, entry_point as usize].contains(&class.get().0))?;
+    if class.get().1.is_null() {
+        let mut slots = [(ffi::Py_nb_negative, entry_point as *mut c_void), (0, std::ptr::null_mut())]
+            .map(|(slot, pfunc)| ffi::PyType_Slot { slot, pfunc });
         let mut specification = ffi::PyType_Spec {
             name: c"ttd.Probe".as_ptr(),
             basicsize: size_of::<Probe>() as _,
@@ -114,26 +121,16 @@ fn class(entry_point: usize) -> Option<Obj> {
             slots: slots.as_mut_ptr(),
         };
         // SAFETY: the rule; the slots have the signatures that their numbers call for.
-        CLASSES[entry_point]
-            .set(Obj(quietly(|| unsafe { ffi::PyType_FromSpec(&mut specification) })));
-        CLASSES[entry_point].get().non_null().into_iter().for_each(unlist);
+        let made = Obj(quietly(|| unsafe { ffi::PyType_FromSpec(&mut specification) })).non_null()?;
+        unlist(made);
+        class.set((entry_point as usize, made));
     }
-    CLASSES[entry_point].get().non_null()
+    Some(class.get().1)
 }
 
 /// A probe for `site`, which must last until the probe is retired.
 pub fn new(site: &Site) -> Option<Owned> {
-    let class = class(match site.action {
-        Action::None => 0,
-        Action::Enter => 8,
-        Action::Raised { .. } | Action::Unwind { .. } => 7,
-        Action::Return { .. } | Action::ReturnConstant { .. } => 1,
-        Action::Call(_) => 2,
-        Action::Handler | Action::Reraise { .. } | Action::AfterCall => 6,
-        Action::Attribute { .. } => 3,
-        Action::Item { .. } => 4,
-        _ => 5,
-    })?;
+    let class = class(entry_point(site))?;
     let immortal = if layout().minor == 11 { 1 << 30 } else { known().none.read(0) };
     // SAFETY: only the copy reaches the probe, and it owns the unit that owns the site.
     let site = unsafe { &*std::ptr::from_ref(site) };

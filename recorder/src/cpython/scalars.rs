@@ -73,8 +73,10 @@ impl Obj {
         let tag: u64 = self.read(SIZE);
         if tag & layout().unusual_int_bits == 0 {
             // 3.11's zero has no digit.
-            return Some(if tag == 0 { 0 } else { self.read::<u32>(DIGITS).into() });
+            let digit = self.read::<u32>(DIGITS).into();
+            return Some(std::hint::select_unpredictable(tag == 0, 0, digit));
         }
+        std::hint::cold_path();
         let (sign, count) = self.int_shape();
         let digit = |index: usize| i64::from(self.read::<u32>(DIGITS + 4 * index));
         let magnitude = match count {

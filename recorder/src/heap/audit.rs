@@ -27,6 +27,8 @@ pub struct Audit {
     pub(super) budget: Budget,
     /// The elements of all entries.
     pub(super) elements: usize,
+    /// The size from which an object was last found not to be worth noticing.
+    pub(super) too_large_to_notice: usize,
     search: u32,
     pending: VecDeque<(Obj, u8)>,
     /// The horizon of the last sweep, unless unrecorded code has run since.
@@ -142,6 +144,7 @@ impl Heap {
     pub fn cross_in(&mut self, exposed: [&[Handle]; 2]) {
         self.epoch = self.epoch.wrapping_add(1);
         self.audit.swept_to = None;
+        self.review_noticing();
         if self.try_sweep(Purse::Sweep, 1) {
             return;
         }
@@ -206,9 +209,15 @@ impl Heap {
         let entry = &self.entries[index];
         if entry.flags.frozen {
             self.entries[index].epoch = self.epoch;
-        } else if RESERVE + (entry.size() + VISIT) * 64 <= self.balance(Purse::Search) {
+        } else if entry.size() < self.review_noticing() {
             self.charged(Purse::Search, |heap| heap.check(index));
         }
+    }
+
+    fn review_noticing(&mut self) -> usize {
+        let share = self.balance(Purse::Search).saturating_sub(RESERVE) / 64;
+        self.audit.too_large_to_notice = share.saturating_sub(VISIT);
+        self.audit.too_large_to_notice
     }
 
     /// Compares what can be reached from `roots`, nearest first, and lists it in `found`.

@@ -27,11 +27,21 @@ impl Elements {
     }
 
     #[inline(always)]
+    pub fn get(&self, part: Part, position: usize) -> Option<u64> {
+        self.words.get(self.offset(part, position)?).copied()
+    }
+
+    #[inline(always)]
     pub fn get_mut(&mut self, part: Part, position: usize) -> Option<&mut u64> {
+        let offset = self.offset(part, position)?;
+        self.words.get_mut(offset)
+    }
+
+    #[inline(always)]
+    fn offset(&self, part: Part, position: usize) -> Option<usize> {
         match part {
-            Part::Fields if position >= self.fields as usize => None,
-            Part::Fields => self.words.get_mut(position),
-            Part::Items => self.words.get_mut(self.first_item as usize + position),
+            Part::Fields => Some(position).filter(|&position| position < self.fields as usize),
+            Part::Items => Some(self.first_item as usize + position),
         }
     }
 

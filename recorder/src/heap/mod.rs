@@ -36,7 +36,7 @@ use crate::cpython::{Obj, Owned};
 use crate::log::Log;
 use addresses::Addresses;
 use elements::Elements;
-pub use place::Place;
+pub use place::{Location, Place};
 pub use see::{Seen, Tag, Writer};
 
 /// How many more levels of a library's objects are captured. At 0 an object has only its type.

@@ -9,7 +9,7 @@ use super::{FULL, Heap, Index, Reach};
 use crate::cpython::array::Packed;
 use crate::cpython::{Class, Dict, Lookup, Obj, Storage, known};
 use crate::edits::Edit;
-use crate::site::{Cache, Site};
+use crate::site::Site;
 
 /// An element that a store is certain to set.
 #[derive(Clone, Copy)]
@@ -50,12 +50,7 @@ impl Heap {
     fn is_logged(&mut self, index: Index, part: Part, position: usize, value: Obj) -> bool {
         let fingerprint = self.see(value, 0).fingerprint();
         let entry = &self.entries[index];
-        let logged = if part == Part::Fields {
-            entry.elements.fields().get(position)
-        } else {
-            entry.elements.items().get(position)
-        };
-        !entry.flags.suspect && logged.copied().unwrap_or(0) == fingerprint
+        !entry.flags.suspect && entry.elements.get(part, position).unwrap_or(0) == fingerprint
     }
 
     #[inline(always)]
@@ -105,24 +100,16 @@ impl Heap {
         site: &Site,
     ) -> Option<Place> {
         let class = owner.class();
-        let Location { position, members, reach } =
-            Location::cached(site, class).or_else(|| {
-                site.cache.set(self.locate_attribute(index, owner, name)?);
-                Some(Location::unpack(site.cache.get().value))
-            })?;
-        let old = match (Location::key_slot(position, members), owner.storage()) {
-            (Some(slot), Storage::Inline(values)) if values.has_room_for(slot) => values.get(slot),
-            (Some(_), _) => return None,
-            (None, _) => {
-                let shape = self.shape_of(class);
-                self.shapes[shape].members[position - field::ATTRIBUTES].of(owner)
-            }
-        };
-        self.place(index, Part::Fields, position, old, reach)
+        let location = Location::cached(site, class).or_else(|| {
+            let found = self.locate_attribute(index, owner, name)?;
+            site.locations.set([found, site.locations.get()[0]]);
+            Some(found)
+        })?;
+        self.place(index, Part::Fields, location.position(), location.value_in(owner)?, location.reach)
     }
 
     #[inline(never)]
-    fn locate_attribute(&mut self, index: Index, owner: Obj, name: Obj) -> Option<Cache> {
+    fn locate_attribute(&mut self, index: Index, owner: Obj, name: Obj) -> Option<Location> {
         let class = owner.class();
         if !class.sets_attributes_like(known().object) || !class.is_python_class() {
             return None;
@@ -130,20 +117,21 @@ impl Heap {
         let (descriptor, shape) = (class.lookup(name), self.shape_of(class));
         let members = &self.shapes[shape].members;
         let count = members.len();
-        let slot = if !descriptor.is_null() && descriptor.class().is_data_descriptor() {
-            members.iter().position(|member| member.is_set_by(descriptor))?
+        let (slot, storage) = if !descriptor.is_null() && descriptor.class().is_data_descriptor() {
+            let slot = members.iter().position(|member| member.is_set_by(descriptor))?;
+            (slot, Within::Member(members[slot].offset()))
         } else {
             let keys = class.shared_keys()?;
             let Lookup::Slot(slot) = keys.lookup(name, name.plain_hash()?) else { return None };
             self.name_shared_keys(class, shape);
-            count + slot
+            (count + slot, Within::Values(slot as u32))
         };
-        let location = Location {
-            position: field::ATTRIBUTES + slot,
-            members: count,
+        Some(Location {
+            version: class.version(),
+            position: (field::ATTRIBUTES + slot) as u32,
+            within: storage,
             reach: self.attribute_reach(index, shape).1,
-        };
-        Some(Cache { key: class.version() as usize, value: location.pack() })
+        })
     }
 
     /// Where a store into any other attribute will show.
@@ -201,32 +189,49 @@ pub(super) fn list_position(list: Obj, key: Obj, logged: usize) -> Option<usize>
     (position < logged && logged == list.size()).then_some(position)
 }
 
-/// Where an attribute is among an instance's fields, small enough for a site's cache.
-pub(super) struct Location {
-    pub position: usize,
-    pub members: usize,
-    pub reach: Reach,
+/// Where an attribute is, for as long as the instance's class has this version.
+#[derive(Clone, Copy)]
+pub struct Location {
+    version: u32,
+    position: u32,
+    within: Within,
+    pub(super) reach: Reach,
+}
+
+#[derive(Clone, Copy)]
+enum Within {
+    /// At this offset in the instance.
+    Member(u32),
+    /// At this slot of its class's shared keys.
+    Values(u32),
 }
 
 impl Location {
-    #[inline(always)]
-    pub fn cached(site: &Site, class: Class) -> Option<Self> {
-        let Cache { key, value } = site.cache.get();
-        (key == class.version() as usize && key != 0).then(|| Self::unpack(value))
-    }
-
-    /// Its place among the class's shared keys, unless it is a member.
-    #[inline(always)]
-    pub fn key_slot(position: usize, members: usize) -> Option<usize> {
-        position.checked_sub(field::ATTRIBUTES + members)
-    }
-
-    fn pack(self) -> usize {
-        self.position << 36 | self.members << 8 | usize::from(self.reach)
-    }
+    pub const NONE: Self = Self { version: 0, position: 0, within: Within::Values(0), reach: 0 };
 
     #[inline(always)]
-    fn unpack(bits: usize) -> Self {
-        Self { position: bits >> 36, members: bits >> 8 & 0xfff_ffff, reach: bits as Reach }
+    pub(super) fn cached(site: &Site, class: Class) -> Option<Self> {
+        let version = Some(class.version()).filter(|&version| version != 0)?;
+        let [latest, earlier] = site.locations.as_array_of_cells();
+        let found = if latest.get().version == version { latest } else { earlier };
+        Some(found.get()).filter(|location| location.version == version)
+    }
+
+    /// Among the instance's fields.
+    #[inline(always)]
+    pub(super) fn position(self) -> usize {
+        self.position as usize
+    }
+
+    /// What is there now, or null. `None` if this instance keeps its attributes elsewhere.
+    #[inline(always)]
+    pub(super) fn value_in(self, owner: Obj) -> Option<Obj> {
+        match self.within {
+            Within::Member(offset) => Some(owner.member_at(offset)),
+            Within::Values(slot) => match owner.storage() {
+                Storage::Inline(values) if values.has_room_for(slot as usize) => Some(values.get(slot as usize)),
+                _ => None,
+            },
+        }
     }
 }

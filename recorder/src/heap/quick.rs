@@ -1,13 +1,16 @@
 //! The heap's share of [`crate::quick`]: values and stores that need no more than a lookup.
 
+use std::cell::Cell;
+
 use ttd_format::object::{Kind, field};
-use ttd_format::{ObjectId, Part, Token, Value};
+use ttd_format::{CodeId, ObjectId, Part, Prepared, Token};
 
 use super::addresses::Addresses;
+use super::audit::Audit;
 use super::fingerprint::hash;
 use super::long_text::SHORT;
 use super::place::{Location, list_position};
-use super::{Entries, Entry, FULL, Heap, Seen, Tag, Writer};
+use super::{Entries, Entry, FULL, Handle, Heap, Index, Seen, Tag, Writer};
 use crate::cpython::{Obj, Storage, known};
 use crate::log::{Pen, Texts};
 use crate::quick::require;
@@ -22,6 +25,7 @@ pub struct Sight<'a> {
     addresses: &'a Addresses,
     entries: &'a mut Entries,
     epoch: u32,
+    too_large_to_notice: &'a usize,
     texts: &'a Texts,
     longest_text: usize,
     /// Hashing takes registers, so the leanest checkpoints leave it out.
@@ -58,7 +62,13 @@ impl Sight<'_> {
     /// As [`Heap::see_afresh`]. `then` is compiled once for each type, so need not ask which.
     #[inline(always)]
     pub fn see_then(&self, object: Obj, then: impl FnMut(Seen) -> Option<()>) -> Option<()> {
-        self.see_if(object, |entry| entry.epoch == self.epoch, then)
+        let is_fit = |entry: &Entry| {
+            entry.epoch == self.epoch || {
+                std::hint::cold_path();
+                entry.flags.frozen || entry.size() >= *self.too_large_to_notice
+            }
+        };
+        self.see_if(object, is_fit, then)
     }
 
     /// The same for [`Heap::see`].
@@ -91,17 +101,28 @@ impl Sight<'_> {
     }
 
     #[inline(always)]
-    pub fn see_namespace(&self, namespace: Obj) -> Option<ObjectId> {
-        self.entry(namespace).map(|entry| entry.id)
+    pub fn is_current(&self, opening: &Opening, globals: Obj) -> bool {
+        opening.is_current(self.entries, globals)
     }
 }
 
-impl Pen<'_> {
-    /// The first two values of a function's frame.
+/// The start of the steps that call a function, which is the same while its globals are.
+#[derive(Clone, Copy)]
+pub struct Opening {
+    globals: Handle,
+    pub tokens: Prepared,
+}
+
+impl Opening {
     #[inline(always)]
-    pub fn write_namespaces(&mut self, globals: ObjectId) {
-        self.encoder.value(Value::Object(globals));
-        self.encoder.value(Value::Unbound);
+    fn is_current(&self, entries: &Entries, globals: Obj) -> bool {
+        let entry = entries.0.get(self.globals.index.0 as usize);
+        entry.is_some_and(|entry| entry.object == globals && entry.id == self.globals.id)
+    }
+
+    pub fn none() -> Self {
+        let globals = Handle { index: Index(u32::MAX), id: ObjectId(0), glance: 0 };
+        Self { globals, tokens: Prepared::default() }
     }
 }
 
@@ -111,11 +132,22 @@ impl Heap {
     pub fn quickly(&mut self) -> Option<Quick<'_>> {
         debug_assert!(!self.has_queue());
         let (pen, texts) = self.log.pen()?;
-        let Self { addresses, entries, epoch, .. } = self;
+        let Self { addresses, entries, epoch, audit: Audit { too_large_to_notice, .. }, .. } = self;
         let longest_text = SHORT.min(self.limits.text);
         let sight =
-            Sight { addresses, entries, epoch: *epoch, texts, longest_text, sees_texts: true };
+            Sight { addresses, entries, epoch: *epoch, too_large_to_notice, texts, longest_text, sees_texts: true };
         Some(Quick { pen, sight })
+    }
+
+    /// Readies `opening` for more calls like one that has listed `count` values.
+    #[inline(always)]
+    pub fn prepare(&self, opening: &Cell<Opening>, code: CodeId, count: u32, globals: Obj) {
+        if !opening.get().is_current(&self.entries, globals)
+            && let Some(index) = self.find(globals)
+            && let Some(tokens) = Prepared::rest_of_call(code, count, self.entries[index].id)
+        {
+            opening.set(Opening { globals: self.handle(index), tokens });
+        }
     }
 
     /// Logs an instance of the program's own that is new and has no attributes yet, as it is when
@@ -186,48 +218,53 @@ impl Heap {
 
     #[inline(always)]
     pub fn store_attribute_quickly(&mut self, owner: Obj, site: &Site, value: Obj) -> Option<()> {
-        let Location { position, members, reach } = Location::cached(site, owner.class())?;
-        if let Some(slot) = Location::key_slot(position, members) {
-            require(
-                matches!(owner.storage(), Storage::Inline(values) if values.has_room_for(slot)),
-            )?;
-        }
-        require(reach == FULL)?;
-        self.store_quickly(owner, Part::Fields, value, |_| Some(position))
+        let location = Location::cached(site, owner.class())?;
+        require(location.reach == FULL)?;
+        let old = location.value_in(owner)?;
+        self.store_quickly(owner, Part::Fields, value, #[inline(always)] |_| Some((location.position(), old)))
     }
 
     #[inline(always)]
     pub fn store_item_quickly(&mut self, owner: Obj, key: Obj, value: Obj) -> Option<()> {
         require(owner.is(known().list) && key.is(known().int))?;
-        self.store_quickly(
-            owner,
-            Part::Items,
-            value,
-            #[inline(always)]
-            |entry| list_position(owner, key, entry.elements.items().len()),
-        )
+        self.store_quickly(owner, Part::Items, value, #[inline(always)] |entry| {
+            let position = list_position(owner, key, entry.elements.items().len())?;
+            Some((position, *owner.list().get(position)?))
+        })
     }
 
+    /// `locate` gives the position, and what is there now.
     #[inline(always)]
     fn store_quickly(
         &mut self,
         owner: Obj,
         part: Part,
         value: Obj,
-        locate: impl FnOnce(&Entry) -> Option<usize>,
+        locate: impl FnOnce(&Entry) -> Option<(usize, Obj)>,
     ) -> Option<()> {
         let chunk = self.log.chunk;
         let Quick { mut pen, sight } = self.quickly()?;
-        let seen = sight.see_result(value)?;
-        let entry = sight.entries.0.get_mut(sight.addresses.get(owner.address())?.0 as usize)?;
-        require(entry.reach == FULL && entry.is_trusted(sight.epoch) && entry.chunk == chunk)?;
-        let position = locate(entry)?;
-        let logged = entry.elements.get_mut(part, position)?;
-        if std::mem::replace(logged, seen.fingerprint()) != seen.fingerprint() {
-            pen.put(Token::Set { object: entry.id, part, index: position as u32 });
+        let index = sight.addresses.get(owner.address())?.0 as usize;
+        let entry = sight.entries.0.get(index)?;
+        require(entry.reach == FULL && entry.chunk == chunk && !entry.flags.suspect)?;
+        let (position, old) = locate(entry)?;
+        let logged = entry.elements.get(part, position)?;
+        if entry.epoch != sight.epoch {
+            std::hint::cold_path();
+            require(sight.see_result(old)?.fingerprint() == logged)?;
+        }
+        pen.put(Token::Set { object: entry.id, part, index: position as u32 });
+        let mut fingerprint = 0;
+        sight.see_result_then(value, #[inline(always)] |seen| {
             pen.write(seen);
-            pen.keep(0);
+            fingerprint = seen.fingerprint();
+            Some(())
+        })?;
+        if fingerprint != logged {
+            let entry = sight.entries.0.get_mut(index)?;
+            *entry.elements.get_mut(part, position)? = fingerprint;
             entry.wear = entry.wear.saturating_add(1);
+            pen.keep(0);
         }
         Some(())
     }

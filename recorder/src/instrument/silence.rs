@@ -111,7 +111,9 @@ pub fn apply(copy: Program, sites: &mut Sites, regions: &[Region]) -> (Program, 
     for start in starts {
         for Way { end, passed } in ways(start, regions, &silent).unwrap_or_default() {
             sites[start].1.has_silent_sequel |= silent[end];
-            if silent[end] || !passed.is_empty() {
+            let stores = sites[start].1.stores.len();
+            sites[end].1.most_stores = sites[end].1.most_stores.max(stores);
+            if silent[end] || !passed.is_empty() || arrivals[end].is_empty() {
                 let lines = passed.iter().chain([&end]).filter_map(|&site| sites[site].1.line);
                 arrivals[end].push(Arrival { from: start as u32, lines: Lines::new(lines) });
             }
@@ -121,7 +123,9 @@ pub fn apply(copy: Program, sites: &mut Sites, regions: &[Region]) -> (Program, 
     for (number, ((index, site), arrivals)) in sites.iter_mut().zip(arrivals).enumerate() {
         let Site { is_silent, lines, line, .. } = site;
         (*is_silent, *lines) = (silent[number], Lines::new(*line));
-        (site.number, site.arrivals) = (number as u32, arrivals.into());
+        let mut arrivals = arrivals.into_iter();
+        site.usual = arrivals.next().unwrap_or(site.usual);
+        (site.number, site.arrivals) = (number as u32, arrivals.collect());
         if site.is_silent {
             is_kept[*index - 1..=*index + 1].fill(false);
         }
