@@ -89,7 +89,8 @@ impl Sink for Vec<u8> {
 /// A few short tokens, encoded once to be written many times.
 #[derive(Clone, Copy, Default)]
 pub struct Prepared {
-    bytes: [u8; 16],
+    /// Two words, so that a copy travels in registers.
+    words: [u64; 2],
     length: u8,
 }
 
@@ -102,7 +103,7 @@ impl Prepared {
         encoder.value(Value::Object(globals));
         encoder.value(Value::Unbound);
         let (mut prepared, rest) = (Self::default(), &encoder.sink[2..]);
-        (rest.len() <= prepared.bytes.len()).then(|| {
+        (rest.len() <= size_of_val(&prepared.words)).then(|| {
             prepared.write_all(rest);
             prepared
         })
@@ -116,8 +117,10 @@ impl Sink for Prepared {
 
     /// Panics past 16 bytes.
     fn write_all(&mut self, bytes: &[u8]) {
-        self.bytes[self.length.into()..][..bytes.len()].copy_from_slice(bytes);
-        self.length += bytes.len() as u8;
+        for &byte in bytes {
+            self.words[usize::from(self.length / 8)] |= u64::from(byte) << (self.length % 8 * 8);
+            self.length += 1;
+        }
     }
 }
 
@@ -148,6 +151,13 @@ fn put_number(room: &mut [u8; TOKEN_ROOM], mut at: usize, mut number: u64) -> us
         let spread = number + (number & !0x7f) + 0x80;
         room[at..at + 2].copy_from_slice(&(spread as u16).to_le_bytes());
         return at + 2;
+    }
+    if number < 1 << 28 && at < TOKEN_ROOM - 4 {
+        let spread = (0..3).fold(number, |spread, group| spread + (spread & !0 << (7 + 8 * group)));
+        let is_long = number >= 1 << 21;
+        let marks = if is_long { 0x80_8080 } else { 0x8080 };
+        room[at..at + 4].copy_from_slice(&(spread as u32 | marks).to_le_bytes());
+        return at + 3 + usize::from(is_long);
     }
     while number >= 0x80 {
         room[at % TOKEN_ROOM] = number as u8 | 0x80;
@@ -271,7 +281,8 @@ impl<S: Sink> Encoder<S> {
         self.sink.write(
             #[inline(always)]
             |room| {
-                room[..tokens.bytes.len()].copy_from_slice(&tokens.bytes);
+                room[..8].copy_from_slice(&tokens.words[0].to_le_bytes());
+                room[8..16].copy_from_slice(&tokens.words[1].to_le_bytes());
                 tokens.length.into()
             },
         );

@@ -3,10 +3,10 @@
 use ttd_format::meta::{Announcement, Code};
 
 use crate::cpython::{CodeObj, Dict, Frame, Mark, Obj, bypass, known};
+use crate::heap::quick::Opening;
 use crate::recorder::{Recorder, number};
 use crate::select::File;
 use crate::site::Site;
-use crate::heap::quick::Opening;
 use crate::unit::Unit;
 use crate::{cells, instrument};
 
@@ -45,7 +45,7 @@ impl Recorder {
             return unit.is_recorded();
         }
         unit.sites.iter().for_each(Site::forget);
- unit.opening.set(Opening::none());
+        unit.opening.set(Opening::none());
         let provenance = self.select(caller, frame);
         provenance.and_then(|provenance| self.enrol(frame, provenance, Ok(unit))).is_some()
     }

@@ -3,13 +3,13 @@
 use ttd_format::Token;
 
 use crate::callees::{Callees, Effect, Mutation, item_change, slice_change};
+use crate::calls::Calling;
 use crate::cpython::{Dict, Frame, Obj, Thread, known};
 use crate::edits::Edit;
 use crate::heap::touch::Change;
 use crate::heap::{FULL, Index, Place};
 use crate::recorder::Recorder;
 use crate::site::{Action, Cache, Call, Site, Source};
-use crate::stacks::Calling;
 
 fn is_plain_instance(object: Obj) -> bool {
     object.class().is_python_class() && object.class().native_base() == known().object

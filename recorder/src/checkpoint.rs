@@ -2,6 +2,7 @@
 
 use ttd_format::Token;
 
+use crate::calls::Calling;
 use crate::changes::unwrap;
 use crate::cpython::layout::layout;
 use crate::cpython::probe::Visit;
@@ -10,7 +11,7 @@ use crate::heap::FULL;
 use crate::log::MOST_VALUES;
 use crate::recorder::{Recorder, quickly, with_recorder};
 use crate::site::{Action, Site, Source, Store};
-use crate::stacks::{Activation, Calling};
+use crate::stacks::Activation;
 
 /// A kind of checkpoint, by what it does once it has logged what came before it.
 pub trait Checkpoint {
@@ -55,11 +56,14 @@ checkpoints! {
 #[inline(never)]
 pub extern "C" fn reach<C: Checkpoint, const STORES: usize>(visit: Visit) -> Obj {
     let mut has_passed = false;
-    let done = quickly(#[inline(always)] |recorder| {
-        recorder.pass_quickly::<STORES>(visit)?;
-        has_passed = true;
-        C::act_quickly(recorder, visit.site())
-    });
+    let done = quickly(
+        #[inline(always)]
+        |recorder| {
+            recorder.pass_quickly::<STORES>(visit)?;
+            has_passed = true;
+            C::act_quickly(recorder, visit.site())
+        },
+    );
     match done {
         Some(()) => visit.result(),
         None if STORES == 1 && !has_passed => reach::<C, MOST_VALUES>(visit),
@@ -69,11 +73,14 @@ pub extern "C" fn reach<C: Checkpoint, const STORES: usize>(visit: Visit) -> Obj
 
 #[inline(never)]
 extern "C" fn finish<C: Checkpoint>(visit: Visit, has_passed: bool) -> Obj {
-    with_recorder(#[inline(always)] |recorder| {
-        if has_passed || recorder.pass_with_care(visit, C::STEPS) {
-            C::act(recorder, recorder.top, visit.site());
-        }
-    });
+    with_recorder(
+        #[inline(always)]
+        |recorder| {
+            if has_passed || recorder.pass_with_care(visit, C::STEPS) {
+                C::act(recorder, recorder.top, visit.site());
+            }
+        },
+    );
     visit.result()
 }
 
@@ -96,7 +103,7 @@ impl Recorder {
     #[inline(always)]
     fn pass(&mut self, site: &'static Site, steps: u32, catch_up: impl FnOnce(&mut Self)) {
         let previous = self.stacks.top().site;
-        let lines = site.lines_after(previous).unwrap_or(&site.lines);
+        let lines = site.lines_after(previous);
         self.heap.log.begin_steps(u32::from(lines.count) + steps);
         catch_up(self);
         self.sync_variables(previous);

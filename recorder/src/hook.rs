@@ -5,12 +5,13 @@ use std::mem::ManuallyDrop;
 
 use ttd_format::{FrameId, Token};
 
+use crate::calls::Calling;
 use crate::cpython::probe::Visit;
 use crate::cpython::{CodeObj, Frame, Mark, Obj, Thread, eval, inlining};
 use crate::heap::Seen;
 use crate::pile::Card;
 use crate::recorder::{Recorder, quickly, with_recorder};
-use crate::stacks::{Activation, Calling};
+use crate::stacks::Activation;
 use crate::unit::Unit;
 
 #[inline(always)]

@@ -16,6 +16,7 @@
 
 mod admit;
 mod callees;
+mod calls;
 mod cells;
 mod changes;
 mod checkpoint;

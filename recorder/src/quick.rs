@@ -1,8 +1,8 @@
 //! The usual case of each checkpoint and of a call: the frame is the top one, nothing needs
 //! attention, and the values are numbers or objects that the log has.
 //!
-//! These neither call anything nor panic, so they need no stack frame and keep the log's cursor in
-//! a register. On meeting anything else they return `None`, with nothing half done, and the
+//! These neither run Python nor panic, so they need no guard, and they keep the log's cursor in a
+//! register. On meeting anything else they return `None`, with nothing half done, and the
 //! general code takes over.
 
 use std::sync::atomic::{Ordering, compiler_fence};
@@ -10,6 +10,7 @@ use std::sync::atomic::{Ordering, compiler_fence};
 use ttd_format::Token;
 
 use crate::callees::{Callees, Effect, Mutation};
+use crate::calls::Calling;
 use crate::cpython::probe::Visit;
 use crate::cpython::{CodeObj, Frame, Obj, known};
 use crate::heap::{Heap, Tag, Writer, quick::Quick};
@@ -17,7 +18,7 @@ use crate::log::{MOST_VALUES, Pen};
 use crate::pile::Card;
 use crate::recorder::Recorder;
 use crate::site::{Action, Site, Source};
-use crate::stacks::{Activation, Calling};
+use crate::stacks::Activation;
 use crate::unit::Unit;
 
 impl Recorder {
@@ -30,7 +31,7 @@ impl Recorder {
         let (site, previous) = (visit.site(), top.site);
         let pen = top.sync_quickly::<MOST>(&mut self.heap)?;
         top.site = site;
-        pen.keep_with(site.lines_after(previous).unwrap_or(&site.lines));
+        pen.keep_with(site.lines_after(previous));
         Some(())
     }
 
@@ -69,6 +70,15 @@ impl Recorder {
         let Action::Call(call) = site.action else { return None };
         let top = self.stacks.current.frames.top()?;
         let (callee, receiver) = call.callee(top.frame);
+        top.inline_again(callee, receiver)
+            .or_else(|| self.before_other_call(site, callee, receiver))
+    }
+
+    /// Apart, so that inlined calls do not pay for its registers.
+    #[inline(never)]
+    fn before_other_call(&mut self, site: &Site, callee: Obj, receiver: Obj) -> Option<()> {
+        let Action::Call(call) = site.action else { return None };
+        let top = self.stacks.current.frames.top()?;
         if top.before_python_call(call, callee, receiver).is_some() {
             return Some(());
         }
@@ -205,7 +215,7 @@ impl Recorder {
     }
 }
 
-/// Apart, so that other calls do not pay for its registers.
+/// Apart, so that pure calls do not pay for its registers.
 #[inline(never)]
 fn append(heap: &mut Heap, list: Obj, item: Obj) -> Option<()> {
     heap.append_quickly(list, item)

@@ -133,6 +133,7 @@ pub fn start(
     });
     set_session(Some(session));
     NUMBER.set(number() + 1);
+    crate::unit::start_generation();
     let earlier = SELECTION.take().and_then(|earlier| earlier.reuse_for(&selection));
     let selection = earlier.unwrap_or_else(|| {
         Mark::forget_skipped();

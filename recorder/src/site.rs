@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 
+use crate::calls::Inlined;
 use crate::cpython::{Frame, Obj, known};
 use crate::heap::Location;
 use crate::log::Lines;
@@ -37,6 +38,7 @@ pub struct Site {
     pub locations: Cell<[Location; 2]>,
     /// The latest callee whose parameters the call's arguments were seen to fit.
     pub fitted: Cell<usize>,
+    pub inlined: Cell<Inlined>,
 }
 
 #[derive(Clone, Copy)]
@@ -179,10 +181,8 @@ impl Call {
     /// What is called, and its receiver or null.
     #[inline(always)]
     pub fn callee(self, frame: Frame) -> (Obj, Obj) {
-        match [0, 1].map(|offset| frame.slot(self.first as usize + offset)) {
-            [Obj::NULL, callee] => (callee, Obj::NULL),
-            [callee, receiver] => (callee, receiver),
-        }
+        let [first, second] = [0, 1].map(|offset| frame.slot(self.first as usize + offset));
+        if first.is_null() { (second, Obj::NULL) } else { (first, second) }
     }
 }
 
@@ -213,18 +213,24 @@ impl Site {
             cache: Cell::default(),
             locations: Cell::new([Location::NONE; 2]),
             fitted: Cell::new(0),
+            inlined: Cell::new(Inlined::NONE),
         }
     }
 
     /// The steps from `previous` to here, if it is known to lead here.
     #[inline(always)]
-    pub fn lines_after(&self, previous: &Site) -> Option<&Lines> {
+    pub fn arrival_from(&self, previous: &Site) -> Option<&Lines> {
+        let mut arrivals = std::iter::once(&self.usual).chain(&self.arrivals);
+        arrivals.find(|arrival| arrival.from == previous.number).map(|arrival| &arrival.lines)
+    }
+
+    #[inline(always)]
+    pub fn lines_after(&self, previous: &Site) -> &Lines {
         if self.usual.from == previous.number {
-            return Some(&self.usual.lines);
+            return &self.usual.lines;
         }
         std::hint::cold_path();
-        let arrival = self.arrivals.iter().find(|arrival| arrival.from == previous.number);
-        arrival.map(|arrival| &arrival.lines)
+        self.arrival_from(previous).unwrap_or(&self.lines)
     }
 
     /// Forgets what it found out in an earlier recording.

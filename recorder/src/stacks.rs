@@ -5,8 +5,9 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use ttd_format::{FrameId, StrandId, Token};
 
+use crate::calls::Calling;
 use crate::cpython::context::Asyncio;
-use crate::cpython::{CodeObj, Frame, Mark, Obj, inlining, known};
+use crate::cpython::{Frame, Obj, known};
 use crate::heap::touch::Touch;
 use crate::heap::{FULL, Handle, Heap, Seen};
 use crate::log::Lines;
@@ -15,25 +16,6 @@ use crate::recorder::Recorder;
 use crate::site::{Action, Call, Site, Source};
 use crate::unit::Unit;
 use crate::variables::Shadow;
-
-/// What a frame's latest checkpoint, if it was a call's, found the callee to be.
-#[derive(Clone, Copy)]
-pub enum Calling {
-    Nothing,
-    /// A Python function that has yet to start, and the first stack slot of its arguments.
-    Function(Obj, u32),
-    StartedFunction,
-    Native {
-        callee: usize,
-        logged: bool,
-    },
-}
-
-/// Tells callees apart as far as the binding of a call's arguments goes.
-#[inline(always)]
-fn fitting(unit: &Unit, has_receiver: bool) -> usize {
-    std::ptr::from_ref(unit).addr() + usize::from(has_receiver)
-}
 
 pub struct Activation {
     pub frame: Frame,
@@ -70,58 +52,6 @@ impl Activation {
         Some(())
     }
 
-    /// Notes a call that is about to happen, unless the callee is no Python function or method.
-    #[inline(always)]
-    pub fn before_python_call(&mut self, call: Call, callee: Obj, receiver: Obj) -> Option<()> {
-        let is_method = callee.is(known().method);
-        let function = if is_method { callee.method_function() } else { callee };
-        function.is(known().function).then_some(())?;
-        let has_receiver = is_method || !receiver.is_null();
-        let count = call.operands as usize - 2 + usize::from(has_receiver);
-        if let Mark::Original(unit) = CodeObj(function.function_code()).mark()
-            && (call.is_positional() && unit.arity == Some(count)
-                || self.site.fitted.get() == fitting(unit, has_receiver))
-            && unit.is_plain_function
-            && unit.is_recorded()
-            && inlining::begin(self.frame, function, unit)
-        {
-            self.calling = Calling::StartedFunction;
-        } else {
-            let moves_receiver = !receiver.is_null() && Frame::rereads_receiver();
-            let skipped = if call.unpacks { call.operands } else { 2 - u32::from(moves_receiver) };
-            self.calling = Calling::Function(function, call.first + skipped);
-        }
-        Some(())
-    }
-
-    /// The call that its latest checkpoint saw coming, if `frame` is the callee's.
-    #[inline(always)]
-    pub fn call_of(&self, frame: Frame) -> Option<Call> {
-        match (self.calling, self.site.action) {
-            (Calling::Function(function, _), Action::Call(call))
-                if function == frame.function() =>
-            {
-                Some(call)
-            }
-            _ => None,
-        }
-    }
-
-    /// An inlined call would have moved the arguments, so that the callee can free them.
-    #[inline(always)]
-    pub fn pass_arguments(&mut self, callee: Frame, unit: Option<&Unit>) {
-        if let (Calling::Function(_, first), Action::Call(call)) = (self.calling, self.site.action)
-        {
-            if let Some(unit) = unit.filter(|_| !call.unpacks) {
-                self.site.fitted.set(fitting(unit, call.has_receiver(self.frame)));
-            }
-            self.calling = Calling::StartedFunction;
-            for slot in first..call.first + call.operands {
-                self.frame.pass_argument(slot as usize, callee);
-            }
-        }
-    }
-
     /// The instruction of the original that is running.
     #[inline(always)]
     pub fn position(&self) -> u32 {
@@ -138,7 +68,7 @@ impl Activation {
     #[inline(always)]
     pub fn silent_lines(&self, instruction: usize) -> Option<(&'static Site, &'static Lines)> {
         let site = self.site.has_silent_sequel.then(|| self.unit.site_before(instruction))?;
-        Some((site, site.is_silent.then(|| site.lines_after(self.site))??))
+        Some((site, site.is_silent.then(|| site.arrival_from(self.site))??))
     }
 
     /// Whether it may have stored into a variable since its latest checkpoint, now that it is at

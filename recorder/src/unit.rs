@@ -5,11 +5,25 @@ use std::cell::Cell;
 use ttd_format::CodeId;
 use ttd_format::meta::{Code, Slot, Span};
 
+use crate::cpython::global::GilCell;
 use crate::cpython::{CodeObj, Frame, Obj};
 use crate::heap::quick::Opening;
 use crate::instrument::{self, Counterpart, Error, Role};
 use crate::log::MOST_VALUES;
 use crate::site::{Action, Site, Source, Store};
+
+static GENERATION: GilCell<u64> = GilCell::new(1);
+
+/// Changes whenever a unit is freed or a recording starts, either of which outdates what is known
+/// about code by its address.
+#[inline(always)]
+pub fn generation() -> u64 {
+    GENERATION.get()
+}
+
+pub fn start_generation() {
+    GENERATION.set(generation() + 1);
+}
 
 pub struct Unit {
     /// Its id in the recording whose number is `recorded_in`.

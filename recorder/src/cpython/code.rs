@@ -44,6 +44,7 @@ unsafe extern "C" fn free_mark(bits: usize) {
                 unit.original.mark_address().into_iter().for_each(|mark| write(mark, 0usize));
                 drop(Owned::new(unit.original.0.0));
             }
+            crate::unit::start_generation();
             super::probe::retire(unit.copy.constants());
             // SAFETY: the box that `adopt` leaked; no frame runs the copy any more.
             drop(unsafe { Box::from_raw((bits & !COPY) as *mut Unit) });

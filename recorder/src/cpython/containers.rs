@@ -243,6 +243,15 @@ impl Dict {
         self.split_values().map_or_else(|| self.keys().value(slot), |values| values.get(slot))
     }
 
+    /// Where a slot of its keys comes among [`Self::entries`], if it has that key and is not ordered.
+    #[inline(always)]
+    pub fn rank(self, slot: usize) -> Option<usize> {
+        match self.split_values() {
+            None => Some(slot),
+            Some(values) => (0..self.length()).find(|&rank| values.inserted(rank) == slot),
+        }
+    }
+
     /// Visits the key and value of a range of slots, in iteration order. Both are null in a hole.
     #[inline]
     pub fn entries(self, range: Range<usize>, mut visit: impl FnMut(Obj, Obj)) {

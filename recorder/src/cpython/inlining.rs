@@ -13,7 +13,7 @@ use super::global::GilCell;
 use super::layout::{FUNCTION_CODE, layout};
 use super::object::{read, write};
 use super::symbols::{Evaluator, find, symbols};
-use super::{Frame, Obj, Owned, known, quietly};
+use super::{CodeObj, Frame, Obj, Owned, known, quietly};
 use crate::unit::Unit;
 
 /// Stands in for the interpreter's evaluator while calls may not be inlined.
@@ -65,7 +65,7 @@ fn has_jit() -> bool {
 /// Says whether it has. `caller` is about to call `function`, whose code is `unit`'s original,
 /// with arguments that fit.
 #[inline(always)]
-pub fn begin(caller: Frame, function: Obj, unit: &'static Unit) -> bool {
+pub fn begin(caller: Frame, function: Obj, copy: CodeObj, unit: &'static Unit) -> bool {
     // A tool's callback could run before the call.
     let is_watched = match layout().code_monitoring {
         0 => caller.is_exposed(),
@@ -76,7 +76,7 @@ pub fn begin(caller: Frame, function: Obj, unit: &'static Unit) -> bool {
     }
     write(PLACE.get() as usize, 0usize);
     // The original keeps the count that the function gave it, and owns the copy.
-    function.write(FUNCTION_CODE, unit.copy);
+    function.write(FUNCTION_CODE, copy);
     UNDER_WAY.set(Some((function, unit)));
     true
 }

@@ -78,7 +78,9 @@ fn entry_point(site: &Site) -> Negate {
     }
     match site.action {
         Action::None => by_stores::<checkpoint::Line>(site),
-        Action::Return { .. } | Action::ReturnConstant { .. } => by_stores::<checkpoint::Leave>(site),
+        Action::Return { .. } | Action::ReturnConstant { .. } => {
+            by_stores::<checkpoint::Leave>(site)
+        }
         Action::Call(_) => by_stores::<checkpoint::Call>(site),
         Action::Attribute { .. } => by_stores::<checkpoint::Attribute>(site),
         Action::Item { .. } => by_stores::<checkpoint::Item>(site),
@@ -100,7 +102,8 @@ static RETIRED: GilCell<usize> = GilCell::new(0);
 
 /// Takes back the probes among the constants of a copy that is being freed.
 pub(super) fn retire(constants: &[Obj]) {
-    let is_probe = |constant: &&Obj| CLASSES.iter().any(|class| class.get().1 == constant.class().0);
+    let is_probe =
+        |constant: &&Obj| CLASSES.iter().any(|class| class.get().1 == constant.class().0);
     for constant in constants.iter().rev().take_while(is_probe) {
         // SAFETY: its class says that it is a probe, and those are never freed.
         unsafe { &*(constant.address() as *const Probe) }.place.set(RETIRED.get());
@@ -111,8 +114,9 @@ pub(super) fn retire(constants: &[Obj]) {
 fn class(entry_point: Negate) -> Option<Obj> {
     let class = CLASSES.iter().find(|class| [0, entry_point as usize].contains(&class.get().0))?;
     if class.get().1.is_null() {
-        let mut slots = [(ffi::Py_nb_negative, entry_point as *mut c_void), (0, std::ptr::null_mut())]
-            .map(|(slot, pfunc)| ffi::PyType_Slot { slot, pfunc });
+        let mut slots =
+            [(ffi::Py_nb_negative, entry_point as *mut c_void), (0, std::ptr::null_mut())]
+                .map(|(slot, pfunc)| ffi::PyType_Slot { slot, pfunc });
         let mut specification = ffi::PyType_Spec {
             name: c"ttd.Probe".as_ptr(),
             basicsize: size_of::<Probe>() as _,
@@ -121,7 +125,8 @@ fn class(entry_point: Negate) -> Option<Obj> {
             slots: slots.as_mut_ptr(),
         };
         // SAFETY: the rule; the slots have the signatures that their numbers call for.
-        let made = Obj(quietly(|| unsafe { ffi::PyType_FromSpec(&mut specification) })).non_null()?;
+        let made =
+            Obj(quietly(|| unsafe { ffi::PyType_FromSpec(&mut specification) })).non_null()?;
         unlist(made);
         class.set((entry_point as usize, made));
     }

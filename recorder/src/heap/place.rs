@@ -7,7 +7,7 @@ use super::see::Seen;
 use super::touch::Change;
 use super::{FULL, Heap, Index, Reach};
 use crate::cpython::array::Packed;
-use crate::cpython::{Class, Dict, Lookup, Obj, Storage, known};
+use crate::cpython::{Class, Dict, Keys, Lookup, Obj, Storage, known};
 use crate::edits::Edit;
 use crate::site::Site;
 
@@ -74,23 +74,35 @@ impl Heap {
         if self.kind(index) == Kind::Other && key.is(known.int) {
             return self.packed_place(index, owner, key, value);
         }
-        let dict = Dict(owner);
-        if !owner.is(known.dict) || !dict.is_plain() || logged != 2 * dict.keys().count() {
+        self.key_place(index, Dict(owner), key)
+    }
+
+    #[inline(always)]
+    fn key_place(&mut self, index: Index, dict: Dict, key: Obj) -> Option<Place> {
+        let (known, entry) = (known(), &self.entries[index]);
+        if !dict.0.is(known.dict)
+            || entry.elements.items().len() != 2 * dict.slots()
+            || entry.flags.queued
+        {
             return None;
         }
         let Lookup::Slot(slot) = dict.keys().lookup(key, key.plain_hash()?) else { return None };
         let stored = dict.keys().key(slot);
-        let is_equal = || {
-            key.is(known.int)
-                && stored.is(known.int)
-                && key.int().is_some()
-                && key.int() == stored.int()
+        let is_equal = || match key.class() {
+            class if class != stored.class() => false,
+            class if class == known.int => key.int().is_some() && key.int() == stored.int(),
+            class => {
+                class == known.str
+                    && key.chars().width == stored.chars().width
+                    && key.chars().data == stored.chars().data
+            }
         };
-        (stored == key || is_equal())
-            .then(|| self.place(index, Part::Items, 2 * slot + 1, dict.value(slot), FULL))?
+        let position = 2 * dict.rank(slot).filter(|_| stored == key || is_equal())? + 1;
+        self.place(index, Part::Items, position, dict.value(slot), FULL)
     }
 
-    /// The place of an attribute that is kept in the instance itself and set by a plain store.
+    /// The place of an attribute that the instance keeps, itself or in its dict, and that a plain
+    /// store sets.
     #[inline(always)]
     pub fn attribute_place(
         &mut self,
@@ -105,7 +117,18 @@ impl Heap {
             site.locations.set([found, site.locations.get()[0]]);
             Some(found)
         })?;
-        self.place(index, Part::Fields, location.position(), location.value_in(owner)?, location.reach)
+        match (location.value_in(owner), owner.storage()) {
+            (Some(old), _) => {
+                self.place(index, Part::Fields, location.position(), old, location.reach)
+            }
+            (None, Storage::Dict(dict)) => {
+                let entry = self.find(dict.0).filter(|&entry| self.entries[entry].reach == FULL)?;
+                // Reading `__dict__` can move the attributes into a dict.
+                self.is_logged(index, Part::Fields, field::DICT, dict.0).then_some(())?;
+                self.key_place(entry, dict, name)
+            }
+            _ => None,
+        }
     }
 
     #[inline(never)]
@@ -121,10 +144,14 @@ impl Heap {
             let slot = members.iter().position(|member| member.is_set_by(descriptor))?;
             (slot, Within::Member(members[slot].offset()))
         } else {
-            let keys = class.shared_keys()?;
-            let Lookup::Slot(slot) = keys.lookup(name, name.plain_hash()?) else { return None };
+            let lookup = |keys: Keys| Some(keys.lookup(name, name.plain_hash()?));
             self.name_shared_keys(class, shape);
-            (count + slot, Within::Values(slot as u32))
+            match class.shared_keys().and_then(lookup) {
+                Some(Lookup::Slot(slot)) => (count + slot, Within::Values(slot as u32)),
+                // The store is about to add it to the shared keys.
+                _ if !matches!(owner.storage(), Storage::Dict(_)) => return None,
+                _ => (0, Within::Dict),
+            }
         };
         Some(Location {
             version: class.version(),
@@ -204,6 +231,7 @@ enum Within {
     Member(u32),
     /// At this slot of its class's shared keys.
     Values(u32),
+    Dict,
 }
 
 impl Location {
@@ -227,9 +255,12 @@ impl Location {
     #[inline(always)]
     pub(super) fn value_in(self, owner: Obj) -> Option<Obj> {
         match self.within {
+            Within::Dict => None,
             Within::Member(offset) => Some(owner.member_at(offset)),
             Within::Values(slot) => match owner.storage() {
-                Storage::Inline(values) if values.has_room_for(slot as usize) => Some(values.get(slot as usize)),
+                Storage::Inline(values) if values.has_room_for(slot as usize) => {
+                    Some(values.get(slot as usize))
+                }
                 _ => None,
             },
         }

@@ -134,8 +134,15 @@ impl Heap {
         let (pen, texts) = self.log.pen()?;
         let Self { addresses, entries, epoch, audit: Audit { too_large_to_notice, .. }, .. } = self;
         let longest_text = SHORT.min(self.limits.text);
-        let sight =
-            Sight { addresses, entries, epoch: *epoch, too_large_to_notice, texts, longest_text, sees_texts: true };
+        let sight = Sight {
+            addresses,
+            entries,
+            epoch: *epoch,
+            too_large_to_notice,
+            texts,
+            longest_text,
+            sees_texts: true,
+        };
         Some(Quick { pen, sight })
     }
 
@@ -221,16 +228,28 @@ impl Heap {
         let location = Location::cached(site, owner.class())?;
         require(location.reach == FULL)?;
         let old = location.value_in(owner)?;
-        self.store_quickly(owner, Part::Fields, value, #[inline(always)] |_| Some((location.position(), old)))
+        self.store_quickly(
+            owner,
+            Part::Fields,
+            value,
+            #[inline(always)]
+            |_| Some((location.position(), old)),
+        )
     }
 
     #[inline(always)]
     pub fn store_item_quickly(&mut self, owner: Obj, key: Obj, value: Obj) -> Option<()> {
         require(owner.is(known().list) && key.is(known().int))?;
-        self.store_quickly(owner, Part::Items, value, #[inline(always)] |entry| {
-            let position = list_position(owner, key, entry.elements.items().len())?;
-            Some((position, *owner.list().get(position)?))
-        })
+        self.store_quickly(
+            owner,
+            Part::Items,
+            value,
+            #[inline(always)]
+            |entry| {
+                let position = list_position(owner, key, entry.elements.items().len())?;
+                Some((position, *owner.list().get(position)?))
+            },
+        )
     }
 
     /// `locate` gives the position, and what is there now.
@@ -255,11 +274,15 @@ impl Heap {
         }
         pen.put(Token::Set { object: entry.id, part, index: position as u32 });
         let mut fingerprint = 0;
-        sight.see_result_then(value, #[inline(always)] |seen| {
-            pen.write(seen);
-            fingerprint = seen.fingerprint();
-            Some(())
-        })?;
+        sight.see_result_then(
+            value,
+            #[inline(always)]
+            |seen| {
+                pen.write(seen);
+                fingerprint = seen.fingerprint();
+                Some(())
+            },
+        )?;
         if fingerprint != logged {
             let entry = sight.entries.0.get_mut(index)?;
             *entry.elements.get_mut(part, position)? = fingerprint;

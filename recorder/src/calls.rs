@@ -1,0 +1,124 @@
+//! A recorded frame's calls of Python functions: inlined where that is safe, else through the hook.
+
+use crate::cpython::{CodeObj, Frame, Mark, Obj, inlining, known};
+use crate::site::{Action, Call};
+use crate::stacks::Activation;
+use crate::unit::{self, Unit};
+
+/// What a frame's latest checkpoint, if it was a call's, found the callee to be.
+#[derive(Clone, Copy)]
+pub enum Calling {
+    Nothing,
+    /// A Python function that has yet to start, and the first stack slot of its arguments.
+    Function(Obj, u32),
+    StartedFunction,
+    Native {
+        callee: usize,
+        logged: bool,
+    },
+}
+
+/// The callee that a site last let the interpreter inline. The interpreter's next steps depend on
+/// the copy, so having it at hand spares them a wait for the lookup.
+#[derive(Clone, Copy)]
+pub struct Inlined {
+    original: Obj,
+    copy: CodeObj,
+    unit: Option<&'static Unit>,
+    /// It holds for this [`unit::generation`], and with a receiver or without.
+    conditions: u64,
+}
+
+impl Inlined {
+    pub const NONE: Self =
+        Self { original: Obj::NULL, copy: CodeObj(Obj::NULL), unit: None, conditions: 0 };
+}
+
+/// Tells callees apart as far as the binding of a call's arguments goes.
+#[inline(always)]
+fn fitting(unit: &Unit, has_receiver: bool) -> usize {
+    std::ptr::from_ref(unit).addr() + usize::from(has_receiver)
+}
+
+/// The Python function behind a callee, and whether it gets a receiver.
+#[inline(always)]
+fn function_of(callee: Obj, receiver: Obj) -> Option<(Obj, bool)> {
+    if callee.is(known().function) {
+        return Some((callee, !receiver.is_null()));
+    }
+    let function = callee.is(known().method).then(|| callee.method_function())?;
+    function.is(known().function).then_some((function, true))
+}
+
+#[inline(always)]
+fn conditions(has_receiver: bool) -> u64 {
+    2 * unit::generation() + u64::from(has_receiver)
+}
+
+impl Activation {
+    /// Lets the interpreter inline a call, if it is like the site's last.
+    #[inline(always)]
+    pub fn inline_again(&mut self, callee: Obj, receiver: Obj) -> Option<()> {
+        let ((function, has_receiver), last) =
+            (function_of(callee, receiver)?, self.site.inlined.get());
+        let is_alike = last.original == function.function_code()
+            && last.conditions == conditions(has_receiver);
+        (is_alike && inlining::begin(self.frame, function, last.copy, last.unit?))
+            .then(|| self.calling = Calling::StartedFunction)
+    }
+
+    /// Notes a call that is about to happen, unless the callee is no Python function or method.
+    #[inline(always)]
+    pub fn before_python_call(&mut self, call: Call, callee: Obj, receiver: Obj) -> Option<()> {
+        let (function, has_receiver) = function_of(callee, receiver)?;
+        let count = call.operands as usize - 2 + usize::from(has_receiver);
+        if let Mark::Original(unit) = CodeObj(function.function_code()).mark()
+            && (call.is_positional() && unit.arity == Some(count)
+                || self.site.fitted.get() == fitting(unit, has_receiver))
+            && unit.is_plain_function
+            && unit.is_recorded()
+        {
+            let (original, conditions) = (unit.original.0, conditions(has_receiver));
+            self.site.inlined.set(Inlined {
+                original,
+                copy: unit.copy,
+                unit: Some(unit),
+                conditions,
+            });
+        }
+        if self.inline_again(callee, receiver).is_none() {
+            let moves_receiver = !receiver.is_null() && Frame::rereads_receiver();
+            let skipped = if call.unpacks { call.operands } else { 2 - u32::from(moves_receiver) };
+            self.calling = Calling::Function(function, call.first + skipped);
+        }
+        Some(())
+    }
+
+    /// The call that its latest checkpoint saw coming, if `frame` is the callee's.
+    #[inline(always)]
+    pub fn call_of(&self, frame: Frame) -> Option<Call> {
+        match (self.calling, self.site.action) {
+            (Calling::Function(function, _), Action::Call(call))
+                if function == frame.function() =>
+            {
+                Some(call)
+            }
+            _ => None,
+        }
+    }
+
+    /// An inlined call would have moved the arguments, so that the callee can free them.
+    #[inline(always)]
+    pub fn pass_arguments(&mut self, callee: Frame, unit: Option<&Unit>) {
+        if let (Calling::Function(_, first), Action::Call(call)) = (self.calling, self.site.action)
+        {
+            if let Some(unit) = unit.filter(|_| !call.unpacks) {
+                self.site.fitted.set(fitting(unit, call.has_receiver(self.frame)));
+            }
+            self.calling = Calling::StartedFunction;
+            for slot in first..call.first + call.operands {
+                self.frame.pass_argument(slot as usize, callee);
+            }
+        }
+    }
+}
