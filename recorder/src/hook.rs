@@ -142,15 +142,15 @@ extern "C" fn exit(frame: Frame, result: Obj) {
 
 #[inline(always)]
 fn run_unrecorded(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
-    let is_called_by_recorded_code = with_recorder(|recorder| {
+    let is_called_by_recorded_code = quickly(|recorder| {
         recorder.heap.count_library_call();
         let is_called_by_top = recorder.top == thread.frame();
         if !is_called_by_top {
             (recorder.disturbed, recorder.attention) = (true, true);
         }
-        is_called_by_top
+        is_called_by_top.then_some(())
     });
-    if is_called_by_recorded_code == Some(true) {
+    if is_called_by_recorded_code.is_some() {
         return leave_and_run(thread, frame, throwing);
     }
     eval::hand_on(thread, frame, throwing)
@@ -306,7 +306,7 @@ impl Recorder {
         let task = if serves_outside { self.task_entered() } else { Obj::NULL };
         let approach = Approach { caller, from, task, serves_outside };
         let is_generator = frame.is_generator();
-        match is_generator.then(|| self.stacks.take_suspended(frame)).flatten() {
+        match is_generator.then(|| self.stacks.suspended.take_if(frame, |_| true)).flatten() {
             Some(card) if card.value.is_past_entry(frame, unit) => self.resume(card, approach),
             stale => {
                 let mut card = self.new_activation(stale, frame, unit);
@@ -363,7 +363,8 @@ impl Recorder {
 
     /// `throw` runs the innermost generator of a `yield from` chain with the others beneath it.
     fn push_delegating(&mut self, frame: Frame) {
-        let suspended = frame.is_generator().then(|| self.stacks.take_suspended(frame));
+        let suspended =
+            frame.is_generator().then(|| self.stacks.suspended.take_if(frame, |_| true));
         let Some(mut card) = suspended.flatten() else { return };
         let activation = &mut card.value;
         (activation.caller, activation.is_delegating) = (frame.caller(), true);

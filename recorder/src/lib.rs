@@ -39,6 +39,7 @@ mod recorder;
 mod select;
 mod site;
 mod stacks;
+mod suspended;
 mod tasks;
 mod unit;
 mod variables;

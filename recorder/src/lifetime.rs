@@ -1,7 +1,7 @@
 //! What happens when an object of a watched type dies.
 
 use crate::cpython::Obj;
-use crate::recorder::with_recorder;
+use crate::recorder::{quickly, with_recorder};
 
 /// Its attributes are about to be cleared.
 #[inline(always)]
@@ -19,6 +19,13 @@ pub fn clearing(object: Obj) {
 /// Its memory is about to be freed.
 #[inline(always)]
 pub fn dying(object: Obj) {
+    if quickly(|recorder| recorder.heap.find(object).map(drop)).is_some() {
+        bury(object);
+    }
+}
+
+#[inline(never)]
+fn bury(object: Obj) {
     with_recorder(|recorder| recorder.heap.find(object).map(|index| recorder.heap.bury(index)));
 }
 

@@ -41,7 +41,7 @@ impl Recorder {
         let top = self.stacks.current.frames.top().filter(|top| top.frame == frame)?;
         require(!self.attention && !top.serves_outside)?;
         require(top.unit.flags & CodeObj::ASYNC_GENERATOR == 0)?;
-        let instruction = frame.instruction();
+        let instruction = top.instruction();
         let pen = top.sync_quickly::<MOST_VALUES>(&mut self.heap)?;
         match top.silent_lines(instruction) {
             Some((site, lines)) => {
@@ -125,7 +125,7 @@ impl Recorder {
     pub fn approach_quickly(&mut self, caller: Frame, frame: Frame) -> Option<u32> {
         let parent = self.stacks.current.frames.top()?;
         require(!self.attention && parent.frame == caller)?;
-        let instruction = caller.instruction();
+        let instruction = parent.instruction();
         let position = parent.unit.origin(instruction);
         require(
             parent.silent_lines(instruction).is_none() && !parent.may_have_stored(frame, position),
@@ -188,19 +188,18 @@ impl Recorder {
     /// The top frame, which is at `from`, starts or resumes a generator.
     #[inline(always)]
     pub fn resume_quickly(&mut self, frame: Frame, unit: &'static Unit, from: u32) -> Option<()> {
-        let at = unit.origin(frame.instruction());
+        let at = unit.origin(frame.instruction_in(unit.copy));
         if at <= unit.entry {
             require(unit.slots <= MOST_VALUES && unit.flags & CodeObj::OPTIMIZED != 0)?;
             return self.call_quickly(frame, unit, from, false);
         }
-        let place = self.stacks.suspended.get_mut(&frame)?;
-        let activation = &place.as_ref()?.value;
-        require(std::ptr::eq(activation.unit, unit) && !frame.is_exposed())?;
-        require(activation.described_in == self.heap.log.chunk)?;
-        let mut pen = self.heap.quickly()?.pen;
-        pen.put(Token::Resume { frame: activation.id, from, at });
+        let chunk = self.heap.log.chunk;
+        let mut pen = self.heap.quickly().filter(|_| !frame.is_exposed())?.pen;
+        let card = self.stacks.suspended.take_if(frame, |activation| {
+            std::ptr::eq(activation.unit, unit) && activation.described_in == chunk
+        })?;
+        pen.put(Token::Resume { frame: card.value.id, from, at });
         pen.keep(1);
-        let card = place.take()?;
         self.push_quickly(card);
         Some(())
     }

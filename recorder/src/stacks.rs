@@ -14,6 +14,7 @@ use crate::log::Lines;
 use crate::pile::{Card, Pile};
 use crate::recorder::Recorder;
 use crate::site::{Action, Call, Site, Source};
+use crate::suspended::Suspended;
 use crate::unit::Unit;
 use crate::variables::Shadow;
 
@@ -52,10 +53,16 @@ impl Activation {
         Some(())
     }
 
+    /// The instruction of the copy that is running.
+    #[inline(always)]
+    pub fn instruction(&self) -> usize {
+        self.frame.instruction_in(self.unit.copy)
+    }
+
     /// The instruction of the original that is running.
     #[inline(always)]
     pub fn position(&self) -> u32 {
-        self.unit.origin(self.frame.instruction())
+        self.unit.origin(self.instruction())
     }
 
     /// A greenlet's frames are freed with its thread, and unrecorded ones may take their place.
@@ -181,9 +188,7 @@ pub struct Stacks {
     parked: FxHashMap<Frame, Strand>,
     vacant_ids: Vec<StrandId>,
     next_id: u32,
-    /// Generators between runs, and empty places for those that are running. One that died
-    /// meanwhile stays until its address is reused.
-    pub suspended: FxHashMap<Frame, Option<Box<Card<Activation>>>>,
+    pub suspended: Suspended,
     pub spare: Pile<Activation>,
     /// The runs of unrecorded frames that this chunk has listed, by hash.
     outsides: FxHashMap<u64, u32>,
@@ -199,15 +204,9 @@ impl Stacks {
 
     #[inline(always)]
     pub fn suspend(&mut self, card: Box<Card<Activation>>) {
-        if let Some(stale) = self.suspended.entry(card.value.frame).or_default().replace(card) {
+        if let Some(stale) = self.suspended.put(card) {
             self.spare.push(stale);
         }
-    }
-
-    /// What was last suspended at the address of a generator's frame.
-    #[inline(always)]
-    pub fn take_suspended(&mut self, frame: Frame) -> Option<Box<Card<Activation>>> {
-        self.suspended.get_mut(&frame)?.take()
     }
 
     pub fn is_parked(&self, frame: Frame) -> bool {

@@ -10,7 +10,7 @@ use pyo3::ffi;
 
 use super::global::{Exclusive, GilCell};
 use super::layout::*;
-use super::{Class, Obj, in_main_interpreter};
+use super::{Class, Obj, in_main_interpreter, known};
 use crate::lifetime;
 
 type Deallocate = unsafe extern "C" fn(Obj);
@@ -67,9 +67,11 @@ impl Wrappers {
             return false;
         };
         self.originals[index].set(original);
-        // `__class__` assignment compares a type's deallocator with its base's, so relatives
-        // that share one are wrapped together.
-        let shares = |class: &Class| class.slot(self.offset) == original;
+        // `__class__` assignment compares a type's deallocator with that of a base of its size, so
+        // such relatives are wrapped together.
+        let size = |class: Class| [TYPE_BASICSIZE, TYPE_ITEMSIZE].map(|offset| class.slot(offset));
+        let shares =
+            |other: &Class| other.slot(self.offset) == original && size(*other) == size(class);
         let mut family: Vec<Class> = class.bases().take_while(shares).collect();
         while let Some(class) = family.pop() {
             class.0.write(self.offset, (self.wrappers)(index));
@@ -148,9 +150,16 @@ static WAITING: Exclusive<Vec<(Obj, usize)>> = Exclusive::new();
 
 #[inline(never)]
 extern "C" fn deallocate_with(object: Obj, original: usize) {
-    if !in_main_interpreter() {
+    let (class, known) = (object.class(), known());
+    // Their deallocators are wrapped only for the sake of subclasses.
+    if [known.int, known.str, known.float].contains(&class) || !in_main_interpreter() {
         return call(original, object);
     }
+    deallocate_watched(object, original)
+}
+
+#[inline(never)]
+extern "C" fn deallocate_watched(object: Obj, original: usize) {
     let class = object.class();
     let has_finaliser = class.slot(TYPE_FINALIZE) != 0 && !class.is_python_class();
     lifetime::dying(object);

@@ -78,6 +78,11 @@ impl Frame {
     pub const NONE: Self = Self(0);
 
     #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0
+    }
+
+    #[inline(always)]
     pub fn code(self) -> CodeObj {
         CodeObj(untag(read(self.0 + layout().frame_code)))
     }
@@ -140,7 +145,13 @@ impl Frame {
     /// The index of the two-byte unit that is running; 0 before the frame starts.
     #[inline(always)]
     pub fn instruction(self) -> usize {
-        self.place().saturating_sub(self.code().instructions()) / 2
+        self.instruction_in(self.code())
+    }
+
+    /// The same, given its code.
+    #[inline(always)]
+    pub fn instruction_in(self, code: CodeObj) -> usize {
+        self.place().saturating_sub(code.instructions()) / 2
     }
 
     #[inline(always)]

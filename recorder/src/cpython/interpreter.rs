@@ -4,8 +4,14 @@ use pyo3::ffi;
 
 use super::Unsupported;
 use super::global::GilCell;
-use super::symbols::symbols;
+use super::object::read;
+use super::symbols::find;
 
+/// How far into the runtime's state its list of interpreters can be.
+const SEARCHED: usize = 4096;
+
+/// Where the runtime keeps the newest interpreter.
+static NEWEST: GilCell<usize> = GilCell::new(0);
 static MAIN: GilCell<usize> = GilCell::new(0);
 
 fn current() -> usize {
@@ -20,6 +26,16 @@ pub(super) fn require_main() -> Result<(), Unsupported> {
         return Err(Unsupported::SubInterpreter);
     }
     MAIN.set(current());
+    // SAFETY: the runtime's state holds the newest interpreter, and then the main one.
+    let (runtime, newest) = unsafe {
+        (
+            find::<usize>(&[c"_PyRuntime"])?,
+            find::<extern "C" fn() -> usize>(&[c"PyInterpreterState_Head"])?(),
+        )
+    };
+    let mut places = (runtime..runtime + SEARCHED).step_by(size_of::<usize>());
+    let place = places.find(|&place| read::<[usize; 2]>(place) == [newest, current()]);
+    NEWEST.set(place.ok_or(Unsupported::Layout("list of interpreters"))?);
     Ok(())
 }
 
@@ -27,8 +43,8 @@ pub(super) fn require_main() -> Result<(), Unsupported> {
 /// that all interpreters share must ask this before it touches the recorder.
 #[inline(always)]
 pub fn in_main_interpreter() -> bool {
-    // SAFETY: it reads one pointer. An interpreter is listed for as long as a thread runs in it.
-    let newest = unsafe { (symbols().newest_interpreter)() };
+    // An interpreter is listed for as long as a thread runs in it.
+    let newest: usize = read(NEWEST.get());
     // The list is empty at the very end of shutdown.
     newest == MAIN.get() || newest != 0 && current() == MAIN.get()
 }

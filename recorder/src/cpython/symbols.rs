@@ -25,7 +25,6 @@ pub(super) struct Symbols {
     pub stack_effect: unsafe extern "C" fn(c_int, c_int, c_int) -> c_int,
     pub type_lookup: unsafe extern "C" fn(Obj, Obj) -> Obj,
     pub current_thread: unsafe extern "C" fn() -> Thread,
-    pub newest_interpreter: unsafe extern "C" fn() -> usize,
     pub clear_weak_reference: Option<unsafe extern "C" fn(Obj)>,
     closes_for_tracers: bool,
     /// From 3.14, which measures recursion by the stack pointer.
@@ -71,7 +70,6 @@ pub(super) fn resolve() -> Result<(), Unsupported> {
             stack_effect: find(&[c"PyCompile_OpcodeStackEffectWithJump"])?,
             type_lookup: find(&[c"_PyType_Lookup"])?,
             current_thread: find(&[c"PyThreadState_GetUnchecked", c"_PyThreadState_UncheckedGet"])?,
-            newest_interpreter: find(&[c"PyInterpreterState_Head"])?,
             clear_weak_reference: find(&[c"_PyWeakref_ClearRef"]).ok(),
             closes_for_tracers: find::<usize>(&[c"_PyEval_NoToolsForUnwind"]).is_ok(),
             protect_stack: find(&[c"PyUnstable_ThreadState_SetStackProtection"]).ok(),
