@@ -62,3 +62,37 @@ def test_long_function_with_far_jumps(ttd, python):
     source = f"def wide():\n    for i in range(3):\n{body}    return v299\nprint(wide())\n"
     recording = record_and_compare(ttd, python, ttd.write("wide.py", source))
     assert recording.done.stdout == "1299\n"
+
+
+def test_lines_without_checkpoints_and_inlined_calls(ttd, python):
+    recording = record_and_compare(ttd, python, PROGRAMS / "shortcuts.py")
+    assert recording.done.returncode == 0
+
+
+def test_calls_under_the_jit(ttd, python):
+    source = "def add(a, b):\n    return a + b\nn = 0\nfor i in range(9000):\n    n = add(n, i)\n"
+    recording = ttd.record(python, ttd.write("hot.py", source), env={"PYTHON_JIT": "1"})
+    assert recording.done.returncode == 0
+    assert sum(row["event"] == "call" for row in recording.dump()) == 9001
+
+
+@pytest.mark.parametrize("target", [4, 5, 6])
+def test_a_debugger_jumps_over_lines(ttd, python, target):
+    source = f"""\
+def check(a):
+    if a > 1:
+        if a > 2:
+            if a > 3:
+                a = len("five")
+    return a
+import sys
+def trace(frame, event, argument):
+    if frame.f_lineno == 2 and event == "line":
+        frame.f_lineno = {target}
+    return trace
+sys.settrace(trace)
+check(9)
+"""
+    recording = ttd.record(python, "--exclude", "*:trace", ttd.write("jump.py", source))
+    rows = [row for row in recording.dump() if (row["function"], row["event"]) == ("check", "line")]
+    assert [row["line"] for row in rows if row["line"] != 2] == list(range(target, 7))

@@ -83,3 +83,21 @@ main()
     looks = [[f"goto {step}", "p len(table)"] for step in range(10_100, 30_000, 100)]
     answers = recording.replay(*(command for look in looks for command in look))
     assert {answer["text"] for answer in answers[1::2]} == {"5000"}
+
+
+def test_a_library_holds_a_long_list_that_the_program_then_takes(ttd, one_python):
+    program = """\
+import argparse
+def main():
+    holder = argparse.ArgumentParser(description=list(range(1500)))
+    pass
+    taken = holder.description
+    pass
+main()
+"""
+    recording = ttd.record(one_python, ttd.write("held.py", program))
+    steps = {row["line"]: row["step"] for row in recording.dump() if row["event"] == "line"}
+    looks = [f"goto {steps[4]}", "p holder.description[999]", "p holder.description[1000]"]
+    _, kept, cut, _, taken = recording.replay(*looks, f"goto {steps[6]}", "p taken[1499]")
+    assert (kept["text"], taken["text"]) == ("999", "1499")
+    assert "not recorded" in str(cut)

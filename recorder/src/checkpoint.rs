@@ -151,6 +151,14 @@ impl Recorder {
         }
     }
 
+    /// `frame` goes on at another line. Its next checkpoint must not infer the lines between.
+    pub fn jumped(&mut self, frame: Frame) {
+        let mut frames = self.stacks.current.frames.downwards();
+        if let Some(activation) = frames.find(|activation| activation.frame == frame) {
+            activation.site = activation.unit.site_to_jump_from(activation.instruction());
+        }
+    }
+
     /// Logs what `frame` has changed since its latest checkpoint, if it is being recorded. A step
     /// follows.
     #[inline(always)]

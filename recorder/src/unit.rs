@@ -10,7 +10,7 @@ use crate::cpython::{CodeObj, Frame, Obj};
 use crate::heap::quick::Opening;
 use crate::instrument::{self, Counterpart, Error, Role};
 use crate::log::MOST_VALUES;
-use crate::site::{Action, Site, Source, Store};
+use crate::site::{Action, Arrival, Site, Source, Store};
 
 static GENERATION: GilCell<u64> = GilCell::new(1);
 
@@ -174,6 +174,21 @@ impl Unit {
     #[inline(always)]
     pub fn site_before(&self, instruction: usize) -> &Site {
         &self.sites[self.coverage.get(instruction).map_or(0, |&site| site as usize)]
+    }
+
+    /// Stands for the site passed last by a frame that has been moved to the start of a line.
+    pub fn site_to_jump_from(&self, instruction: usize) -> &Site {
+        let site = self.site_before(instruction);
+        let is_adjacent = |arrival: &&Arrival| site.is_silent && arrival.lines.count == 1;
+        match std::iter::once(&site.usual).chain(&site.arrivals).find(is_adjacent) {
+            Some(arrival) => &self.sites[arrival.from as usize],
+            None if self.role(2 * instruction as i64) == Role::Original => site,
+            // The way out leads to no line.
+            None => {
+                let is_way_out = |site: &&Site| matches!(site.action, Action::Unwind { .. });
+                self.sites.iter().find(is_way_out).unwrap_or(site)
+            }
+        }
     }
 
     /// The instruction of the original that matches one of the copy.

@@ -36,6 +36,7 @@ pub fn install() {
     filter_attribute(known.traceback, c"tb_lasti", get_offset);
     NEW_TRACEBACK.set(known.traceback.0.read(TYPE_NEW));
     known.traceback.0.write::<Construct>(TYPE_NEW, new_traceback);
+    super::jump::install();
     tracing::install();
     monitoring::install();
 }

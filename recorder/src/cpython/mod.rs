@@ -25,6 +25,7 @@ pub mod in_place;
 pub mod inlining;
 mod intercept;
 mod interpreter;
+mod jump;
 pub mod layout;
 pub mod monitoring;
 mod object;

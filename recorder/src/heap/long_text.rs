@@ -68,7 +68,10 @@ impl LongTexts {
 
     /// Each text is logged again at its next sight.
     pub fn forget(&mut self) {
-        *self = Self { forgotten: std::mem::take(&mut self.by_word), ..Self::default() };
+        // Growing a new table each time would scatter the program's own allocations.
+        let mut by_word = std::mem::take(&mut self.forgotten);
+        by_word.clear();
+        *self = Self { by_word, forgotten: std::mem::take(&mut self.by_word), ..Self::default() };
     }
 }
 

@@ -12,6 +12,9 @@ use super::{FULL, Heap, Index, Reach};
 use crate::cpython::array::Array;
 use crate::cpython::{Class, Dict, Obj, Set, Storage, known};
 
+/// The most items kept of a container that the program reaches only through a library's object.
+const LIBRARY_ITEMS: usize = 1000;
+
 /// How many of an object's items are captured, and its true length if that is not all of them.
 #[derive(Clone, Copy)]
 pub struct Extent {
@@ -26,7 +29,7 @@ impl Heap {
         match entry.kind {
             Kind::Instance => Extent { items: 0, cut_from: None },
             Kind::List | Kind::Tuple
-                if entry.reach > 0 && entry.object.size() <= self.limits.items =>
+                if entry.reach > 0 && entry.object.size() <= self.item_limit(entry.reach) =>
             {
                 Extent { items: entry.object.size(), cut_from: None }
             }
@@ -34,9 +37,14 @@ impl Heap {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn item_limit(&self, reach: Reach) -> usize {
+        if reach == FULL { self.limits.items } else { self.limits.items.min(LIBRARY_ITEMS) }
+    }
+
     fn extent_of_any(&mut self, index: Index) -> Extent {
-        let (entry, limit) = (&self.entries[index], self.limits.items);
-        let object = entry.object;
+        let entry = &self.entries[index];
+        let (object, limit) = (entry.object, self.item_limit(entry.reach));
         // A table has holes, so more slots than the limit are kept for it.
         let (length, items, kept, limit) = match entry.kind {
             _ if entry.reach == 0 => (0, 0, 0, 0),

@@ -264,11 +264,20 @@ impl Heap {
     }
 
     /// Captures more of an object that the program has come closer to.
-    #[inline]
     pub(super) fn deepen(&mut self, index: Index, reach: Reach) {
         if self.entries[index].reach < reach && !self.peeking {
+            let was_cut = self.extent(index).cut_from.is_some();
+            let flags = self.entries[index].flags;
+            // The snapshot will hold more, so only a comparison now can tell of a change.
+            if was_cut
+                && flags.comparable
+                && !flags.queued
+                && (flags.suspect || self.differs(index))
+            {
+                self.report_drift(index);
+            }
             let entry = &mut self.entries[index];
-            entry.flags.comparable &= entry.reach > 0;
+            entry.flags.comparable &= entry.reach > 0 && !was_cut;
             entry.reach = reach;
             self.enqueue(index);
         }

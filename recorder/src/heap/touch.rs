@@ -224,7 +224,9 @@ impl Heap {
         let bound = if kind == Kind::Deque { object.deque_maxlen() } else { None };
         let whole = (Focus::Whole, 0..0);
         // Blocks of bytes, and the items kept of a long sequence, shift when it is resized.
-        let shifts = is_cut || length >= self.limits.items || kind == Kind::ByteArray;
+        let shifts = is_cut
+            || length >= self.item_limit(self.entries[index].reach)
+            || kind == Kind::ByteArray;
         let slide = |at_front| Focus::Slide { offset: object.deque_offset(), at_front };
         let (start, replaced) = match change {
             Change::Append | Change::Prepend
