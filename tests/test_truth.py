@@ -97,7 +97,7 @@ main()
 """
     recording = ttd.record(one_python, ttd.write("held.py", program))
     steps = {row["line"]: row["step"] for row in recording.dump() if row["event"] == "line"}
-    looks = [f"goto {steps[4]}", "p holder.description[999]", "p holder.description[1000]"]
+    looks = [f"goto {steps[4]}", "p holder.description[999]", "p holder.description"]
     _, kept, cut, _, taken = recording.replay(*looks, f"goto {steps[6]}", "p taken[1499]")
     assert (kept["text"], taken["text"]) == ("999", "1499")
-    assert "not recorded" in str(cut)
+    assert "500 more not recorded" in cut["text"]

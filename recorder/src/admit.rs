@@ -116,6 +116,7 @@ impl Recorder {
         self.heap.log.announce(&Announcement::Code(Box::new(description)));
         if unit.copy != unit.original {
             crate::cpython::monitoring::forward_local_events(unit);
+            crate::cpython::jit::switch_off();
             bypass::shield(frame.function());
         }
         Some(unit)

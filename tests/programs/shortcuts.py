@@ -31,10 +31,7 @@ def grade(reading, seen, wrapper):
         return wrapper.missing
     if reading.doubled > 10:
         return "high"
-    if (
-        reading.level
-        and reading.doubled
-    ):
+    if reading.level and reading.doubled:
         pass
     return "low"
 

@@ -4,16 +4,12 @@
 //! copy's first instruction is a checkpoint that puts both back. Only the binding of arguments
 //! comes between the two, so no other code runs meanwhile.
 
-use std::ffi::c_void;
-
-use pyo3::ffi;
-
 use super::eval::ENTRY;
 use super::global::GilCell;
 use super::layout::{FUNCTION_CODE, layout};
 use super::object::{read, write};
-use super::symbols::{Evaluator, find, symbols};
-use super::{CodeObj, Frame, Obj, Owned, known, quietly};
+use super::symbols::{Evaluator, find};
+use super::{CodeObj, Frame, Obj, interpreter};
 use crate::unit::Unit;
 
 /// Stands in for the interpreter's evaluator while calls may not be inlined.
@@ -26,40 +22,16 @@ static UNDER_WAY: GilCell<Option<(Obj, &'static Unit)>> = GilCell::new(None);
 pub(super) fn prepare(previous: Evaluator) {
     // SAFETY: only the address is used.
     let default = unsafe { find::<usize>(&[c"_PyEval_EvalFrameDefault"]) }.ok();
-    PLACE.set(&NO_EVALUATOR);
-    let ours = ENTRY;
-    // Another tool's evaluator must see every frame. A JIT would run the original's instructions.
-    if default != Some(previous as usize) || has_jit() {
-        return;
+    // Another tool's evaluator must see every frame.
+    if default == Some(previous as usize) {
+        PLACE.set(interpreter::evaluator_field() as _);
+    } else {
+        forbid();
     }
-    // SAFETY: the GIL is held. The search ends at the field, whose offset varies with the build.
-    let place = unsafe {
-        let interpreter = ffi::PyInterpreterState_Get();
-        let is_field = |&place: &usize| {
-            read::<usize>(place) == ours as usize && {
-                write(place, previous);
-                let is_read = (symbols().evaluator)(interpreter) as usize != ours as usize;
-                write(place, ours);
-                is_read
-            }
-        };
-        (interpreter as usize..).step_by(size_of::<usize>()).find(is_field)
-    };
-    PLACE.set(place.map_or(&raw const NO_EVALUATOR, |place| place as _));
 }
 
-fn has_jit() -> bool {
-    // SAFETY: the GIL is held. The first is 3.13's, and `sys._jit` is built in.
-    quietly(|| unsafe {
-        if let Ok(optimiser) = find::<extern "C" fn() -> *mut c_void>(&[c"PyUnstable_GetOptimizer"])
-        {
-            return layout().minor == 13 && Owned::new(optimiser().cast()).is_some();
-        }
-        Obj::from_sys(c"_jit").non_null().is_some_and(|jit| {
-            let answer = ffi::PyObject_CallMethod(jit.0, c"is_enabled".as_ptr(), std::ptr::null());
-            Owned::new(answer).is_none_or(|answer| *answer == known().truth)
-        })
-    })
+pub(super) fn forbid() {
+    PLACE.set(&NO_EVALUATOR);
 }
 
 /// Says whether it has. `caller` is about to call `function`, whose code is `unit`'s original,

@@ -4,8 +4,8 @@ use pyo3::ffi;
 
 use super::Unsupported;
 use super::global::GilCell;
-use super::object::read;
-use super::symbols::find;
+use super::object::{read, write};
+use super::symbols::{find, symbols};
 
 /// How far into the runtime's state its list of interpreters can be.
 const SEARCHED: usize = 4096;
@@ -47,4 +47,31 @@ pub fn in_main_interpreter() -> bool {
     let newest: usize = read(NEWEST.get());
     // The list is empty at the very end of shutdown.
     newest == MAIN.get() || newest != 0 && current() == MAIN.get()
+}
+
+/// The address of a field of the interpreter's state, whose offset varies with the build. It must
+/// lie past `from` and hold `value`; `is_changed` tells whether it holds `other` for a moment.
+pub(super) fn find_field<T: Copy + PartialEq>(
+    from: usize,
+    value: T,
+    other: T,
+    is_changed: impl Fn() -> bool,
+) -> usize {
+    let is_field = |&place: &usize| {
+        read::<T>(place) == value && {
+            write(place, other);
+            let is_field = is_changed();
+            write(place, value);
+            is_field
+        }
+    };
+    (from..).step_by(size_of::<T>()).find(is_field).expect("an endless search")
+}
+
+/// Where the interpreter keeps its frame evaluator, once one is installed.
+pub(super) fn evaluator_field() -> usize {
+    // SAFETY: the GIL is held.
+    let evaluator = || unsafe { (symbols().evaluator)(ffi::PyInterpreterState_Get()) as usize };
+    let present = evaluator();
+    find_field(current(), present, 0, || evaluator() != present)
 }

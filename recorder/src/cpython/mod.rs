@@ -25,6 +25,7 @@ pub mod in_place;
 pub mod inlining;
 mod intercept;
 mod interpreter;
+pub mod jit;
 mod jump;
 pub mod layout;
 pub mod monitoring;

@@ -26,6 +26,8 @@ pub(super) struct Symbols {
     pub type_lookup: unsafe extern "C" fn(Obj, Obj) -> Obj,
     pub current_thread: unsafe extern "C" fn() -> Thread,
     pub clear_weak_reference: Option<unsafe extern "C" fn(Obj)>,
+    /// In builds of 3.13 that can have a JIT.
+    pub optimiser: Option<unsafe extern "C" fn() -> Obj>,
     closes_for_tracers: bool,
     /// From 3.14, which measures recursion by the stack pointer.
     pub protect_stack: Option<unsafe extern "C" fn(Thread, *mut c_void, usize) -> c_int>,
@@ -71,6 +73,7 @@ pub(super) fn resolve() -> Result<(), Unsupported> {
             type_lookup: find(&[c"_PyType_Lookup"])?,
             current_thread: find(&[c"PyThreadState_GetUnchecked", c"_PyThreadState_UncheckedGet"])?,
             clear_weak_reference: find(&[c"_PyWeakref_ClearRef"]).ok(),
+            optimiser: find(&[c"PyUnstable_GetOptimizer"]).ok(),
             closes_for_tracers: find::<usize>(&[c"_PyEval_NoToolsForUnwind"]).is_ok(),
             protect_stack: find(&[c"PyUnstable_ThreadState_SetStackProtection"]).ok(),
         }
