@@ -9,7 +9,7 @@ use ttd_format::meta::{Announcement, Code, Process};
 use ttd_format::trace::{
     Chunk, ChunkInfo, Names, Pending, ProcessId, Redaction, SecretKind, Trace,
 };
-use ttd_format::{Decoder, Token};
+use ttd_format::{Decoder, Step, Token};
 
 use super::holders::{ChunkView, Holders, Slots};
 use super::matcher::{Matcher, is_sought};
@@ -38,8 +38,8 @@ pub struct Finder {
     /// There may be a secret in what was read.
     is_soiled: bool,
     has_skipped: bool,
-    /// Some secret can be found only by the name that it is held under.
-    pub(super) needs_holders: bool,
+    /// In each process, the latest chunk with a secret that only the name which holds it gives away.
+    last_unsought: BTreeMap<ProcessId, Step>,
 }
 
 impl Finder {
@@ -59,7 +59,7 @@ impl Finder {
             has_read: false,
             is_soiled: false,
             has_skipped: false,
-            needs_holders: false,
+            last_unsought: BTreeMap::new(),
         };
         finder.environment(&ttd_format::meta::environment());
         Ok(finder)
@@ -195,15 +195,27 @@ impl Finder {
             if !self.has_missed() {
                 break;
             }
-            self.has_skipped = false;
-            self.holders.values_mut().for_each(|holders| holders.has_missed = false);
+            let has_read_all = !std::mem::take(&mut self.has_skipped);
+            for holders in self.holders.values_mut() {
+                (holders.has_missed, holders.is_catching_up) = (false, has_read_all);
+            }
             self.pieces.clear();
             for chunk in trace.processes().iter().flat_map(|info| &info.chunks) {
                 with_chunk(trace, chunk, |view| self.read(chunk.process, view, true))?;
             }
         }
-        self.needs_holders |= self.has_missed();
+        for (&process, holders) in &mut self.holders {
+            holders.is_catching_up = false;
+            if holders.has_missed {
+                self.last_unsought.insert(process, Step(u64::MAX));
+            }
+        }
         Ok(())
+    }
+
+    /// Whether the copy must follow names through this chunk, for its own sake or a later one's.
+    pub(super) fn needs_holders(&self, chunk: &ChunkInfo) -> bool {
+        self.last_unsought.get(&chunk.process).is_some_and(|&last| chunk.summary.first_step <= last)
     }
 
     fn read(&mut self, process: ProcessId, chunk: &ChunkView<'_>, is_suspect: bool) -> Result<()> {
@@ -219,7 +231,10 @@ impl Finder {
             let text = chunk.text(id);
             if let Some(cut) = added.insert(id).then(|| self.secrets.add_held(text)).flatten() {
                 self.is_soiled = true;
-                self.needs_holders |= !is_sought(&text[cut.range]);
+                if !is_sought(&text[cut.range]) {
+                    let last = self.last_unsought.entry(process).or_default();
+                    *last = chunk.summary.first_step.max(*last);
+                }
             }
         }
         let mut pieces = self.pieces.remove(&process).unwrap_or_default();

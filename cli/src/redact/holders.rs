@@ -75,9 +75,15 @@ impl<'a> ChunkView<'a> {
     }
 }
 
-/// The secret-like slots of the codes that have any, and which slots of those codes are cells.
+/// Of the codes that have secret-like slots.
 #[derive(Default)]
-pub struct Slots(FxHashMap<CodeId, (Positions, Vec<bool>)>);
+pub struct Slots(FxHashMap<CodeId, CodeSlots>);
+
+struct CodeSlots {
+    secret: Positions,
+    cells: Vec<bool>,
+    parameters: usize,
+}
 
 impl Slots {
     pub fn add(&mut self, rules: &Rules, code: &Code) {
@@ -86,7 +92,9 @@ impl Slots {
             named.filter_map(|(index, slot)| Some((index, rules.of_name(slot.name.as_bytes())?))),
         );
         if !positions.is_empty() {
-            self.0.insert(code.id, (positions, code.slots.iter().map(|slot| slot.cell).collect()));
+            let cells = code.slots.iter().map(|slot| slot.cell).collect();
+            let parameters = code.parameters as usize;
+            self.0.insert(code.id, CodeSlots { secret: positions, cells, parameters });
         }
     }
 }
@@ -115,6 +123,8 @@ pub struct Holders {
     watched: Marks<Watch>,
     /// A name came to light that bears on chunks which had already passed.
     pub has_missed: bool,
+    /// The chunks are read again only for such names. What variables hold is known already.
+    pub is_catching_up: bool,
 }
 
 /// A text, with the offset in the events of the value that refers to it.
@@ -143,7 +153,8 @@ impl Holders {
             false => Vec::new(),
         };
         let matters = names.iter().any(Option::is_some)
-            || slots.0.keys().any(|code| directory.codes.contains(code.0.into()))
+            || !self.is_catching_up
+                && slots.0.keys().any(|code| directory.codes.contains(code.0.into()))
             || self.has_secret_class && !directory.snapshotted.is_empty()
             || self.watched.meets(&directory.changed)
             || self.watched.meets(&directory.snapshotted)
@@ -213,11 +224,11 @@ impl Walk<'_, '_> {
     fn token(&mut self, token: Token<'_>, values: &[(usize, Value)]) {
         match token {
             Token::Call { code, .. } => {
-                self.describe(self.next_frame, code, values);
+                self.describe(self.next_frame, code, values, true);
                 self.next_frame.0 = self.next_frame.0.wrapping_add(1);
                 self.stack.push(Some(code));
             }
-            Token::Frame { frame, code, .. } => self.describe(frame, code, values),
+            Token::Frame { frame, code, .. } => self.describe(frame, code, values, false),
             Token::Resume { frame, .. } | Token::Push { frame } => {
                 self.stack.push(self.frames.get(&frame).copied());
             }
@@ -231,7 +242,7 @@ impl Walk<'_, '_> {
             }
             Token::Local { slot } => {
                 if let Some(&Some(code)) = self.stack.last() {
-                    self.store(code, slot as usize, values);
+                    self.store(code, slot as usize, values, false);
                 }
             }
             Token::Snapshot { object, kind, fields, .. } => {
@@ -249,18 +260,22 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn describe(&mut self, frame: FrameId, code: CodeId, values: &[(usize, Value)]) {
+    fn describe(&mut self, frame: FrameId, code: CodeId, values: &[(usize, Value)], is_call: bool) {
         if self.slots.0.contains_key(&code) {
             self.frames.insert(frame, code);
-            self.store(code, 0, values.get(SLOTS..).unwrap_or_default());
+            self.store(code, 0, values.get(SLOTS..).unwrap_or_default(), is_call);
         }
     }
 
-    fn store(&mut self, code: CodeId, first_slot: usize, values: &[(usize, Value)]) {
-        let Some((positions, cells)) = self.slots.0.get(&code) else { return };
-        for &(slot, suspicion) in positions {
+    fn store(&mut self, code: CodeId, first_slot: usize, values: &[(usize, Value)], is_call: bool) {
+        let Some(CodeSlots { secret, cells, parameters }) = self.slots.0.get(&code) else { return };
+        let first_new = self.chunk.summary.new_objects.start;
+        for &(slot, suspicion) in secret {
+            // A call makes its parameters' cells, so an old object there is the argument itself.
+            let may_be_cell =
+                |id| cells[slot] && !(is_call && slot < *parameters && id < first_new);
             match slot.checked_sub(first_slot).and_then(|index| values.get(index)) {
-                Some(&(_, Value::Object(cell))) if cells[slot] => self.mark(cell, suspicion),
+                Some(&(_, Value::Object(cell))) if may_be_cell(cell) => self.mark(cell, suspicion),
                 Some(&value) => self.hold(value, suspicion),
                 None => {}
             }

@@ -175,7 +175,7 @@ impl<W: Read + Write + Seek> Rewriter<W> {
                         .into_iter()
                         .map(|((_, offset), cuts)| (offset, cuts)),
                 );
-                if self.finder.needs_holders {
+                if self.finder.needs_holders(chunk) {
                     for (offset, text) in
                         holders.read(&self.finder.rules, &self.finder.slots, view, true)?
                     {
