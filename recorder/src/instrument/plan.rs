@@ -99,11 +99,9 @@ fn place_lines(program: &Program, flow: &Flow, places: &mut [Place]) {
                     Some(Site::new(None, code[index + 1].origin, Action::AfterCall));
             }
         }
-        if let Some(handler) = instruction.handler {
-            if lines.is_watched(handler.target) {
-                places[handler.target].handler =
-                    Some(Site::new(None, code[handler.target].origin, Action::Handler));
-            }
+        if let Some(handler) = instruction.handler.filter(|to| lines.is_watched(to.target)) {
+            places[handler.target].handler =
+                Some(Site::new(None, code[handler.target].origin, Action::Handler));
         }
     }
 }
