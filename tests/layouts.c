@@ -111,6 +111,8 @@ int main(void) {
     FIELD(set_finger, PySetObject, finger);
     FIELD(function_qualname, PyFunctionObject, func_qualname);
     FIELD(function_code, PyFunctionObject, func_code);
+    FIELD(function_defaults, PyFunctionObject, func_defaults);
+    FIELD(function_kwdefaults, PyFunctionObject, func_kwdefaults);
     FIELD(function_closure, PyFunctionObject, func_closure);
     FIELD(method_function, PyMethodObject, im_func);
     FIELD(builtin_definition, PyCFunctionObject, m_ml);

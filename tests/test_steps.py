@@ -76,6 +76,48 @@ def test_calls_under_the_jit(ttd, python):
     assert sum(row["event"] == "call" for row in recording.dump()) == 9001
 
 
+def test_an_exception_leaves_a_function_with_no_stack(ttd, python):
+    source = """\
+def again():
+    raise
+for turn in range(3):
+    try:
+        try:
+            1 / 0
+        finally:
+            again()
+    except ZeroDivisionError:
+        print(turn)
+"""
+    rows = ttd.record(python, ttd.write("again.py", source)).dump()
+    assert [row["depth"] for row in rows if row["line"] == 10][:3] == [rows[0]["depth"]] * 3
+
+
+def test_a_line_that_reads_comes_first_after_another_thread_ran(ttd, python):
+    source = """\
+import collections, functools, threading
+class Box:
+    @property
+    def size(self): return 3
+    @functools.cached_property
+    def cached(self): return 3
+def other(): pass
+def main(box, seen):
+    thread = threading.Thread(target=other); thread.start(); thread.join()
+    if box.size > 3: return
+    thread = threading.Thread(target=other); thread.start(); thread.join()
+    if box.cached > 3: return
+    thread = threading.Thread(target=other); thread.start(); thread.join()
+    if seen["key"] > 3: return
+main(Box(), collections.defaultdict(int))
+"""
+    recording = ttd.record(python, ttd.write("threads.py", source))
+    rows = [row for row in recording.dump() if (row["event"], row["thread"]) == ("line", 1)]
+    assert [row["line"] for row in rows[-8:]] == [9, 10, 4, 11, 12, 6, 13, 14]
+    _, seen = recording.replay(f"goto {rows[-1]['step']}", "p len(seen)")
+    assert seen["text"] == "0"
+
+
 @pytest.mark.parametrize("target", [4, 5, 6])
 def test_a_debugger_jumps_over_lines(ttd, python, target):
     source = f"""\
@@ -85,9 +127,11 @@ def check(a):
             if a > 3:
                 a = len("five")
     return a
-import sys
+import sys, threading
+def other(): pass
 def trace(frame, event, argument):
     if frame.f_lineno == 2 and event == "line":
+        thread = threading.Thread(target=other); thread.start(); thread.join()
         frame.f_lineno = {target}
     return trace
 sys.settrace(trace)

@@ -18,7 +18,7 @@ pub enum Calling {
     },
 }
 
-/// The callee that a site last let the interpreter inline. The interpreter's next steps depend on
+/// The callee that a site last let the interpreter inline with one argument for each parameter. The interpreter's next steps depend on
 /// the copy, so having it at hand spares them a wait for the lookup.
 #[derive(Clone, Copy)]
 pub struct Inlined {
@@ -35,9 +35,19 @@ impl Inlined {
 }
 
 /// Tells callees apart as far as the binding of a call's arguments goes.
-#[inline(always)]
-fn fitting(unit: &Unit, has_receiver: bool) -> usize {
-    std::ptr::from_ref(unit).addr() + usize::from(has_receiver)
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Fitting {
+    unit: usize,
+    conditions: u64,
+    defaults: [usize; 2],
+}
+
+impl Fitting {
+    #[inline(always)]
+    fn of(unit: &Unit, function: Obj, has_receiver: bool) -> Self {
+        let (unit, conditions) = (std::ptr::from_ref(unit).addr(), conditions(has_receiver));
+        Self { unit, conditions, defaults: function.function_default_counts() }
+    }
 }
 
 /// The Python function behind a callee, and whether it gets a receiver.
@@ -63,7 +73,13 @@ impl Activation {
             (function_of(callee, receiver)?, self.site.inlined.get());
         let is_alike = last.original == function.function_code()
             && last.conditions == conditions(has_receiver);
-        (is_alike && inlining::begin(self.frame, function, last.copy, last.unit?))
+        is_alike.then_some(())?;
+        self.inline(function, last.copy, last.unit?)
+    }
+
+    #[inline(always)]
+    fn inline(&mut self, function: Obj, copy: CodeObj, unit: &'static Unit) -> Option<()> {
+        inlining::begin(self.frame, function, copy, unit)
             .then(|| self.calling = Calling::StartedFunction)
     }
 
@@ -73,18 +89,22 @@ impl Activation {
         let (function, has_receiver) = function_of(callee, receiver)?;
         let count = call.operands as usize - 2 + usize::from(has_receiver);
         if let Mark::Original(unit) = CodeObj(function.function_code()).mark()
-            && (call.is_positional() && unit.arity == Some(count)
-                || self.site.fitted.get() == fitting(unit, has_receiver))
             && unit.is_plain_function
             && unit.is_recorded()
         {
-            let (original, conditions) = (unit.original.0, conditions(has_receiver));
-            self.site.inlined.set(Inlined {
-                original,
-                copy: unit.copy,
-                unit: Some(unit),
-                conditions,
-            });
+            if call.is_positional() && unit.arity == Some(count) {
+                let (original, conditions) = (unit.original.0, conditions(has_receiver));
+                self.site.inlined.set(Inlined {
+                    original,
+                    copy: unit.copy,
+                    unit: Some(unit),
+                    conditions,
+                });
+            } else if self.site.fitted.get() == Fitting::of(unit, function, has_receiver)
+                && self.inline(function, unit.copy, unit).is_some()
+            {
+                return Some(());
+            }
         }
         if self.inline_again(callee, receiver).is_none() {
             let moves_receiver = !receiver.is_null() && Frame::rereads_receiver();
@@ -113,7 +133,8 @@ impl Activation {
         if let (Calling::Function(_, first), Action::Call(call)) = (self.calling, self.site.action)
         {
             if let Some(unit) = unit.filter(|_| !call.unpacks) {
-                self.site.fitted.set(fitting(unit, call.has_receiver(self.frame)));
+                let has_receiver = call.has_receiver(self.frame);
+                self.site.fitted.set(Fitting::of(unit, callee.function(), has_receiver));
             }
             self.calling = Calling::StartedFunction;
             for slot in first..call.first + call.operands {

@@ -86,7 +86,10 @@ extern "C" fn finish<C: Checkpoint>(visit: Visit, has_passed: bool) -> Obj {
 
 /// Leaves on the stack what `RERAISE` needs, whether or not anything is being recorded.
 pub fn raised(frame: Frame, site: &'static Site) -> Obj {
-    inlining::end();
+    if inlining::end().is_some() {
+        // Freeing the arguments of a call that failed may have run code, with no evaluator.
+        with_recorder(|recorder| (recorder.disturbed, recorder.attention) = (true, true));
+    }
     let (Action::Raised { exception: slot, .. } | Action::Unwind { exception: slot }) = site.action
     else {
         unreachable!()
@@ -132,10 +135,22 @@ impl Recorder {
     /// Logs the lines that `frame` has reached with no checkpoint, as other code is about to run.
     #[inline(always)]
     pub fn pass_silent_lines(&mut self, frame: Frame) {
+        self.return_to(frame);
         if frame == self.top
             && self.stacks.current.frames.top().is_some_and(|top| top.site.has_silent_sequel)
         {
             self.pass_silent_lines_to(frame.instruction());
+        }
+    }
+
+    /// `frame` is running. If another thread or greenlet ran last, it becomes the top one again.
+    #[inline(always)]
+    pub fn return_to(&mut self, frame: Frame) {
+        if frame != self.top
+            && !self.is_newborn
+            && self.stacks.parked_top(frame).is_some_and(|top| top.is_live())
+        {
+            self.turn_to(frame);
         }
     }
 
@@ -153,8 +168,8 @@ impl Recorder {
 
     /// `frame` goes on at another line. Its next checkpoint must not infer the lines between.
     pub fn jumped(&mut self, frame: Frame) {
-        let mut frames = self.stacks.current.frames.downwards();
-        if let Some(activation) = frames.find(|activation| activation.frame == frame) {
+        if let Some(activation) = self.stacks.running().find(|activation| activation.frame == frame)
+        {
             activation.site = activation.unit.site_to_jump_from(activation.instruction());
         }
     }

@@ -1,4 +1,5 @@
-//! Operations on a `list` that cannot fail or run other code, so that what they will do is known.
+//! Operations on a `list` that run no other code, and fail only for lack of memory or stack, so that
+//! what they will do is known.
 
 use crate::callees::Mutation;
 use crate::cpython::{Obj, known};
@@ -14,6 +15,12 @@ pub fn index_of(key: Obj) -> Option<i64> {
     key.is(known().int).then(|| key.int()).flatten()
 }
 
+/// The position of the item that a Python index names.
+#[inline(always)]
+pub fn position(index: i64, length: usize) -> Option<usize> {
+    Some((if index < 0 { index + length as i64 } else { index }) as usize).filter(|&at| at < length)
+}
+
 /// A Python index as a position, clamped to the sequence.
 pub fn clamp(index: i64, length: usize) -> usize {
     (if index < 0 { index + length as i64 } else { index }).clamp(0, length as i64) as usize
@@ -23,10 +30,8 @@ impl<'a> Edit<'a> {
     #[inline(always)]
     pub fn of_method(method: Mutation, list: Obj, arguments: &'a [Obj]) -> Option<Self> {
         let length = list.is(known().list).then(|| list.size())?;
-        let removal = |index: i64| {
-            let is_within = (-(length as i64)..length as i64).contains(&index);
-            is_within.then(|| Self { start: clamp(index, length), removed: 1, added: &[] })
-        };
+        let removal =
+            |index| Some(Self { start: position(index, length)?, removed: 1, added: &[] });
         match (method, arguments) {
             (Mutation::ListAppend, [_]) => {
                 Some(Self { start: length, removed: 0, added: arguments })

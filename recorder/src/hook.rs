@@ -1,4 +1,4 @@
-//! The frame evaluator: calls, resumes and yields, which need no checkpoints.
+//! The frame evaluator, and the steps of calls, resumes and yields.
 
 use std::ffi::c_int;
 use std::mem::ManuallyDrop;
@@ -142,15 +142,15 @@ extern "C" fn exit(frame: Frame, result: Obj) {
 
 #[inline(always)]
 fn run_unrecorded(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
-    let is_called_by_recorded_code = quickly(|recorder| {
+    let may_be_called_by_recorded_code = quickly(|recorder| {
         recorder.heap.count_library_call();
-        let is_called_by_top = recorder.top == thread.frame();
-        if !is_called_by_top {
-            (recorder.disturbed, recorder.attention) = (true, true);
+        if recorder.top == thread.frame() || recorder.stacks.has_parked() {
+            return Some(());
         }
-        is_called_by_top.then_some(())
+        (recorder.disturbed, recorder.attention) = (true, true);
+        None
     });
-    if is_called_by_recorded_code.is_some() {
+    if may_be_called_by_recorded_code.is_some() {
         return leave_and_run(thread, frame, throwing);
     }
     eval::hand_on(thread, frame, throwing)
@@ -159,7 +159,10 @@ fn run_unrecorded(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
 #[inline(never)]
 extern "C-unwind" fn leave_and_run(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
     with_recorder(|recorder| {
-        recorder.leave_for(frame);
+        recorder.return_to(thread.frame());
+        if recorder.top == thread.frame() {
+            recorder.leave_for(frame);
+        }
         (recorder.disturbed, recorder.attention) = (true, true);
     });
     eval::hand_on(thread, frame, throwing)
@@ -269,6 +272,7 @@ impl Recorder {
     }
 
     /// The top frame calls unrecorded Python code.
+    #[inline(never)]
     fn leave_for(&mut self, frame: Frame) {
         if self.top == Frame::NONE || !self.stacks.top().is_live() {
             return;

@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 
-use crate::calls::Inlined;
+use crate::calls::{Fitting, Inlined};
 use crate::cpython::{Frame, Obj, known};
 use crate::heap::Location;
 use crate::log::Lines;
@@ -37,7 +37,7 @@ pub struct Site {
     /// Where the latest two classes keep the attribute that it stores.
     pub locations: Cell<[Location; 2]>,
     /// The latest callee whose parameters the call's arguments were seen to fit.
-    pub fitted: Cell<usize>,
+    pub fitted: Cell<Fitting>,
     pub inlined: Cell<Inlined>,
 }
 
@@ -212,7 +212,7 @@ impl Site {
             stores_early: false,
             cache: Cell::default(),
             locations: Cell::new([Location::NONE; 2]),
-            fitted: Cell::new(0),
+            fitted: Cell::default(),
             inlined: Cell::new(Inlined::NONE),
         }
     }

@@ -210,7 +210,23 @@ impl Stacks {
     }
 
     pub fn is_parked(&self, frame: Frame) -> bool {
-        !self.parked.is_empty() && self.parked.contains_key(&frame)
+        self.has_parked() && self.parked.contains_key(&frame)
+    }
+
+    #[inline(always)]
+    pub fn parked_top(&mut self, frame: Frame) -> Option<&mut Activation> {
+        self.parked.get_mut(&frame)?.frames.top()
+    }
+
+    /// The frames of every strand.
+    pub fn running(&mut self) -> impl Iterator<Item = &mut Activation> {
+        let strands = std::iter::once(&mut self.current).chain(self.parked.values_mut());
+        strands.flat_map(|strand| strand.frames.downwards())
+    }
+
+    #[inline(always)]
+    pub fn has_parked(&self) -> bool {
+        !self.parked.is_empty()
     }
 
     pub fn is_idle_on(&self, thread: u32) -> bool {
@@ -219,12 +235,7 @@ impl Stacks {
 
     /// Drops what refers to a heap that has been restarted.
     pub fn forget_heap(&mut self) {
-        for activation in self
-            .parked
-            .values_mut()
-            .chain([&mut self.current])
-            .flat_map(|strand| strand.frames.downwards())
-        {
+        for activation in self.running() {
             activation.touch = None;
             activation.exposed.clear();
         }

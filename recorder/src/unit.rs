@@ -114,7 +114,9 @@ impl Unit {
             flags: code.flags(),
             is_plain_function: code.is_function()
                 && listed_slots <= MOST_VALUES
-                && !code.may_collect_at_call(),
+                && !code.may_collect_at_call()
+ // With no stack it has no checkpoint for exceptions, and needs the hook to see them.
+ && code.stack_size() > 0,
             opening: Cell::new(Opening::none()),
             arity: code.arity(),
             prologue: 0,

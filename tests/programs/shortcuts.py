@@ -56,7 +56,7 @@ def single(a):
 
 def call_with_one(function):
     try:
-        return function(1)
+        return function(Reading(1)) is None
     except TypeError as error:
         return type(error).__name__, function.__code__.co_consts
 

@@ -2,7 +2,7 @@
 //!
 //! The checkpoint before the call lifts the evaluator and points the function at its copy. The
 //! copy's first instruction is a checkpoint that puts both back. Only the binding of arguments
-//! comes between the two, so no other code runs meanwhile.
+//! comes between the two, and that is known to succeed short of the recursion limit.
 
 use super::eval::ENTRY;
 use super::global::GilCell;
@@ -23,10 +23,9 @@ pub(super) fn prepare(previous: Evaluator) {
     // SAFETY: only the address is used.
     let default = unsafe { find::<usize>(&[c"_PyEval_EvalFrameDefault"]) }.ok();
     // Another tool's evaluator must see every frame.
-    if default == Some(previous as usize) {
-        PLACE.set(interpreter::evaluator_field() as _);
-    } else {
-        forbid();
+    match interpreter::evaluator_field().filter(|_| default == Some(previous as usize)) {
+        Some(place) => PLACE.set(place as _),
+        None => forbid(),
     }
 }
 

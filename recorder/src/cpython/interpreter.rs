@@ -9,6 +9,8 @@ use super::symbols::{find, symbols};
 
 /// How far into the runtime's state its list of interpreters can be.
 const SEARCHED: usize = 4096;
+/// An interpreter's state takes less.
+const LARGEST_STATE: usize = 1 << 19;
 
 /// Where the runtime keeps the newest interpreter.
 static NEWEST: GilCell<usize> = GilCell::new(0);
@@ -56,7 +58,7 @@ pub(super) fn find_field<T: Copy + PartialEq>(
     value: T,
     other: T,
     is_changed: impl Fn() -> bool,
-) -> usize {
+) -> Option<usize> {
     let is_field = |&place: &usize| {
         read::<T>(place) == value && {
             write(place, other);
@@ -65,11 +67,11 @@ pub(super) fn find_field<T: Copy + PartialEq>(
             is_field
         }
     };
-    (from..).step_by(size_of::<T>()).find(is_field).expect("an endless search")
+    (from..current() + LARGEST_STATE).step_by(size_of::<T>()).find(is_field)
 }
 
 /// Where the interpreter keeps its frame evaluator, once one is installed.
-pub(super) fn evaluator_field() -> usize {
+pub(super) fn evaluator_field() -> Option<usize> {
     // SAFETY: the GIL is held.
     let evaluator = || unsafe { (symbols().evaluator)(ffi::PyInterpreterState_Get()) as usize };
     let present = evaluator();

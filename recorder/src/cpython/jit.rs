@@ -17,9 +17,12 @@ pub fn switch_off() {
         // `PyMethodDef` has the name, then the function, which takes no arguments.
         let ask: extern "C" fn(Obj, Obj) -> Obj = read(function.definition() + size_of::<usize>());
         let is_off = || ask(function.builtin_self(), Obj::NULL) != known().truth;
-        if !is_off() {
-            // The fields that threads use without the GIL come before the evaluator.
-            write(interpreter::find_field(interpreter::evaluator_field(), 1u8, 0, is_off), 0u8);
+        // The fields that threads use without the GIL come before the evaluator.
+        if !is_off()
+            && let Some(start) = interpreter::evaluator_field()
+            && let Some(switch) = interpreter::find_field(start, 1u8, 0, is_off)
+        {
+            write(switch, 0u8);
         }
     }
 }

@@ -99,6 +99,16 @@ impl Obj {
         self.read(FUNCTION_CODE)
     }
 
+    /// How many defaults a function has, by position and by keyword.
+    #[inline(always)]
+    pub fn function_default_counts(self) -> [usize; 2] {
+        let count = |offset| self.read::<Obj>(offset).non_null().filter(|&all| all != known().none);
+        [
+            count(FUNCTION_DEFAULTS).map_or(0, Obj::size),
+            count(FUNCTION_KWDEFAULTS).map_or(0, |all| all.read(DICT_USED)),
+        ]
+    }
+
     pub fn function_globals(self) -> Obj {
         // It is the first field.
         self.read(SIZE)

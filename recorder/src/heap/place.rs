@@ -8,7 +8,7 @@ use super::touch::Change;
 use super::{FULL, Heap, Index, Reach};
 use crate::cpython::array::Packed;
 use crate::cpython::{Class, Dict, Keys, Lookup, Obj, Storage, known};
-use crate::edits::Edit;
+use crate::edits::{self, Edit};
 use crate::site::Site;
 
 /// An element that a store is certain to set.
@@ -211,9 +211,7 @@ impl Heap {
 /// The position that an `int` names in a list, if the log has all of that list's items.
 #[inline(always)]
 pub(super) fn list_position(list: Obj, key: Obj, logged: usize) -> Option<usize> {
-    let key = key.int()?;
-    let position = (if key < 0 { key + logged as i64 } else { key }) as usize;
-    (position < logged && logged == list.size()).then_some(position)
+    edits::position(key.int()?, logged).filter(|_| logged == list.size())
 }
 
 /// Where an attribute is, for as long as the instance's class has this version.

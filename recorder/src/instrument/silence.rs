@@ -21,8 +21,8 @@ const POWER: u32 = 8;
 const FIRST_IN_PLACE: u32 = 13;
 const SUBSCRIPT: u32 = 26;
 
-/// Unless it runs Python code, which the hook sees, it changes nothing, consumes no iterator, lets
-/// no other thread run and is soon over.
+/// Unless it runs Python code, which the hook sees, it changes nothing, consumes no iterator and is
+/// no point at which the interpreter switches threads.
 fn only_reads(instruction: &Instruction) -> bool {
     use Op::*;
     match instruction.op() {
