@@ -66,8 +66,14 @@ pub extern "C" fn reach<C: Checkpoint, const STORES: usize>(visit: Visit) -> Obj
     );
     match done {
         Some(()) => visit.result(),
-        None if STORES == 1 && !has_passed => reach::<C, MOST_VALUES>(visit),
-        None => finish::<C>(visit, has_passed),
+        None => {
+            std::hint::cold_path();
+            if STORES == 1 && !has_passed {
+                reach::<C, MOST_VALUES>(visit)
+            } else {
+                finish::<C>(visit, has_passed)
+            }
+        }
     }
 }
 
@@ -415,6 +421,7 @@ impl Recorder {
         if let Some(parent) = self.stacks.current.frames.top() {
             self.top = parent.frame;
             if parent.is_away || parent.touch.is_some() || parent.frame.is_exposed() {
+                std::hint::cold_path();
                 self.attention = true;
             }
         }

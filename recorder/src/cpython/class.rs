@@ -111,14 +111,25 @@ impl Obj {
                 0 => Storage::Nowhere,
                 values => Storage::Inline(Values(values)),
             },
-            13.. if class.flags() & INLINE_VALUES != 0 => {
-                let values =
-                    self.address() + if minor == 13 { 16 } else { class.slot(TYPE_BASICSIZE) };
-                let valid = read::<u8>(values + 3) != 0;
-                if valid { Storage::Inline(Values(values)) } else { Storage::Nowhere }
+            _ => {
+                let values = class.embedded_values().and_then(|start| self.valid_values(start));
+                values.map_or(Storage::Nowhere, Storage::Inline)
             }
-            _ => Storage::Nowhere,
         }
+    }
+
+    #[inline(always)]
+    fn valid_values(self, start: u16) -> Option<Values> {
+        let values = self.address() + usize::from(start);
+        (read::<u8>(values + 3) != 0).then_some(Values(values))
+    }
+
+    /// A slot of the values that its class embeds at `start`, unless they have moved to a dict.
+    #[inline(always)]
+    pub fn embedded_value(self, start: u16, slot: u16) -> Option<Obj> {
+        let values =
+            self.valid_values(start).filter(|_| read::<usize>(self.address() - 24) == 0)?;
+        values.embedded(slot.into())
     }
 
     /// What the instance itself holds under an ASCII name, or null.
@@ -169,6 +180,13 @@ impl Class {
     #[inline(always)]
     pub fn is_python_class(self) -> bool {
         self.slot(TYPE_DEALLOC) == known().subtype_dealloc
+    }
+
+    /// Where an instance's attributes start, if they are part of it, as they can be from 3.13.
+    #[inline(always)]
+    pub fn embedded_values(self) -> Option<u16> {
+        let start = if layout().minor == 13 { 16 } else { self.slot(TYPE_BASICSIZE) };
+        start.try_into().ok().filter(|_| layout().minor >= 13 && self.flags() & INLINE_VALUES != 0)
     }
 
     /// Whether instances have neither a dict nor members.

@@ -182,6 +182,12 @@ impl Values {
         }
     }
 
+    /// For values that are known to be of 3.13 or later. `None` if there is no room for `index`.
+    #[inline(always)]
+    pub(super) fn embedded(self, index: usize) -> Option<Obj> {
+        (index < read::<u8>(self.0).into()).then(|| read(self.0 + WORD + WORD * index))
+    }
+
     /// The slot of the value that was inserted `rank`th.
     fn inserted(self, rank: usize) -> usize {
         let address = if layout().minor < 13 {

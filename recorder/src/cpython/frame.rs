@@ -38,8 +38,9 @@ impl Thread {
     #[inline(always)]
     pub fn frame(self) -> Frame {
         let layout = layout();
-        let link: usize = read(self.0 + layout.thread_frame);
-        Frame(if layout.minor <= 12 { read(link + layout.cframe_frame) } else { link })
+        let link = self.0 + layout.thread_frame;
+        let through_link = read::<usize>(link).wrapping_add(layout.cframe_frame);
+        read(std::hint::select_unpredictable(layout.minor <= 12, through_link, link))
     }
 
     /// From 1, and never reused.
@@ -107,6 +108,15 @@ impl Frame {
     #[inline(always)]
     pub fn is_exposed(self) -> bool {
         read::<usize>(self.0 + layout().frame_object) != 0
+    }
+
+    /// Whether a tracer or other tool may hear of its instructions. On 3.11 that takes a frame object.
+    #[inline(always)]
+    pub(super) fn may_be_monitored(self) -> bool {
+        let layout = layout();
+        let signs =
+            (self.0 + layout.frame_object, self.code().0.address() + layout.code_monitoring);
+        read::<usize>(std::hint::select_unpredictable(layout.minor == 11, signs.0, signs.1)) != 0
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@
 
 use super::eval::ENTRY;
 use super::global::GilCell;
-use super::layout::{FUNCTION_CODE, layout};
+use super::layout::FUNCTION_CODE;
 use super::object::{read, write};
 use super::symbols::{Evaluator, find};
 use super::{CodeObj, Frame, Obj, interpreter};
@@ -38,11 +38,9 @@ pub(super) fn forbid() {
 #[inline(always)]
 pub fn begin(caller: Frame, function: Obj, copy: CodeObj, unit: &'static Unit) -> bool {
     // A tool's callback could run before the call.
-    let is_watched = match layout().code_monitoring {
-        0 => caller.is_exposed(),
-        offset => caller.code().0.read::<usize>(offset) != 0,
-    };
+    let is_watched = caller.may_be_monitored();
     if is_watched || read::<usize>(PLACE.get() as usize) != ENTRY as usize {
+        std::hint::cold_path();
         return false;
     }
     write(PLACE.get() as usize, 0usize);

@@ -12,8 +12,8 @@ macro_rules! offsets {
     (varying { $($field:ident: $columns:expr,)* } fixed { $($constant:ident: $offset:expr,)* }) => {
         pub struct Layout {
             pub minor: u8,
-            /// Set beside the digits of an `int` that is negative or has several.
-            pub(super) unusual_int_bits: u64,
+            /// The bits of an `int`'s size that say that it is its first digit, and their value then.
+            pub(super) one_digit: (u64, u64),
             $(pub(super) $field: usize,)*
         }
 
@@ -24,8 +24,8 @@ macro_rules! offsets {
             if column >= VERSIONS {
                 return Err(Unsupported::Version(minor));
             }
-            let unusual_int_bits = if minor == 11 { !1 } else { !0b1101 };
-            LAYOUT.set(Layout { minor, unusual_int_bits, $($field: $columns[column],)* });
+            let one_digit = if minor == 11 { (!0, 1) } else { (!0b1101, 0) };
+            LAYOUT.set(Layout { minor, one_digit, $($field: $columns[column],)* });
             Ok(())
         }
 

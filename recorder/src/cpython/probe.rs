@@ -23,8 +23,8 @@ use crate::site::{Action, Site};
 struct Probe {
     references: Cell<i64>,
     class: Obj,
-    /// 3.11 has no immortal objects.
-    is_counted: bool,
+    /// What a reference adds to the count: 3.11 has no immortal objects.
+    counted: i64,
     site: &'static Site,
     /// Where a frame is while it negates this probe, once one has. If retired, the next that is.
     place: Cell<usize>,
@@ -43,9 +43,7 @@ impl Visit {
 
     #[inline(always)]
     pub fn result(self) -> Obj {
-        if self.0.is_counted {
-            self.0.references.set(self.0.references.get() + 1);
-        }
+        self.0.references.set(self.0.references.get() + self.0.counted);
         Obj::at(std::ptr::from_ref(self.0) as usize)
     }
 
@@ -139,9 +137,9 @@ pub fn new(site: &Site) -> Option<Owned> {
     let immortal = if layout().minor == 11 { 1 << 30 } else { known().none.read(0) };
     // SAFETY: only the copy reaches the probe, and it owns the unit that owns the site.
     let site = unsafe { &*std::ptr::from_ref(site) };
-    let is_counted = layout().minor == 11;
+    let counted = (layout().minor == 11).into();
     let probe =
-        Probe { references: Cell::new(immortal), class, is_counted, site, place: Cell::new(0) };
+        Probe { references: Cell::new(immortal), class, counted, site, place: Cell::new(0) };
     // SAFETY: a retired probe is a leaked box that no code has any more.
     let probe = match unsafe { (RETIRED.get() as *mut Probe).as_mut() } {
         Some(retired) => {

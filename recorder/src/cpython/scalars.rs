@@ -70,11 +70,9 @@ impl Obj {
     /// An `int`'s value, if it fits.
     #[inline(always)]
     pub fn int(self) -> Option<i64> {
-        let tag: u64 = self.read(SIZE);
-        if tag & layout().unusual_int_bits == 0 {
-            // 3.11's zero has no digit.
-            let digit = self.read::<u32>(DIGITS).into();
-            return Some(std::hint::select_unpredictable(tag == 0, 0, digit));
+        let (bits, usual) = layout().one_digit;
+        if self.read::<u64>(SIZE) & bits == usual {
+            return Some(self.read::<u32>(DIGITS).into());
         }
         std::hint::cold_path();
         let (sign, count) = self.int_shape();

@@ -152,8 +152,9 @@ impl Heap {
     /// Must be called when a frame stops running or one of its text variables changes.
     #[inline(always)]
     pub fn forget_growing_text(&mut self, frame: Frame) {
-        if self.long_texts.growing.is_some_and(|growing| growing.frame == frame) {
-            self.long_texts.growing = None;
+        if self.long_texts.growing.is_some() {
+            std::hint::cold_path();
+            self.long_texts.growing.take_if(|growing| growing.frame == frame);
         }
     }
 

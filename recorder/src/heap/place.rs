@@ -147,7 +147,12 @@ impl Heap {
             let lookup = |keys: Keys| Some(keys.lookup(name, name.plain_hash()?));
             self.name_shared_keys(class, shape);
             match class.shared_keys().and_then(lookup) {
-                Some(Lookup::Slot(slot)) => (count + slot, Within::Values(slot as u32)),
+                Some(Lookup::Slot(slot)) => (
+                    count + slot,
+                    class.embedded_values().map_or(Within::Values(slot as u32), |at| {
+                        Within::Embedded(at, slot as u16)
+                    }),
+                ),
                 // The store is about to add it to the shared keys.
                 _ if !matches!(owner.storage(), Storage::Dict(_)) => return None,
                 _ => (0, Within::Dict),
@@ -229,6 +234,8 @@ enum Within {
     Member(u32),
     /// At this slot of its class's shared keys.
     Values(u32),
+    /// The same, where the values start at this offset in the instance.
+    Embedded(u16, u16),
     Dict,
 }
 
@@ -252,8 +259,11 @@ impl Location {
     /// What is there now, or null. `None` if this instance keeps its attributes elsewhere.
     #[inline(always)]
     pub(super) fn value_in(self, owner: Obj) -> Option<Obj> {
+        if let Within::Embedded(start, slot) = self.within {
+            return owner.embedded_value(start, slot);
+        }
         match self.within {
-            Within::Dict => None,
+            Within::Dict | Within::Embedded(..) => None,
             Within::Member(offset) => Some(owner.member_at(offset)),
             Within::Values(slot) => match owner.storage() {
                 Storage::Inline(values) if values.has_room_for(slot as usize) => {
