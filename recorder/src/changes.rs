@@ -8,6 +8,7 @@ use crate::cpython::{Dict, Frame, Obj, Thread, known};
 use crate::edits::Edit;
 use crate::heap::touch::Change;
 use crate::heap::{FULL, Index, Place};
+use crate::instrument::LONGEST_RUN;
 use crate::recorder::Recorder;
 use crate::site::{Action, Cache, Call, Site, Source};
 
@@ -122,6 +123,10 @@ impl Recorder {
         self.settle();
         let value = slot.map(|slot| frame.slot(slot as usize));
         if let Some(value) = value.filter(|&value| source.may_have_changed(value)) {
+            // Arrays were first imported after this code was instrumented.
+            if self.stacks.top().site.follows_silent_line {
+                self.heap.doubt_array(value, LONGEST_RUN as u64);
+            }
             self.heap.updated_in_place(value, source == Source::Added);
         }
         value
@@ -201,7 +206,9 @@ impl Recorder {
 
     /// An operator is about to change a container in place, in recorded code or not.
     pub fn before_operator(&mut self, owner: Obj, change: Change) {
-        if self.top == Frame::NONE || self.top != Thread::current().frame() || self.is_newborn {
+        let frame = Thread::current().frame();
+        self.pass_silent_lines(frame);
+        if self.top == Frame::NONE || self.top != frame || self.is_newborn {
             return;
         }
         // There has been no checkpoint since the operands were worked out.

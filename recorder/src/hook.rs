@@ -6,7 +6,6 @@ use std::mem::ManuallyDrop;
 use ttd_format::{FrameId, Token};
 
 use crate::calls::Calling;
-use crate::cpython::probe::Visit;
 use crate::cpython::{CodeObj, Frame, Mark, Obj, Thread, eval, inlining};
 use crate::heap::Seen;
 use crate::pile::Card;
@@ -59,7 +58,8 @@ extern "C-unwind" fn run_function(
 }
 
 /// The start of a function that the interpreter has inlined.
-pub extern "C" fn inlined(visit: Visit) -> Obj {
+#[inline(always)]
+pub fn enter_inlined() {
     if let Some(unit) = inlining::end() {
         let thread = Thread::current();
         let frame = thread.frame();
@@ -74,7 +74,6 @@ pub extern "C" fn inlined(visit: Visit) -> Obj {
             enter(thread, frame.caller(), frame, unit);
         }
     }
-    visit.result()
 }
 
 /// An operator or property may have been reached through silent lines, and `__init__` is given a

@@ -17,6 +17,8 @@ pub struct Site {
     pub is_silent: bool,
     /// A silent site can come next.
     pub has_silent_sequel: bool,
+    /// Or just before.
+    pub follows_silent_line: bool,
     /// The most variables that a site before it can have stored into.
     pub most_stores: usize,
     /// The steps to log here, by the site passed last: the likeliest, others, and any other.
@@ -87,7 +89,7 @@ impl Source {
 #[derive(Clone, Copy)]
 pub enum Action {
     None,
-    /// The start of a function that the interpreter has inlined.
+    /// The start of a function: its call, if the interpreter has inlined that, and then any line.
     Enter,
     /// The start of a handler: a line step, if the exception came from another line.
     Handler,
@@ -201,6 +203,7 @@ impl Site {
             number: u32::MAX,
             is_silent: false,
             has_silent_sequel: false,
+            follows_silent_line: false,
             most_stores: 0,
             usual: Arrival { from: u32::MAX - 1, lines: Lines::default() },
             arrivals: Box::new([]),

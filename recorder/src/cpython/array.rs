@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::global::GilCell;
 use super::object::slice;
-use super::{Class, Obj, known};
+use super::{Class, Dict, Obj, known};
 
 // `PyArrayObject` and the head of `PyArray_Descr`, which numpy 1 and 2 lay out alike.
 const DATA: usize = 16;
@@ -197,6 +197,11 @@ impl Packed {
             _ => false,
         }
     }
+}
+
+pub fn is_imported() -> bool {
+    let modules = Obj::from_sys(c"modules").non_null().filter(|all| all.is(known().dict));
+    modules.is_none_or(|all| ["numpy", "array"].iter().any(|name| !Dict(all).named(name).is_null()))
 }
 
 pub fn is_ndarray(class: Class) -> bool {

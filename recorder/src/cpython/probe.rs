@@ -16,6 +16,7 @@ use super::global::GilCell;
 use super::layout::layout;
 use super::{Frame, Obj, Owned, Thread, known, quietly};
 use crate::checkpoint::{self, Checkpoint};
+use crate::hook;
 use crate::log::MOST_VALUES;
 use crate::site::{Action, Site};
 
@@ -82,13 +83,24 @@ fn entry_point(site: &Site) -> Negate {
         Action::Call(_) => by_stores::<checkpoint::Call>(site),
         Action::Attribute { .. } => by_stores::<checkpoint::Attribute>(site),
         Action::Item { .. } => by_stores::<checkpoint::Item>(site),
-        Action::Enter => crate::hook::inlined,
+        Action::Enter if site.line.is_some() => enter_and_pass,
+        Action::Enter => enter,
         Action::Raised { .. } | Action::Unwind { .. } => raised,
         Action::Handler | Action::Reraise { .. } | Action::AfterCall => {
             checkpoint::reach::<checkpoint::Control, MOST_VALUES>
         }
         _ => checkpoint::reach::<checkpoint::OtherStore, MOST_VALUES>,
     }
+}
+
+extern "C" fn enter(visit: Visit) -> Obj {
+    hook::enter_inlined();
+    visit.result()
+}
+
+extern "C" fn enter_and_pass(visit: Visit) -> Obj {
+    hook::enter_inlined();
+    checkpoint::reach::<checkpoint::Line, 0>(visit)
 }
 
 extern "C" fn raised(visit: Visit) -> Obj {

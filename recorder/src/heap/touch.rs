@@ -418,6 +418,15 @@ impl Heap {
         }
     }
 
+    /// If it is an array, it may have been changed before the latest `steps` were logged.
+    pub fn doubt_array(&mut self, object: Obj, steps: u64) {
+        if let Some(index) = self.find(object).filter(|&index| self.kind(index) == Kind::Other)
+            && !self.entries[index].flags.frozen
+        {
+            self.report_drift_since(index, self.log.steps.saturating_sub(steps));
+        }
+    }
+
     /// The interpreter sets an exception's cause and context as it raises it.
     pub fn raised(&mut self, exception: Obj) {
         if let Some(index) = self.find(exception).filter(|&index| !self.entries[index].flags.queued)

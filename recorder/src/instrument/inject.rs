@@ -5,6 +5,7 @@ use ttd_format::meta::Position;
 
 use super::bytecode::{Instruction, Program, Role};
 use super::plan::{Catch, Place};
+use super::stores;
 use crate::cpython::opcodes::{Op, Opcode};
 use crate::cpython::{CodeObj, silent_close_flag};
 use crate::site::{Action, Site};
@@ -72,13 +73,35 @@ impl Builder {
     }
 }
 
+/// Whether the first line needs a checkpoint for a store, and only the start leads to it. It can
+/// then share the one there.
+fn starts_by_storing(program: &Program, places: &[Place]) -> bool {
+    let code = &program.instructions;
+    let is_joined = code
+        .iter()
+        .any(|other| [other.jump(), other.handler.map(|to| to.target)].contains(&Some(1)));
+    let mut line = (1..code.len())
+        .take_while(|&at| places[at].action.is_none() && (at == 1 || places[at].line.is_none()));
+    code[0].op() == Op::Resume
+        && places.get(1).is_some_and(|place| place.line.is_some() && !place.entered_quietly)
+        && !is_joined
+        && line.any(|at| stores::slots(&code[at])[0].is_some())
+}
+
 /// A checkpoint's load names its site until [`number_probes`] has run.
 pub fn inject(code: CodeObj, program: &Program, mut places: Vec<Place>) -> (Program, Sites) {
     let opcodes = [Op::LoadConst, Op::Negate, Op::PopTop].map(Opcode::of);
     let mut builder = Builder { code: Vec::new(), sites: Vec::new(), opcodes };
     let start = Site::new(None, 0, Action::Enter);
-    if code.is_function() {
-        builder.checkpoint(Some(start), Instruction { handler: None, ..program.instructions[0] });
+    let first = Instruction { handler: None, ..program.instructions[0] };
+    if code.is_function() && starts_by_storing(program, &places) {
+        builder.sites.push((0, start));
+        builder.checkpoint(
+            places[1].line.take().map(|line| Site { action: Action::Enter, ..line }),
+            first,
+        );
+    } else if code.is_function() {
+        builder.checkpoint(Some(start), first);
     } else {
         builder.sites.push((0, start));
     }

@@ -20,6 +20,7 @@ use crate::cpython::{CodeObj, Owned, probe};
 use crate::site::Site;
 use bytecode::Program;
 pub use bytecode::{Counterpart, Role};
+pub use silence::LONGEST_RUN;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -65,9 +66,10 @@ pub fn instrument(code: CodeObj, bytecode: &[u8]) -> Result<Instrumented, Error>
     let (mut copy, coverage) = silence::apply(copy, &mut sites, &regions);
     let sites: Box<[Site]> = sites.into_iter().map(|(_, site)| site).collect();
     let probed = inject::number_probes(&mut copy, code.constants().len());
-    let probes = probed.into_iter().map(|site| probe::new(&sites[site])).collect::<Option<_>>();
+    let probes = probed.iter().map(|&site| probe::new(&sites[site])).collect::<Option<_>>();
     let body = copy.encode(code.first_line());
-    let is_prologue = |&&index: &&usize| code.is_function() && index < inject::CHECKPOINT_LENGTH;
+    let is_prologue =
+        |&&index: &&usize| probed.first() == Some(&0) && index < inject::CHECKPOINT_LENGTH;
     let prologue = body.owners.iter().take_while(is_prologue).count();
     let origins = body.owners.iter().map(|&index| copy.instructions[index].origin).collect();
     let coverage = body.owners.iter().map(|&index| coverage[index]).collect();

@@ -6,12 +6,13 @@
 use super::bytecode::{Instruction, Program, Role};
 use super::inject::Sites;
 use super::regions::Region;
+use crate::cpython::array;
 use crate::cpython::opcodes::Op;
 use crate::log::Lines;
 use crate::site::{Action, Arrival, Site};
 
 /// A killed program's trace lacks at most this many lines.
-const LONGEST_RUN: usize = 3;
+pub const LONGEST_RUN: usize = 3;
 /// In longer code, the tokens of a run might not fit in [`Lines`].
 const LONGEST_CODE: u32 = 1 << 21;
 
@@ -19,16 +20,23 @@ const LONGEST_CODE: u32 = 1 << 21;
 const MATRIX_MULTIPLY: u32 = 4;
 const POWER: u32 = 8;
 const FIRST_IN_PLACE: u32 = 13;
+const IN_PLACE_MATRIX_MULTIPLY: u32 = 17;
+const IN_PLACE_OR: u32 = 20;
+const IN_PLACE_POWER: u32 = 21;
 const SUBSCRIPT: u32 = 26;
 
 /// Unless it runs Python code, which the hook sees, it changes nothing, consumes no iterator and is
 /// no point at which the interpreter switches threads.
-fn only_reads(instruction: &Instruction) -> bool {
+///
+/// The built-in containers tell of their own in-place operators, but for `|=`. Arrays do not.
+fn only_reads(instruction: &Instruction, may_meet_arrays: bool) -> bool {
     use Op::*;
     match instruction.op() {
         Binary => match instruction.argument {
-            MATRIX_MULTIPLY | POWER => false,
-            operator => !(FIRST_IN_PLACE..SUBSCRIPT).contains(&operator),
+            MATRIX_MULTIPLY | POWER | IN_PLACE_MATRIX_MULTIPLY | IN_PLACE_POWER | IN_PLACE_OR => {
+                false
+            }
+            operator => !may_meet_arrays || !(FIRST_IN_PLACE..SUBSCRIPT).contains(&operator),
         },
         op => matches!(
             op,
@@ -80,13 +88,16 @@ pub type Coverage = Vec<u32>;
 fn choose(copy: &Program, sites: &Sites, regions: &[Region]) -> (Vec<bool>, Coverage) {
     let code = &copy.instructions;
     let is_short = code.iter().all(|instruction| instruction.origin < LONGEST_CODE);
+    let may_meet_arrays = array::is_imported();
     let mut silent = vec![false; sites.len()];
     let mut coverage = vec![0; code.len()];
     for (number, ((_, site), region)) in sites.iter().zip(regions).enumerate() {
         let own = || region.instructions.iter().filter(|&&at| code[at].role == Role::Original);
         silent[number] = matches!(site.action, Action::None)
             && is_short
-            && own().all(|&at| only_reads(&code[at]) && !silent[coverage[at] as usize]);
+            && own().all(|&at| {
+                only_reads(&code[at], may_meet_arrays) && !silent[coverage[at] as usize]
+            });
         for &at in own() {
             if !silent[coverage[at] as usize] {
                 coverage[at] = number as u32;
@@ -111,6 +122,7 @@ pub fn apply(copy: Program, sites: &mut Sites, regions: &[Region]) -> (Program, 
     for start in starts {
         for Way { end, passed } in ways(start, regions, &silent).unwrap_or_default() {
             sites[start].1.has_silent_sequel |= silent[end];
+            sites[end].1.follows_silent_line |= !passed.is_empty();
             let stores = sites[start].1.stores.len();
             sites[end].1.most_stores = sites[end].1.most_stores.max(stores);
             if silent[end] || !passed.is_empty() || arrivals[end].is_empty() {
