@@ -1,7 +1,7 @@
 //! Tokens as bytes: a tag, then the token's numbers as LEB128 varints.
 //!
 //! Signed numbers are zigzag coded. An object id is written as `id << 1`, or, when it is near
-//! the id of the chunk's latest snapshot, as `zigzag(difference) << 1 | 1`, so that code which
+//! the id of the chunk's latest snapshot, as `(difference + 32) << 1 | 1`, so that code which
 //! keeps making new objects repeats its bytes and compresses well.
 
 use crate::object::Kind;
@@ -98,7 +98,7 @@ impl Prepared {
     /// What follows `from` in the `Call` of a function, up to its first slot.
     pub fn rest_of_call(code: CodeId, count: u32, globals: ObjectId) -> Option<Self> {
         // With no snapshot near, the id is written whole.
-        let mut encoder = Encoder { sink: Vec::new(), latest_snapshot: u64::MAX / 2 };
+        let mut encoder = Encoder { sink: Vec::new(), near_from: u64::MAX / 2 };
         encoder.put(Token::Call { code, from: 0, count });
         encoder.value(Value::Object(globals));
         encoder.value(Value::Unbound);
@@ -128,6 +128,12 @@ fn write_through_buffer(sink: &mut impl Sink, fill: impl FnOnce(&mut [u8; TOKEN_
     let mut room = [0; TOKEN_ROOM];
     let length = fill(&mut room);
     sink.write_all(&room[..length]);
+}
+
+/// The first of the ids that are near a snapshot's.
+#[inline(always)]
+fn near_from(snapshot: ObjectId) -> u64 {
+    snapshot.0.wrapping_sub(NEAR / 2)
 }
 
 fn zigzag(number: i64) -> u64 {
@@ -170,20 +176,20 @@ fn put_number(room: &mut [u8; TOKEN_ROOM], mut at: usize, mut number: u64) -> us
 
 pub struct Encoder<S> {
     pub sink: S,
-    latest_snapshot: u64,
+    near_from: u64,
 }
 
 impl Encoder<Producer> {
     /// For tokens that are no `Snapshot`, `Chunk`, `Text` or `Meta`.
     #[inline(always)]
     pub fn burst(&mut self) -> Option<Encoder<Burst<'_>>> {
-        Some(Encoder { latest_snapshot: self.latest_snapshot, sink: self.sink.burst()? })
+        Some(Encoder { near_from: self.near_from, sink: self.sink.burst()? })
     }
 }
 
 impl<S: Sink> Encoder<S> {
     pub fn new(sink: S) -> Self {
-        Self { sink, latest_snapshot: 0 }
+        Self { sink, near_from: 0 }
     }
 
     /// Always inlined, so that a call with a known token compiles to a few stores.
@@ -203,7 +209,7 @@ impl<S: Sink> Encoder<S> {
             Token::Unwind { at } => self.emit(UNWIND, [at.into()]),
             Token::Raise { at } => self.emit(RAISE, [at.into()]),
             Token::Chunk { first_step, next_frame, fresh } => {
-                self.latest_snapshot = 0;
+                self.near_from = 0;
                 self.emit(CHUNK, [first_step.0, next_frame.0, fresh.into()]);
             }
             Token::Strand { strand, thread } => self.emit(STRAND, [strand.0.into(), thread.into()]),
@@ -221,7 +227,7 @@ impl<S: Sink> Encoder<S> {
             Token::Snapshot { object, kind, shallow, fields, items } => {
                 let shape = (kind as u64) << 1 | u64::from(shallow);
                 self.emit(SNAPSHOT, [self.reference(object), shape, fields.into(), items.into()]);
-                self.latest_snapshot = object.0;
+                self.near_from = near_from(object);
             }
             Token::Set { object, part, index } => {
                 let tag = if part == Part::Fields { SET_FIELD } else { SET_ITEM };
@@ -297,8 +303,8 @@ impl<S: Sink> Encoder<S> {
 
     #[inline(always)]
     fn reference(&self, object: ObjectId) -> u64 {
-        let distance = zigzag(object.0.wrapping_sub(self.latest_snapshot) as i64);
-        if distance < NEAR { distance << 1 | 1 } else { object.0 << 1 }
+        let place = object.0.wrapping_sub(self.near_from);
+        if place < NEAR { place << 1 | 1 } else { object.0 << 1 }
     }
 
     #[inline(always)]
@@ -334,7 +340,7 @@ pub enum DecodeError {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cursor {
     pub offset: usize,
-    latest_snapshot: u64,
+    near_from: u64,
 }
 
 /// Reads tokens. After an error its cursor is meaningless.
@@ -378,7 +384,7 @@ impl<'a> Decoder<'a> {
             UNWIND => Token::Unwind { at: self.small()? },
             RAISE => Token::Raise { at: self.small()? },
             CHUNK => {
-                self.cursor.latest_snapshot = 0;
+                self.cursor.near_from = 0;
                 Token::Chunk {
                     first_step: Step(self.number()?),
                     next_frame: FrameId(self.number()?),
@@ -402,7 +408,7 @@ impl<'a> Decoder<'a> {
             LOCAL_ADD => Token::LocalAdd { slot: self.small()?, delta: unzigzag(self.number()?) },
             SNAPSHOT => {
                 let object = self.reference()?;
-                self.cursor.latest_snapshot = object.0;
+                self.cursor.near_from = near_from(object);
                 let shape = self.small()? as usize;
                 Token::Snapshot {
                     object,
@@ -512,7 +518,7 @@ impl<'a> Decoder<'a> {
     #[inline(always)]
     fn reference(&mut self) -> Result<ObjectId, DecodeError> {
         let number = self.number()?;
-        let near = self.cursor.latest_snapshot.wrapping_add_signed(unzigzag(number >> 1));
+        let near = self.cursor.near_from.wrapping_add(number >> 1);
         Ok(ObjectId(if number & 1 == 1 { near } else { number >> 1 }))
     }
 

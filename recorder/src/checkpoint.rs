@@ -8,6 +8,7 @@ use crate::cpython::layout::layout;
 use crate::cpython::probe::Visit;
 use crate::cpython::{CodeObj, Frame, Obj, inlining, known};
 use crate::heap::FULL;
+use crate::heap::quick::Scope;
 use crate::log::MOST_VALUES;
 use crate::recorder::{Recorder, quickly, with_recorder};
 use crate::site::{Action, Site, Source, Store};
@@ -17,20 +18,23 @@ use crate::stacks::Activation;
 pub trait Checkpoint {
     /// How many steps it takes itself.
     const STEPS: u32;
-    fn act_quickly(recorder: &mut Recorder, site: &Site) -> Option<()>;
+    /// It logs a value, which may be a text.
+    const HAS_VALUE: bool;
+    fn act_quickly(recorder: &mut Recorder, site: &Site, scope: Scope) -> Option<()>;
     fn act(recorder: &mut Recorder, frame: Frame, site: &Site);
 }
 
 macro_rules! checkpoints {
-    ($($name:ident, $steps:literal: $quickly:expr, $act:expr;)*) => {$(
+    ($($name:ident, $steps:literal, $has_value:literal: $quickly:expr, $act:expr;)*) => {$(
         pub struct $name;
 
         impl Checkpoint for $name {
             const STEPS: u32 = $steps;
+            const HAS_VALUE: bool = $has_value;
 
             #[inline(always)]
-            fn act_quickly(recorder: &mut Recorder, site: &Site) -> Option<()> {
-                $quickly(recorder, site)
+            fn act_quickly(recorder: &mut Recorder, site: &Site, scope: Scope) -> Option<()> {
+                $quickly(recorder, site, scope)
             }
 
             #[inline(always)]
@@ -42,13 +46,13 @@ macro_rules! checkpoints {
 }
 
 checkpoints! {
-    Line, 0: |_, _| Some(()), |_, _, _| ();
-    Leave, 1: Recorder::leave_quickly, Recorder::leave;
-    Call, 0: Recorder::before_call_quickly, Recorder::before_call;
-    Attribute, 0: Recorder::before_attribute_store_quickly, Recorder::before_attribute_store;
-    Item, 0: Recorder::before_item_store_quickly, Recorder::before_item_store;
-    OtherStore, 0: |_, _| None, Recorder::before_store;
-    Control, 0: |_, _| None, Recorder::follow_control;
+    Line, 0, false: |_, _, _| Some(()), |_, _, _| ();
+    Leave, 1, true: Recorder::leave_quickly, Recorder::leave;
+    Call, 0, false: Recorder::before_call_quickly, Recorder::before_call;
+    Attribute, 0, true: Recorder::before_attribute_store_quickly, Recorder::before_attribute_store;
+    Item, 0, true: Recorder::before_item_store_quickly, Recorder::before_item_store;
+    OtherStore, 0, false: |_, _, _| None, Recorder::before_store;
+    Control, 0, false: |_, _, _| None, Recorder::follow_control;
 }
 
 /// Tries [`crate::quick`] for up to `STORES` variables and then for the action, and hands on
@@ -61,7 +65,7 @@ pub extern "C" fn reach<C: Checkpoint, const STORES: usize>(visit: Visit) -> Obj
         |recorder| {
             recorder.pass_quickly::<STORES>(visit)?;
             has_passed = true;
-            C::act_quickly(recorder, visit.site())
+            C::act_quickly(recorder, visit.site(), Scope::Lean)
         },
     );
     match done {
@@ -82,8 +86,15 @@ extern "C" fn finish<C: Checkpoint>(visit: Visit, has_passed: bool) -> Obj {
     with_recorder(
         #[inline(always)]
         |recorder| {
+            let site = visit.site();
+            if has_passed
+                && C::HAS_VALUE
+                && C::act_quickly(recorder, site, Scope::WithTexts).is_some()
+            {
+                return;
+            }
             if has_passed || recorder.pass_with_care(visit, C::STEPS) {
-                C::act(recorder, recorder.top, visit.site());
+                C::act(recorder, recorder.top, site);
             }
         },
     );

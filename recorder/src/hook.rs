@@ -8,6 +8,7 @@ use ttd_format::{FrameId, Token};
 use crate::calls::Calling;
 use crate::cpython::{CodeObj, Frame, Mark, Obj, Thread, eval, inlining};
 use crate::heap::Seen;
+use crate::heap::quick::Scope;
 use crate::pile::Card;
 use crate::recorder::{Recorder, quickly, with_recorder};
 use crate::stacks::Activation;
@@ -43,7 +44,7 @@ extern "C-unwind" fn run_function(
         |recorder| {
             let from = recorder.approach_quickly(caller, frame)?;
             recorder.pass_control(frame, Some(unit));
-            recorder.call_quickly(frame, unit, from, true)
+            recorder.call_quickly(frame, unit, from, true, Scope::Lean)
         },
     );
     if entered.is_none() {
@@ -67,17 +68,17 @@ pub fn enter_inlined() {
             #[inline(always)]
             |recorder| {
                 let from = recorder.approach_inlined()?;
-                recorder.call_quickly(frame, unit, from, true)
+                recorder.call_quickly(frame, unit, from, true, Scope::Lean)
             },
         );
         if entered.is_none() {
-            enter(thread, frame.caller(), frame, unit);
+            enter_function(thread, frame.caller(), frame, unit);
         }
     }
 }
 
-/// An operator or property may have been reached through silent lines, and `__init__` is given a
-/// new object. After those, the rest is often quick.
+/// An operator or property may have been reached through silent lines, `__init__` is given a new
+/// object, and an argument may be a text. With those seen to, the rest is often quick.
 #[inline(never)]
 extern "C" fn enter_function(thread: Thread, caller: Frame, frame: Frame, unit: &'static Unit) {
     with_recorder(|recorder| {
@@ -88,7 +89,7 @@ extern "C" fn enter_function(thread: Thread, caller: Frame, frame: Frame, unit: 
                 recorder.heap.log.begin_step();
                 recorder.heap.adopt_blank(frame.slot(0));
             }
-            recorder.call_quickly(frame, unit, from, true)
+            recorder.call_quickly(frame, unit, from, true, Scope::WithTexts)
         });
         entered.unwrap_or_else(|| recorder.enter(thread, caller, frame, unit))
     });

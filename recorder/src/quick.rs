@@ -13,7 +13,10 @@ use crate::callees::{Callees, Effect, Mutation};
 use crate::calls::Calling;
 use crate::cpython::probe::Visit;
 use crate::cpython::{CodeObj, Frame, Obj, known};
-use crate::heap::{Heap, Tag, Writer, quick::Quick};
+use crate::heap::{
+    Heap, Tag, Writer,
+    quick::{Quick, Scope},
+};
 use crate::log::{MOST_VALUES, Pen};
 use crate::pile::Card;
 use crate::recorder::Recorder;
@@ -50,23 +53,27 @@ impl Recorder {
             }
             None => pen.keep(0),
         }
-        self.heap.step_quickly(Token::Yield { at: top.unit.origin(instruction) }, value)?;
+        self.heap.step_quickly(
+            Token::Yield { at: top.unit.origin(instruction) },
+            value,
+            Scope::WithTexts,
+        )?;
         self.pop_suspended();
         Some(())
     }
 
     #[inline(always)]
-    pub fn leave_quickly(&mut self, site: &Site) -> Option<()> {
+    pub fn leave_quickly(&mut self, site: &Site, scope: Scope) -> Option<()> {
         let top = self.stacks.current.frames.top().filter(|top| !top.serves_outside)?;
         let value = site.returned(top.frame)?;
         require(!value.is(known().cell))?;
-        self.heap.step_quickly(Token::Return { at: site.at }, value)?;
+        self.heap.step_quickly(Token::Return { at: site.at }, value, scope)?;
         self.pop_returned();
         Some(())
     }
 
     #[inline(always)]
-    pub fn before_call_quickly(&mut self, site: &Site) -> Option<()> {
+    pub fn before_call_quickly(&mut self, site: &Site, _: Scope) -> Option<()> {
         let Action::Call(call) = site.action else { return None };
         let top = self.stacks.current.frames.top()?;
         let (callee, receiver) = call.callee(top.frame);
@@ -101,17 +108,17 @@ impl Recorder {
     }
 
     #[inline(always)]
-    pub fn before_attribute_store_quickly(&mut self, site: &Site) -> Option<()> {
+    pub fn before_attribute_store_quickly(&mut self, site: &Site, scope: Scope) -> Option<()> {
         let Action::Attribute { owner, value, source, .. } = site.action else { return None };
         let (owner, value) = (self.top.slot(owner as usize), self.stored_plainly(value, source)?);
-        self.heap.store_attribute_quickly(owner, site, value)
+        self.heap.store_attribute_quickly(owner, site, value, scope)
     }
 
     #[inline(always)]
-    pub fn before_item_store_quickly(&mut self, site: &Site) -> Option<()> {
+    pub fn before_item_store_quickly(&mut self, site: &Site, scope: Scope) -> Option<()> {
         let Action::Item { owner, key, value, source } = site.action else { return None };
         let [owner, key] = [owner, key].map(|slot| self.top.slot(slot as usize));
-        self.heap.store_item_quickly(owner, key, self.stored_plainly(value, source)?)
+        self.heap.store_item_quickly(owner, key, self.stored_plainly(value, source)?, scope)
     }
 
     /// The value of a store, unless it may have been changed in place.
@@ -153,13 +160,14 @@ impl Recorder {
         unit: &'static Unit,
         from: u32,
         is_fresh: bool,
+        scope: Scope,
     ) -> Option<()> {
         let activation = self.stacks.spare.top()?;
         let count = if is_fresh { unit.listed_slots } else { unit.slots };
         let shadows = activation.shadows.get_mut(..unit.slots)?;
         let (listed, others) = shadows.split_at_mut_checked(count)?;
         others.iter_mut().for_each(|shadow| shadow.tag = Tag::Unbound);
-        let Quick { mut pen, sight } = self.heap.quickly()?;
+        let Quick { mut pen, sight } = self.heap.quickly(scope)?;
         let opening = unit.opening.get();
         require(sight.is_current(&opening, frame.globals()))?;
         pen.encoder.prepared_call(from, &opening.tokens);
@@ -191,10 +199,10 @@ impl Recorder {
         let at = unit.origin(frame.instruction_in(unit.copy));
         if at <= unit.entry {
             require(unit.slots <= MOST_VALUES && unit.flags & CodeObj::OPTIMIZED != 0)?;
-            return self.call_quickly(frame, unit, from, false);
+            return self.call_quickly(frame, unit, from, false, Scope::WithTexts);
         }
         let chunk = self.heap.log.chunk;
-        let mut pen = self.heap.quickly().filter(|_| !frame.is_exposed())?.pen;
+        let mut pen = self.heap.quickly(Scope::Lean).filter(|_| !frame.is_exposed())?.pen;
         let card = self.stacks.suspended.take_if(frame, |activation| {
             std::ptr::eq(activation.unit, unit) && activation.described_in == chunk
         })?;
@@ -225,8 +233,8 @@ impl Activation {
     #[inline(always)]
     fn sync_quickly<'a, const MOST: usize>(&mut self, heap: &'a mut Heap) -> Option<Pen<'a>> {
         require(self.site.stores.len() <= MOST)?;
-        let Quick { mut pen, mut sight } = heap.quickly()?;
-        sight.sees_texts = MOST > 1;
+        let Quick { mut pen, sight } =
+            heap.quickly(if MOST > 1 { Scope::WithTexts } else { Scope::Lean })?;
         let frame = self.frame;
         for store in self.site.stores.iter().take(MOST) {
             reload();

@@ -10,7 +10,7 @@ use super::audit::Audit;
 use super::fingerprint::hash;
 use super::long_text::SHORT;
 use super::place::{Location, list_position};
-use super::{Entries, Entry, FULL, Handle, Heap, Index, Seen, Tag, Writer};
+use super::{Entries, Entry, FULL, Handle, Heap, Index, Limits, Seen, Tag, Writer};
 use crate::cpython::{Obj, Storage, known};
 use crate::log::{Pen, Texts};
 use crate::quick::require;
@@ -21,15 +21,21 @@ pub struct Quick<'a> {
     pub sight: Sight<'a>,
 }
 
+/// Hashing takes registers, so a first attempt leaves texts out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Lean,
+    WithTexts,
+}
+
 pub struct Sight<'a> {
     addresses: &'a Addresses,
     entries: &'a mut Entries,
     epoch: u32,
     too_large_to_notice: &'a usize,
     texts: &'a Texts,
-    longest_text: usize,
-    /// Hashing takes registers, so the leanest checkpoints leave it out.
-    pub sees_texts: bool,
+    limits: &'a Limits,
+    scope: Scope,
 }
 
 impl Sight<'_> {
@@ -51,7 +57,7 @@ impl Sight<'_> {
             return outcome;
         }
         if object.is(known().str) {
-            require(self.sees_texts)?;
+            require(self.scope == Scope::WithTexts)?;
             return then(self.see_text(object)?);
         }
         let entry = self.entry(object)?;
@@ -95,7 +101,7 @@ impl Sight<'_> {
     #[inline(always)]
     fn see_text(&self, object: Obj) -> Option<Seen> {
         let text = object.chars();
-        require(text.data.len() <= self.longest_text)?;
+        require(text.data.len() <= SHORT.min(self.limits.text))?;
         let word = hash(text);
         Some(Seen { block: self.texts.get(word)?.0, ..Seen::plain(Tag::Str, word) })
     }
@@ -129,19 +135,19 @@ impl Opening {
 impl Heap {
     /// `None` if the log needs more room or a new chunk.
     #[inline(always)]
-    pub fn quickly(&mut self) -> Option<Quick<'_>> {
+    pub fn quickly(&mut self, scope: Scope) -> Option<Quick<'_>> {
         debug_assert!(!self.has_queue());
         let (pen, texts) = self.log.pen()?;
-        let Self { addresses, entries, epoch, audit: Audit { too_large_to_notice, .. }, .. } = self;
-        let longest_text = SHORT.min(self.limits.text);
+        let Self { addresses, entries, limits, audit: Audit { too_large_to_notice, .. }, .. } =
+            self;
         let sight = Sight {
             addresses,
             entries,
-            epoch: *epoch,
+            epoch: self.epoch,
             too_large_to_notice,
             texts,
-            longest_text,
-            sees_texts: true,
+            limits,
+            scope,
         };
         Some(Quick { pen, sight })
     }
@@ -191,8 +197,8 @@ impl Heap {
     }
 
     #[inline(always)]
-    pub fn step_quickly(&mut self, step: Token<'_>, value: Obj) -> Option<()> {
-        let Quick { mut pen, sight } = self.quickly()?;
+    pub fn step_quickly(&mut self, step: Token<'_>, value: Obj, scope: Scope) -> Option<()> {
+        let Quick { mut pen, sight } = self.quickly(scope)?;
         pen.put(step);
         sight.see_result_then(
             value,
@@ -209,7 +215,7 @@ impl Heap {
     #[inline(always)]
     pub fn append_quickly(&mut self, list: Obj, item: Obj) -> Option<()> {
         let (chunk, limit) = (self.log.chunk, self.limits.items);
-        let Quick { mut pen, sight } = self.quickly()?;
+        let Quick { mut pen, sight } = self.quickly(Scope::WithTexts)?;
         let seen = sight.see_result(item)?;
         let entry = sight.entries.0.get_mut(sight.addresses.get(list.address())?.0 as usize)?;
         require(entry.reach == FULL && entry.can_grow(list, 1, limit) && entry.chunk == chunk)?;
@@ -224,7 +230,13 @@ impl Heap {
     }
 
     #[inline(always)]
-    pub fn store_attribute_quickly(&mut self, owner: Obj, site: &Site, value: Obj) -> Option<()> {
+    pub fn store_attribute_quickly(
+        &mut self,
+        owner: Obj,
+        site: &Site,
+        value: Obj,
+        scope: Scope,
+    ) -> Option<()> {
         let location = Location::cached(site, owner.class())?;
         require(location.reach == FULL)?;
         let old = location.value_in(owner)?;
@@ -232,18 +244,26 @@ impl Heap {
             owner,
             Part::Fields,
             value,
+            scope,
             #[inline(always)]
             |_| Some((location.position(), old)),
         )
     }
 
     #[inline(always)]
-    pub fn store_item_quickly(&mut self, owner: Obj, key: Obj, value: Obj) -> Option<()> {
+    pub fn store_item_quickly(
+        &mut self,
+        owner: Obj,
+        key: Obj,
+        value: Obj,
+        scope: Scope,
+    ) -> Option<()> {
         require(owner.is(known().list) && key.is(known().int))?;
         self.store_quickly(
             owner,
             Part::Items,
             value,
+            scope,
             #[inline(always)]
             |entry| {
                 let position = list_position(owner, key, entry.elements.items().len())?;
@@ -259,10 +279,11 @@ impl Heap {
         owner: Obj,
         part: Part,
         value: Obj,
+        scope: Scope,
         locate: impl FnOnce(&Entry) -> Option<(usize, Obj)>,
     ) -> Option<()> {
         let chunk = self.log.chunk;
-        let Quick { mut pen, sight } = self.quickly()?;
+        let Quick { mut pen, sight } = self.quickly(scope)?;
         let index = sight.addresses.get(owner.address())?.0 as usize;
         let entry = sight.entries.0.get(index)?;
         require(entry.reach == FULL && entry.chunk == chunk && !entry.flags.suspect)?;
