@@ -158,12 +158,10 @@ fn put_number(room: &mut [u8; TOKEN_ROOM], mut at: usize, mut number: u64) -> us
         room[at..at + 2].copy_from_slice(&(spread as u16).to_le_bytes());
         return at + 2;
     }
-    if number < 1 << 28 && at < TOKEN_ROOM - 4 {
-        let spread = (0..3).fold(number, |spread, group| spread + (spread & !0 << (7 + 8 * group)));
-        let is_long = number >= 1 << 21;
-        let marks = if is_long { 0x80_8080 } else { 0x8080 };
-        room[at..at + 4].copy_from_slice(&(spread as u32 | marks).to_le_bytes());
-        return at + 3 + usize::from(is_long);
+    if number < 1 << 21 && at < TOKEN_ROOM - 4 {
+        let spread = number + (number & !0x7f) + 2 * (number & !0x3fff) + 0x8080;
+        room[at..at + 4].copy_from_slice(&(spread as u32).to_le_bytes());
+        return at + 3;
     }
     while number >= 0x80 {
         room[at % TOKEN_ROOM] = number as u8 | 0x80;

@@ -63,7 +63,7 @@ pub extern "C" fn reach<C: Checkpoint, const STORES: usize>(visit: Visit) -> Obj
     let done = quickly(
         #[inline(always)]
         |recorder| {
-            recorder.pass_quickly::<STORES>(visit)?;
+            recorder.pass_quickly::<STORES>(visit, C::STEPS > 0)?;
             has_passed = true;
             C::act_quickly(recorder, visit.site(), Scope::Lean)
         },

@@ -29,7 +29,7 @@ pub fn clamp(index: i64, length: usize) -> usize {
 impl<'a> Edit<'a> {
     #[inline(always)]
     pub fn of_method(method: Mutation, list: Obj, arguments: &'a [Obj]) -> Option<Self> {
-        let length = list.is(known().list).then(|| list.size())?;
+        let length = list.is_any_list().then(|| list.size())?;
         let removal =
             |index| Some(Self { start: position(index, length)?, removed: 1, added: &[] });
         match (method, arguments) {

@@ -38,18 +38,7 @@ extern "C-unwind" fn run_function(
     unit: &'static Unit,
 ) -> Obj {
     frame.switch_code(thread, unit.copy, unit.prologue);
-    let caller = thread.frame();
-    let entered = quickly(
-        #[inline(always)]
-        |recorder| {
-            let from = recorder.approach_quickly(caller, frame)?;
-            recorder.pass_control(frame, Some(unit));
-            recorder.call_quickly(frame, unit, from, true, Scope::Lean)
-        },
-    );
-    if entered.is_none() {
-        enter_function(thread, caller, frame, unit);
-    }
+    enter_function(thread, thread.frame(), frame, unit);
     let result = eval::run(thread, frame, throwing);
     // A return has had its checkpoint.
     if result.is_null() {
@@ -85,7 +74,7 @@ extern "C" fn enter_function(thread: Thread, caller: Frame, frame: Frame, unit: 
         recorder.pass_silent_lines(caller);
         let entered = recorder.approach_quickly(caller, frame).and_then(|from| {
             recorder.pass_control(frame, Some(unit));
-            if unit.parameters > 0 {
+            if unit.is_initialiser {
                 recorder.heap.log.begin_step();
                 recorder.heap.adopt_blank(frame.slot(0));
             }

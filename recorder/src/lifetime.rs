@@ -6,9 +6,10 @@ use crate::recorder::{quickly, with_recorder};
 /// Its attributes are about to be cleared.
 #[inline(always)]
 pub fn finalising(object: Obj) {
-    with_recorder(|recorder| {
-        recorder.heap.find(object).map(|index| recorder.heap.finalise_instance(index))
-    });
+    with_recorder(
+        #[inline(always)]
+        |recorder| recorder.heap.find(object).map(|index| recorder.heap.finalise_instance(index)),
+    );
 }
 
 /// The collector is about to empty it.

@@ -59,9 +59,9 @@ impl Pen<'_> {
     }
 
     #[inline(always)]
-    pub fn keep_with(mut self, lines: &Lines) {
+    pub fn keep_with(mut self, lines: &Lines, publishes: bool) {
         self.encoder.prepared(&lines.tokens);
-        self.encoder.sink.keep(true);
+        self.encoder.sink.keep(publishes);
         *self.steps += u64::from(lines.count);
     }
 }

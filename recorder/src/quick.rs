@@ -28,13 +28,17 @@ impl Recorder {
     /// As [`Self::pass`], unless more than `MOST` variables may have changed. Up to one needs no
     /// loop, which leaves registers to spare.
     #[inline(always)]
-    pub fn pass_quickly<const MOST: usize>(&mut self, visit: Visit) -> Option<()> {
+    pub fn pass_quickly<const MOST: usize>(
+        &mut self,
+        visit: Visit,
+        is_step_next: bool,
+    ) -> Option<()> {
         let top = self.stacks.current.frames.top().filter(|_| !self.attention)?;
         require(visit.is_by(top.frame))?;
         let (site, previous) = (visit.site(), top.site);
         let pen = top.sync_quickly::<MOST>(&mut self.heap)?;
         top.site = site;
-        pen.keep_with(site.lines_after(previous));
+        pen.keep_with(site.lines_after(previous), !is_step_next);
         Some(())
     }
 
@@ -49,7 +53,7 @@ impl Recorder {
         match top.silent_lines(instruction) {
             Some((site, lines)) => {
                 top.site = site;
-                pen.keep_with(lines);
+                pen.keep_with(lines, false);
             }
             None => pen.keep(0),
         }
@@ -100,7 +104,7 @@ impl Recorder {
             }
             Effect::Mutates(Mutation::ListAppend) => {
                 require(call.is_positional() && call.operands == 3 && !receiver.is_null())?;
-                require(receiver.is(known().list))?;
+                require(receiver.is_any_list())?;
                 append(&mut self.heap, receiver, frame.slot(call.first as usize + 2))
             }
             _ => None,

@@ -36,8 +36,8 @@ pub struct Site {
     pub stores_early: bool,
     /// What the action found out last time, for as long as `key` stays the same.
     pub cache: Cell<Cache>,
-    /// Where the latest two classes keep the attribute that it stores.
-    pub locations: Cell<[Location; 2]>,
+    /// Where the latest few classes keep the attribute that it stores.
+    pub locations: Cell<[Location; 4]>,
     /// The latest callee whose parameters the call's arguments were seen to fit.
     pub fitted: Cell<Fitting>,
     pub inlined: Cell<Inlined>,
@@ -191,11 +191,10 @@ impl Call {
 impl Site {
     #[inline(always)]
     pub fn returned(&self, frame: Frame) -> Option<Obj> {
-        match self.action {
-            Action::Return { value } => Some(frame.slot(value as usize)),
-            Action::ReturnConstant { value } => Some(value),
-            _ => None,
+        if let Action::Return { value } = self.action {
+            return Some(frame.slot(value as usize));
         }
+        if let Action::ReturnConstant { value } = self.action { Some(value) } else { None }
     }
 
     pub fn new(line: Option<u32>, at: u32, action: Action) -> Self {
@@ -214,7 +213,7 @@ impl Site {
             stores: Box::new([]),
             stores_early: false,
             cache: Cell::default(),
-            locations: Cell::new([Location::NONE; 2]),
+            locations: Cell::new([Location::NONE; 4]),
             fitted: Cell::default(),
             inlined: Cell::new(Inlined::NONE),
         }
@@ -239,6 +238,6 @@ impl Site {
     /// Forgets what it found out in an earlier recording.
     pub fn forget(&self) {
         self.cache.set(Cache::default());
-        self.locations.set([Location::NONE; 2]);
+        self.locations.set([Location::NONE; 4]);
     }
 }

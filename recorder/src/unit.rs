@@ -49,6 +49,7 @@ pub struct Unit {
     pub flags: u32,
     /// A function that [`crate::quick`] can enter, and the interpreter inline.
     pub is_plain_function: bool,
+    pub is_initialiser: bool,
     pub opening: Cell<Opening>,
     pub arity: Option<usize>,
     /// The units at the copy's start that the hook skips.
@@ -117,6 +118,7 @@ impl Unit {
                 && !code.may_collect_at_call()
  // With no stack it has no checkpoint for exceptions, and needs the hook to see them.
  && code.stack_size() > 0,
+            is_initialiser: code.parameters() > 0 && code.qualname().string().ends_with("__init__"),
             opening: Cell::new(Opening::none()),
             arity: code.arity(),
             prologue: 0,

@@ -13,6 +13,7 @@ const INLINE_VALUES: u64 = 1 << 2;
 const MANAGED_DICT: u64 = 1 << 4;
 const HEAP_TYPE: u64 = 1 << 9;
 const HAVE_GC: u64 = 1 << 14;
+const LIST_SUBCLASS: u64 = 1 << 25;
 const TYPE_SUBCLASS: u64 = 1 << 31;
 
 const MEMBER_SIZE: usize = 40;
@@ -79,6 +80,11 @@ impl Obj {
     #[inline(always)]
     pub fn as_class(self) -> Option<Class> {
         (self.class().flags() & TYPE_SUBCLASS != 0).then_some(Class(self))
+    }
+
+    #[inline(always)]
+    pub fn is_any_list(self) -> bool {
+        self.class().flags() & LIST_SUBCLASS != 0
     }
 
     /// `offset` is that of a [`Member`] of its class.

@@ -255,7 +255,7 @@ impl Heap {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn splice(&mut self, index: Index, start: usize, removed: usize, values: &[Seen]) {
         let entry = &mut self.entries[index];
         self.audit.resize(removed, values.len());

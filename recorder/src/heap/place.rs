@@ -1,5 +1,7 @@
 //! Stores that cannot fail or be redirected, which are logged just before they happen.
 
+use std::cell::Cell;
+
 use ttd_format::Part;
 use ttd_format::object::{Kind, field};
 
@@ -114,7 +116,8 @@ impl Heap {
         let class = owner.class();
         let location = Location::cached(site, class).or_else(|| {
             let found = self.locate_attribute(index, owner, name)?;
-            site.locations.set([found, site.locations.get()[0]]);
+            let [first, second, third, _] = site.locations.get();
+            site.locations.set([found, first, second, third]);
             Some(found)
         })?;
         match (location.value_in(owner), owner.storage()) {
@@ -245,9 +248,11 @@ impl Location {
     #[inline(always)]
     pub(super) fn cached(site: &Site, class: Class) -> Option<Self> {
         let version = Some(class.version()).filter(|&version| version != 0)?;
-        let [latest, earlier] = site.locations.as_array_of_cells();
-        let found = if latest.get().version == version { latest } else { earlier };
-        Some(found.get()).filter(|location| location.version == version)
+        site.locations
+            .as_array_of_cells()
+            .iter()
+            .map(Cell::get)
+            .find(|known| known.version == version)
     }
 
     /// Among the instance's fields.

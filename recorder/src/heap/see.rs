@@ -7,7 +7,7 @@ use super::fingerprint::{hash, mix};
 use super::shape::Form;
 use super::{FULL, Heap, Index, Reach, long_text};
 use crate::cpython::{Chars, Obj, known};
-use crate::log::Pen;
+use crate::log::{MOST_VALUES, Pen};
 
 /// A tuple this long is worth holding on to rather than comparing at each sight.
 const PIN_FROM: usize = 32;
@@ -372,7 +372,20 @@ impl Heap {
     }
 
     #[inline]
-    pub fn write_all(&mut self, values: &[Seen]) {
+    pub fn write_all(&mut self, mut values: &[Seen]) {
+        if let Some((mut pen, _)) = self.log.pen() {
+            let plain = values.iter().take(MOST_VALUES).take_while(
+                #[inline(always)]
+                |seen| {
+                    seen.write_plain(
+                        #[inline(always)]
+                        |value| pen.encoder.value(value),
+                    )
+                },
+            );
+            values = &values[plain.count()..];
+            pen.keep(0);
+        }
         for &seen in values {
             self.write(seen);
         }
