@@ -55,29 +55,51 @@ checkpoints! {
     Control, 0, false: |_, _, _| None, Recorder::follow_control;
 }
 
-/// Tries [`crate::quick`] for up to `STORES` variables and then for the action, and hands on
-/// whatever is left.
-#[inline(never)]
-pub extern "C" fn reach<C: Checkpoint, const STORES: usize>(visit: Visit) -> Obj {
+/// Tries [`crate::quick`] for up to `STORES` variables and then for the action. `Err` says whether
+/// the first part was done.
+#[inline(always)]
+fn attempt<C: Checkpoint, const STORES: usize>(visit: Visit, scope: Scope) -> Result<(), bool> {
     let mut has_passed = false;
     let done = quickly(
         #[inline(always)]
         |recorder| {
-            recorder.pass_quickly::<STORES>(visit, C::STEPS > 0)?;
+            let variables = if STORES > 1 { Scope::WithTexts } else { scope };
+            recorder.pass_quickly::<STORES>(visit, C::STEPS > 0, variables)?;
             has_passed = true;
-            C::act_quickly(recorder, visit.site(), Scope::Lean)
+            C::act_quickly(recorder, visit.site(), scope)
         },
     );
-    match done {
-        Some(()) => visit.result(),
-        None => {
-            std::hint::cold_path();
-            if STORES == 1 && !has_passed {
-                reach::<C, MOST_VALUES>(visit)
-            } else {
-                finish::<C>(visit, has_passed)
-            }
-        }
+    done.ok_or(has_passed)
+}
+
+/// Where a checkpoint starts out, and stays for as long as it meets only scalars.
+#[inline(never)]
+pub extern "C" fn reach_with_scalars<C: Checkpoint, const STORES: usize>(visit: Visit) -> Obj {
+    match attempt::<C, STORES>(visit, Scope::Scalars) {
+        Ok(()) => visit.result(),
+        Err(has_passed) => widen::<C, STORES>(visit, has_passed),
+    }
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn widen<C: Checkpoint, const STORES: usize>(visit: Visit, has_passed: bool) -> Obj {
+    if quickly(|recorder| recorder.is_calm().then_some(())).is_some() {
+        visit.redirect(reach::<C, STORES>);
+    }
+    finish::<C>(visit, has_passed)
+}
+
+#[inline(never)]
+pub extern "C" fn reach<C: Checkpoint, const STORES: usize>(visit: Visit) -> Obj {
+    let Err(has_passed) = attempt::<C, STORES>(visit, Scope::WithObjects) else {
+        return visit.result();
+    };
+    std::hint::cold_path();
+    if STORES == 1 && !has_passed {
+        reach::<C, MOST_VALUES>(visit)
+    } else {
+        finish::<C>(visit, has_passed)
     }
 }
 

@@ -57,7 +57,7 @@ pub fn enter_inlined() {
             #[inline(always)]
             |recorder| {
                 let from = recorder.approach_inlined()?;
-                recorder.call_quickly(frame, unit, from, true, Scope::Lean)
+                recorder.call_quickly(frame, unit, from, true, Scope::WithObjects)
             },
         );
         if entered.is_none() {

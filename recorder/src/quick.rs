@@ -32,14 +32,20 @@ impl Recorder {
         &mut self,
         visit: Visit,
         is_step_next: bool,
+        scope: Scope,
     ) -> Option<()> {
         let top = self.stacks.current.frames.top().filter(|_| !self.attention)?;
         require(visit.is_by(top.frame))?;
         let (site, previous) = (visit.site(), top.site);
-        let pen = top.sync_quickly::<MOST>(&mut self.heap)?;
+        let pen = top.sync_quickly::<MOST>(&mut self.heap, scope)?;
         top.site = site;
         pen.keep_with(site.lines_after(previous), !is_step_next);
         Some(())
+    }
+
+    /// Whether only a value can have stopped an attempt.
+    pub fn is_calm(&mut self) -> bool {
+        !self.attention && self.heap.log.pen().is_some()
     }
 
     /// The top frame has yielded `value`.
@@ -49,7 +55,7 @@ impl Recorder {
         require(!self.attention && !top.serves_outside)?;
         require(top.unit.flags & CodeObj::ASYNC_GENERATOR == 0)?;
         let instruction = top.instruction();
-        let pen = top.sync_quickly::<MOST_VALUES>(&mut self.heap)?;
+        let pen = top.sync_quickly::<MOST_VALUES>(&mut self.heap, Scope::WithTexts)?;
         match top.silent_lines(instruction) {
             Some((site, lines)) => {
                 top.site = site;
@@ -206,7 +212,7 @@ impl Recorder {
             return self.call_quickly(frame, unit, from, false, Scope::WithTexts);
         }
         let chunk = self.heap.log.chunk;
-        let mut pen = self.heap.quickly(Scope::Lean).filter(|_| !frame.is_exposed())?.pen;
+        let mut pen = self.heap.quickly(Scope::WithObjects).filter(|_| !frame.is_exposed())?.pen;
         let card = self.stacks.suspended.take_if(frame, |activation| {
             std::ptr::eq(activation.unit, unit) && activation.described_in == chunk
         })?;
@@ -235,10 +241,13 @@ fn append(heap: &mut Heap, list: Obj, item: Obj) -> Option<()> {
 impl Activation {
     /// Writes the variables that have changed. The caller keeps that.
     #[inline(always)]
-    fn sync_quickly<'a, const MOST: usize>(&mut self, heap: &'a mut Heap) -> Option<Pen<'a>> {
+    fn sync_quickly<'a, const MOST: usize>(
+        &mut self,
+        heap: &'a mut Heap,
+        scope: Scope,
+    ) -> Option<Pen<'a>> {
         require(self.site.stores.len() <= MOST)?;
-        let Quick { mut pen, sight } =
-            heap.quickly(if MOST > 1 { Scope::WithTexts } else { Scope::Lean })?;
+        let Quick { mut pen, sight } = heap.quickly(scope)?;
         let frame = self.frame;
         for store in self.site.stores.iter().take(MOST) {
             reload();

@@ -23,7 +23,7 @@ use crate::site::{Action, Site};
 #[repr(C)]
 struct Probe {
     references: Cell<i64>,
-    class: Obj,
+    class: Cell<Obj>,
     /// What a reference adds to the count: 3.11 has no immortal objects.
     counted: i64,
     site: &'static Site,
@@ -48,6 +48,11 @@ impl Visit {
         Obj::at(std::ptr::from_ref(self.0) as usize)
     }
 
+    /// Sends later visits to another entry point.
+    pub fn redirect(self, entry_point: Negate) {
+        self.0.class.set(class(entry_point).unwrap_or(self.0.class.get()));
+    }
+
     /// Whether `frame` is known to be the visitor. No frame can stop at a checkpoint, so only the
     /// running one can be there, and that is quicker to ask than which thread this is.
     #[inline(always)]
@@ -65,12 +70,14 @@ impl Visit {
 type Negate = extern "C" fn(Visit) -> Obj;
 
 /// A type for each entry point in use, so that the interpreter's dispatch is the only one.
-static CLASSES: [GilCell<(usize, Obj)>; 24] = [const { GilCell::new((0, Obj::NULL)) }; 24];
+static CLASSES: [GilCell<(usize, Obj)>; 32] = [const { GilCell::new((0, Obj::NULL)) }; 32];
 
 fn entry_point(site: &Site) -> Negate {
     fn by_stores<C: Checkpoint>(site: &Site) -> Negate {
         match site.most_stores {
+            0 if C::HAS_VALUE => checkpoint::reach_with_scalars::<C, 0>,
             0 => checkpoint::reach::<C, 0>,
+            1 if C::HAS_VALUE || site.line.is_some() => checkpoint::reach_with_scalars::<C, 1>,
             1 => checkpoint::reach::<C, 1>,
             _ => checkpoint::reach::<C, MOST_VALUES>,
         }
@@ -150,8 +157,13 @@ pub fn new(site: &Site) -> Option<Owned> {
     // SAFETY: only the copy reaches the probe, and it owns the unit that owns the site.
     let site = unsafe { &*std::ptr::from_ref(site) };
     let counted = (layout().minor == 11).into();
-    let probe =
-        Probe { references: Cell::new(immortal), class, counted, site, place: Cell::new(0) };
+    let probe = Probe {
+        references: Cell::new(immortal),
+        class: Cell::new(class),
+        counted,
+        site,
+        place: Cell::new(0),
+    };
     // SAFETY: a retired probe is a leaked box that no code has any more.
     let probe = match unsafe { (RETIRED.get() as *mut Probe).as_mut() } {
         Some(retired) => {

@@ -21,10 +21,11 @@ pub struct Quick<'a> {
     pub sight: Sight<'a>,
 }
 
-/// Hashing takes registers, so a first attempt leaves texts out.
+/// The values that an attempt is ready for. Each further kind takes registers, which cost to save.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
-    Lean,
+    Scalars,
+    WithObjects,
     WithTexts,
 }
 
@@ -56,6 +57,7 @@ impl Sight<'_> {
         if let Some(outcome) = Seen::scalar_then(object, &mut then) {
             return outcome;
         }
+        require(self.scope != Scope::Scalars)?;
         if object.is(known().str) {
             require(self.scope == Scope::WithTexts)?;
             return then(self.see_text(object)?);
