@@ -101,3 +101,22 @@ main()
     _, kept, cut, _, taken = recording.replay(*looks, f"goto {steps[6]}", "p taken[1499]")
     assert (kept["text"], taken["text"]) == ("999", "1499")
     assert "500 more not recorded" in cut["text"]
+
+
+def test_an_array_imported_late_is_never_shown_changed_early(ttd, one_python):
+    program = """\
+class Box: pass
+def main():
+    import array
+    box = Box()
+    box.numbers = array.array("i", [1])
+    if box: box.numbers *= 2
+    pass
+main()
+"""
+    recording = ttd.record(one_python, ttd.write("late.py", program))
+    steps = {row["line"]: row["step"] for row in recording.dump() if row["event"] == "line"}
+    looks = [part for line in (6, 7) for part in (f"goto {steps[line]}", "p box.numbers")]
+    before, after = (answer["text"] for answer in recording.replay(*looks)[1::2])
+    assert before == "array('i', [1])" or "uncertain" in before
+    assert after == "array('i', [1, 1])"

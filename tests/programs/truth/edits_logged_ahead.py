@@ -1,6 +1,3 @@
-import array
-
-
 class Late:
     def __init__(self):
         self.first = 1
@@ -39,6 +36,8 @@ def lists():
 
 
 def arrays():
+    import array
+
     for code in "bBhIqQfd":
         numbers = array.array(code, [0, 0, 0])
         for value in (1, -1, 127, 128, 255, 256, 2**32, 2**63, 0.1, True):
@@ -66,5 +65,25 @@ def attributes():
 
 
 lists()
-arrays()
 attributes()
+
+
+class Stack(list):
+    pass
+
+
+def updates():
+    holder, stack = Late(), Stack([1, 2])
+    holder.items, holder.text = stack, "a"
+    for turn in range(3):
+        if turn > 0:
+            holder.items += [turn]
+        if turn > 1:
+            holder.first *= 2
+            holder.text += "b"
+        stack.append(turn)
+        stack.insert(0, stack.pop())
+
+
+updates()
+arrays()
