@@ -9,7 +9,7 @@ use crate::cpython::probe::Visit;
 use crate::cpython::{CodeObj, Frame, Obj, inlining, known};
 use crate::heap::FULL;
 use crate::heap::quick::Scope;
-use crate::log::MOST_VALUES;
+use crate::quick::{Before, ONE_STORE, STORES};
 use crate::recorder::{Recorder, quickly, with_recorder};
 use crate::site::{Action, Site, Source, Store};
 use crate::stacks::Activation;
@@ -55,16 +55,16 @@ checkpoints! {
     Control, 0, false: |_, _, _| None, Recorder::follow_control;
 }
 
-/// Tries [`crate::quick`] for up to `STORES` variables and then for the action. `Err` says whether
+/// Tries [`crate::quick`] for what came before and then for the action. `Err` says whether
 /// the first part was done.
 #[inline(always)]
-fn attempt<C: Checkpoint, const STORES: usize>(visit: Visit, scope: Scope) -> Result<(), bool> {
+fn attempt<C: Checkpoint, const BEFORE: Before>(visit: Visit, scope: Scope) -> Result<(), bool> {
     let mut has_passed = false;
     let done = quickly(
         #[inline(always)]
         |recorder| {
-            let variables = if STORES > 1 { Scope::WithTexts } else { scope };
-            recorder.pass_quickly::<STORES>(visit, C::STEPS > 0, variables)?;
+            let variables = if BEFORE == STORES { Scope::WithTexts } else { scope };
+            recorder.pass_quickly::<BEFORE>(visit, C::STEPS > 0, variables)?;
             has_passed = true;
             C::act_quickly(recorder, visit.site(), scope)
         },
@@ -74,30 +74,30 @@ fn attempt<C: Checkpoint, const STORES: usize>(visit: Visit, scope: Scope) -> Re
 
 /// Where a checkpoint starts out, and stays for as long as it meets only scalars.
 #[inline(never)]
-pub extern "C" fn reach_with_scalars<C: Checkpoint, const STORES: usize>(visit: Visit) -> Obj {
-    match attempt::<C, STORES>(visit, Scope::Scalars) {
+pub extern "C" fn reach_with_scalars<C: Checkpoint, const BEFORE: Before>(visit: Visit) -> Obj {
+    match attempt::<C, BEFORE>(visit, Scope::Scalars) {
         Ok(()) => visit.result(),
-        Err(has_passed) => widen::<C, STORES>(visit, has_passed),
+        Err(has_passed) => widen::<C, BEFORE>(visit, has_passed),
     }
 }
 
 #[cold]
 #[inline(never)]
-extern "C" fn widen<C: Checkpoint, const STORES: usize>(visit: Visit, has_passed: bool) -> Obj {
+extern "C" fn widen<C: Checkpoint, const BEFORE: Before>(visit: Visit, has_passed: bool) -> Obj {
     if quickly(|recorder| recorder.is_calm().then_some(())).is_some() {
-        visit.redirect(reach::<C, STORES>);
+        visit.redirect(reach::<C, BEFORE>);
     }
     finish::<C>(visit, has_passed)
 }
 
 #[inline(never)]
-pub extern "C" fn reach<C: Checkpoint, const STORES: usize>(visit: Visit) -> Obj {
-    let Err(has_passed) = attempt::<C, STORES>(visit, Scope::WithObjects) else {
+pub extern "C" fn reach<C: Checkpoint, const BEFORE: Before>(visit: Visit) -> Obj {
+    let Err(has_passed) = attempt::<C, BEFORE>(visit, Scope::WithObjects) else {
         return visit.result();
     };
     std::hint::cold_path();
-    if STORES == 1 && !has_passed {
-        reach::<C, MOST_VALUES>(visit)
+    if BEFORE == ONE_STORE && !has_passed {
+        reach::<C, STORES>(visit)
     } else {
         finish::<C>(visit, has_passed)
     }

@@ -24,11 +24,18 @@ use crate::site::{Action, Site, Source};
 use crate::stacks::Activation;
 use crate::unit::Unit;
 
+/// What a checkpoint can have to log of the way to it. Each is compiled apart.
+pub type Before = u8;
+pub const NOTHING: Before = 0;
+pub const LINES: Before = 1;
+/// One needs no loop, which leaves registers to spare.
+pub const ONE_STORE: Before = 2;
+pub const STORES: Before = 3;
+
 impl Recorder {
-    /// As [`Self::pass`], unless more than `MOST` variables may have changed. Up to one needs no
-    /// loop, which leaves registers to spare.
+    /// As [`Self::pass`].
     #[inline(always)]
-    pub fn pass_quickly<const MOST: usize>(
+    pub fn pass_quickly<const BEFORE: Before>(
         &mut self,
         visit: Visit,
         is_step_next: bool,
@@ -37,7 +44,11 @@ impl Recorder {
         let top = self.stacks.current.frames.top().filter(|_| !self.attention)?;
         require(visit.is_by(top.frame))?;
         let (site, previous) = (visit.site(), top.site);
-        let pen = top.sync_quickly::<MOST>(&mut self.heap, scope)?;
+        if BEFORE == NOTHING {
+            top.site = site;
+            return Some(());
+        }
+        let pen = top.sync_quickly::<BEFORE>(&mut self.heap, scope)?;
         top.site = site;
         pen.keep_with(site.lines_after(previous), !is_step_next);
         Some(())
@@ -55,7 +66,7 @@ impl Recorder {
         require(!self.attention && !top.serves_outside)?;
         require(top.unit.flags & CodeObj::ASYNC_GENERATOR == 0)?;
         let instruction = top.instruction();
-        let pen = top.sync_quickly::<MOST_VALUES>(&mut self.heap, Scope::WithTexts)?;
+        let pen = top.sync_quickly::<STORES>(&mut self.heap, Scope::WithTexts)?;
         match top.silent_lines(instruction) {
             Some((site, lines)) => {
                 top.site = site;
@@ -241,15 +252,16 @@ fn append(heap: &mut Heap, list: Obj, item: Obj) -> Option<()> {
 impl Activation {
     /// Writes the variables that have changed. The caller keeps that.
     #[inline(always)]
-    fn sync_quickly<'a, const MOST: usize>(
+    fn sync_quickly<'a, const BEFORE: Before>(
         &mut self,
         heap: &'a mut Heap,
         scope: Scope,
     ) -> Option<Pen<'a>> {
-        require(self.site.stores.len() <= MOST)?;
+        let most = [0, 0, 1, MOST_VALUES][usize::from(BEFORE)];
+        require(self.site.stores.len() <= most)?;
         let Quick { mut pen, sight } = heap.quickly(scope)?;
         let frame = self.frame;
-        for store in self.site.stores.iter().take(MOST) {
+        for store in self.site.stores.iter().take(most) {
             reload();
             let synced = self.shadows.get_mut(store.slot as usize).and_then(
                 #[inline(always)]

@@ -17,15 +17,13 @@ use super::layout::layout;
 use super::{Frame, Obj, Owned, Thread, known, quietly};
 use crate::checkpoint::{self, Checkpoint};
 use crate::hook;
-use crate::log::MOST_VALUES;
+use crate::quick::{Before, LINES, NOTHING, ONE_STORE, STORES};
 use crate::site::{Action, Site};
 
 #[repr(C)]
 struct Probe {
     references: Cell<i64>,
     class: Cell<Obj>,
-    /// What a reference adds to the count: 3.11 has no immortal objects.
-    counted: i64,
     site: &'static Site,
     /// Where a frame is while it negates this probe, once one has. If retired, the next that is.
     place: Cell<usize>,
@@ -44,7 +42,6 @@ impl Visit {
 
     #[inline(always)]
     pub fn result(self) -> Obj {
-        self.0.references.set(self.0.references.get() + self.0.counted);
         Obj::at(std::ptr::from_ref(self.0) as usize)
     }
 
@@ -70,16 +67,23 @@ impl Visit {
 type Negate = extern "C" fn(Visit) -> Obj;
 
 /// A type for each entry point in use, so that the interpreter's dispatch is the only one.
-static CLASSES: [GilCell<(usize, Obj)>; 32] = [const { GilCell::new((0, Obj::NULL)) }; 32];
+static CLASSES: [GilCell<(usize, Obj)>; 48] = [const { GilCell::new((0, Obj::NULL)) }; 48];
 
 fn entry_point(site: &Site) -> Negate {
+    fn first_try<C: Checkpoint, const BEFORE: Before>(may_do_with_scalars: bool) -> Negate {
+        if may_do_with_scalars {
+            checkpoint::reach_with_scalars::<C, BEFORE>
+        } else {
+            checkpoint::reach::<C, BEFORE>
+        }
+    }
     fn by_stores<C: Checkpoint>(site: &Site) -> Negate {
+        let has_lines = site.line.is_some() || site.follows_silent_line;
         match site.most_stores {
-            0 if C::HAS_VALUE => checkpoint::reach_with_scalars::<C, 0>,
-            0 => checkpoint::reach::<C, 0>,
-            1 if C::HAS_VALUE || site.line.is_some() => checkpoint::reach_with_scalars::<C, 1>,
-            1 => checkpoint::reach::<C, 1>,
-            _ => checkpoint::reach::<C, MOST_VALUES>,
+            0 if !has_lines => first_try::<C, NOTHING>(C::HAS_VALUE),
+            0 => first_try::<C, LINES>(C::HAS_VALUE),
+            1 => first_try::<C, ONE_STORE>(C::HAS_VALUE || site.line.is_some()),
+            _ => checkpoint::reach::<C, STORES>,
         }
     }
     match site.action {
@@ -94,9 +98,9 @@ fn entry_point(site: &Site) -> Negate {
         Action::Enter => enter,
         Action::Raised { .. } | Action::Unwind { .. } => raised,
         Action::Handler | Action::Reraise { .. } | Action::AfterCall => {
-            checkpoint::reach::<checkpoint::Control, MOST_VALUES>
+            checkpoint::reach::<checkpoint::Control, STORES>
         }
-        _ => checkpoint::reach::<checkpoint::OtherStore, MOST_VALUES>,
+        _ => checkpoint::reach::<checkpoint::OtherStore, STORES>,
     }
 }
 
@@ -107,7 +111,7 @@ extern "C" fn enter(visit: Visit) -> Obj {
 
 extern "C" fn enter_and_pass(visit: Visit) -> Obj {
     hook::enter_inlined();
-    checkpoint::reach::<checkpoint::Line, 0>(visit)
+    checkpoint::reach::<checkpoint::Line, LINES>(visit)
 }
 
 extern "C" fn raised(visit: Visit) -> Obj {
@@ -153,14 +157,14 @@ fn class(entry_point: Negate) -> Option<Obj> {
 /// A probe for `site`, which must last until the probe is retired.
 pub fn new(site: &Site) -> Option<Owned> {
     let class = class(entry_point(site))?;
-    let immortal = if layout().minor == 11 { 1 << 30 } else { known().none.read(0) };
+    // 3.11 has no immortal objects. A visit takes one from the count, which lasts for centuries.
+    let immortal = if layout().minor == 11 { 1 << 62 } else { known().none.read(0) };
     // SAFETY: only the copy reaches the probe, and it owns the unit that owns the site.
     let site = unsafe { &*std::ptr::from_ref(site) };
-    let counted = (layout().minor == 11).into();
     let probe = Probe {
         references: Cell::new(immortal),
         class: Cell::new(class),
-        counted,
+
         site,
         place: Cell::new(0),
     };

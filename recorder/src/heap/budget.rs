@@ -4,7 +4,7 @@
 //! the calls made, so no loop turns quadratic; and faster while comparing finds changes.
 
 /// The share of its income that a fund gets even if nothing is ever found.
-const FRUITLESS_SHARE: u64 = 6;
+const FRUITLESS_SHARE: u64 = 12;
 /// How much of the rest each change that is found releases.
 const REWARD: u64 = 1 << 12;
 
