@@ -160,6 +160,9 @@ impl Heap {
         }
         self.with_scratch(|heap, fields| {
             heap.read_fields(index, extent, fields);
+            if same_fields(heap.entries[index].elements.fields(), fields) {
+                return false;
+            }
             let mut changed = false;
             for position in 0..fields.len().max(heap.entries[index].elements.fields().len()) {
                 changed |= heap.set(
@@ -185,7 +188,11 @@ impl Heap {
         }
         self.with_scratch(|heap, values| {
             heap.read_items(index, start..length - tail, values);
-            let old = heap.entries[index].elements.items()[start..logged - tail].iter();
+            let old = &heap.entries[index].elements.items()[start..logged - tail];
+            if same(old, values) {
+                return false;
+            }
+            let old = old.iter();
             let agrees = |pair: &(&u64, &Seen)| *pair.0 == pair.1.fingerprint();
             let front = old.clone().zip(values.iter()).take_while(agrees).count();
             let back = old

@@ -196,8 +196,8 @@ impl Heap {
         out: &mut Vec<Seen>,
     ) -> usize {
         let (object, kind) = (self.entries[index].object, self.kind(index));
-        let shape = self.shape_of(object.class());
-        let class = self.entries[self.shapes[shape].entry].id;
+        let class = self.class_entry(object.class());
+        let (class, shape) = (self.entries[class].id, self.shape_at(class));
         out.push(Seen::plain(Tag::Object, class.0));
         if self.shapes[shape].is_bare_container && extent.cut_from.is_none() {
             self.audit.spend(1);
@@ -230,11 +230,11 @@ impl Heap {
         } else if dict_reach > 0 {
             for member in 0..self.shapes[shape].members.len() {
                 let member = self.shapes[shape].members[member];
-                out.push(if member.is_computed() {
-                    self.see_computed(object, member.name, reach)
+                if member.is_computed() {
+                    out.push(self.see_computed(object, member.name, reach));
                 } else {
-                    self.see(member.of(object), reach)
-                });
+                    out.push(self.see(member.of(object), reach));
+                }
             }
             match object.storage() {
                 // pandas keeps its machinery there.
@@ -243,9 +243,10 @@ impl Heap {
                 Storage::Dict(dict) => out[field::DICT] = self.see(dict.0, dict_reach),
                 Storage::Inline(values) => {
                     let count = self.name_shared_keys(object.class(), shape);
-                    for slot in 0..count {
-                        out.push(self.see(values.get(slot), reach));
-                    }
+                    out.extend((0..count).map(
+                        #[inline(always)]
+                        |slot| self.see(values.get(slot), reach),
+                    ));
                 }
             }
         }

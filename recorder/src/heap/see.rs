@@ -15,7 +15,9 @@ const PINS: usize = 32;
 /// Iterators nest the tuples that they refill only as deeply as they are nested themselves.
 const REFILL_NESTING: u32 = 4;
 
+/// Four bytes wide, so that [`Seen`] has no padding for the compiler to copy piece by piece.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[repr(u32)]
 pub enum Tag {
     #[default]
     Unbound,

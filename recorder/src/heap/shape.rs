@@ -177,7 +177,12 @@ impl Heap {
     #[inline(always)]
     pub(super) fn shape_of(&mut self, class: Class) -> ShapeIndex {
         let index = self.class_entry(class);
-        ShapeIndex(self.entries[index].shape)
+        self.shape_at(index)
+    }
+
+    #[inline(always)]
+    pub(super) fn shape_at(&self, class: Index) -> ShapeIndex {
+        ShapeIndex(self.entries[class].shape)
     }
 
     #[inline(always)]
