@@ -20,17 +20,20 @@ pub trait Checkpoint {
     const STEPS: u32;
     /// It logs a value, which may be a text.
     const HAS_VALUE: bool;
+    /// What follows may take long even if the quick way serves, so the steps must be published.
+    const PUBLISHES: bool;
     fn act_quickly(recorder: &mut Recorder, site: &Site, scope: Scope) -> Option<()>;
     fn act(recorder: &mut Recorder, frame: Frame, site: &Site);
 }
 
 macro_rules! checkpoints {
-    ($($name:ident, $steps:literal, $has_value:literal: $quickly:expr, $act:expr;)*) => {$(
+    ($($name:ident, $steps:literal, $has_value:literal, $publishes:literal: $quickly:expr, $act:expr;)*) => {$(
         pub struct $name;
 
         impl Checkpoint for $name {
             const STEPS: u32 = $steps;
             const HAS_VALUE: bool = $has_value;
+            const PUBLISHES: bool = $publishes;
 
             #[inline(always)]
             fn act_quickly(recorder: &mut Recorder, site: &Site, scope: Scope) -> Option<()> {
@@ -45,14 +48,15 @@ macro_rules! checkpoints {
     )*};
 }
 
+// The name, `STEPS`, `HAS_VALUE` and `PUBLISHES`; then the quick action and the general one.
 checkpoints! {
-    Line, 0, false: |_, _, _| Some(()), |_, _, _| ();
-    Leave, 1, true: Recorder::leave_quickly, Recorder::leave;
-    Call, 0, false: Recorder::before_call_quickly, Recorder::before_call;
-    Attribute, 0, true: Recorder::before_attribute_store_quickly, Recorder::before_attribute_store;
-    Item, 0, true: Recorder::before_item_store_quickly, Recorder::before_item_store;
-    OtherStore, 0, false: |_, _, _| None, Recorder::before_store;
-    Control, 0, false: |_, _, _| None, Recorder::follow_control;
+    Line, 0, false, true: |_, _, _| Some(()), |_, _, _| ();
+    Leave, 1, true, false: Recorder::leave_quickly, Recorder::leave;
+    Call, 0, false, false: Recorder::before_call_quickly, Recorder::before_call;
+    Attribute, 0, true, false: Recorder::before_attribute_store_quickly, Recorder::before_attribute_store;
+    Item, 0, true, false: Recorder::before_item_store_quickly, Recorder::before_item_store;
+    OtherStore, 0, false, false: |_, _, _| None, Recorder::before_store;
+    Control, 0, false, false: |_, _, _| None, Recorder::follow_control;
 }
 
 /// Tries [`crate::quick`] for what came before and then for the action. `Err` says whether
@@ -64,7 +68,7 @@ fn attempt<C: Checkpoint, const BEFORE: Before>(visit: Visit, scope: Scope) -> R
         #[inline(always)]
         |recorder| {
             let variables = if BEFORE == STORES { Scope::WithTexts } else { scope };
-            recorder.pass_quickly::<BEFORE>(visit, C::STEPS > 0, variables)?;
+            recorder.pass_quickly::<BEFORE>(visit, C::PUBLISHES, variables)?;
             has_passed = true;
             C::act_quickly(recorder, visit.site(), scope)
         },
@@ -109,6 +113,7 @@ extern "C" fn finish<C: Checkpoint>(visit: Visit, has_passed: bool) -> Obj {
         #[inline(always)]
         |recorder| {
             let site = visit.site();
+            recorder.heap.log.producer().publish();
             if has_passed
                 && C::HAS_VALUE
                 && C::act_quickly(recorder, site, Scope::WithTexts).is_some()

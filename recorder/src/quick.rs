@@ -38,7 +38,7 @@ impl Recorder {
     pub fn pass_quickly<const BEFORE: Before>(
         &mut self,
         visit: Visit,
-        is_step_next: bool,
+        publishes: bool,
         scope: Scope,
     ) -> Option<()> {
         let top = self.stacks.current.frames.top().filter(|_| !self.attention)?;
@@ -50,7 +50,7 @@ impl Recorder {
         }
         let pen = top.sync_quickly::<BEFORE>(&mut self.heap, scope)?;
         top.site = site;
-        pen.keep_with(site.lines_after(previous), !is_step_next);
+        pen.keep_with(site.lines_after(previous), publishes);
         Some(())
     }
 
@@ -106,6 +106,7 @@ impl Recorder {
     #[inline(never)]
     fn before_other_call(&mut self, site: &Site, callee: Obj, receiver: Obj) -> Option<()> {
         let Action::Call(call) = site.action else { return None };
+        self.heap.log.producer().publish();
         let top = self.stacks.current.frames.top()?;
         if top.before_python_call(call, callee, receiver).is_some() {
             return Some(());

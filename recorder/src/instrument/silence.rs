@@ -11,7 +11,7 @@ use crate::cpython::opcodes::Op;
 use crate::log::Lines;
 use crate::site::{Action, Arrival, Site};
 
-/// A killed program's trace lacks at most this many lines.
+/// As many as fit in [`Lines`] beside a site's own.
 pub const LONGEST_RUN: usize = 3;
 /// In longer code, the tokens of a run might not fit in [`Lines`].
 const LONGEST_CODE: u32 = 1 << 21;
