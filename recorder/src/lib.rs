@@ -25,6 +25,7 @@ mod constants;
 #[allow(unsafe_code)]
 mod cpython;
 mod edits;
+mod entry;
 mod follow;
 mod heap;
 mod hook;
@@ -34,6 +35,7 @@ mod log;
 mod module;
 mod output;
 mod pile;
+mod progress;
 mod quick;
 mod recorder;
 mod select;

@@ -1,5 +1,5 @@
 //! The usual case of each checkpoint and of a call: the frame is the top one, nothing needs
-//! attention, and the values are numbers or objects that the log has.
+//! attention, and the values are scalars, or texts and objects that the log has.
 //!
 //! These neither run Python nor panic, so they need no guard, and they keep the log's cursor in a
 //! register. On meeting anything else they return `None`, with nothing half done, and the

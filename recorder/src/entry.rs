@@ -1,0 +1,305 @@
+//! The steps at which a frame starts, resumes and yields.
+
+use std::mem::ManuallyDrop;
+
+use ttd_format::{FrameId, Token};
+
+use crate::calls::Calling;
+use crate::cpython::{CodeObj, Frame, Mark, Obj, Thread};
+use crate::heap::Seen;
+use crate::pile::Card;
+use crate::recorder::Recorder;
+use crate::stacks::Activation;
+use crate::unit::Unit;
+
+/// How a frame came to run.
+#[derive(Clone, Copy)]
+struct Approach {
+    caller: Frame,
+    /// Where the recorded frame beneath it is.
+    from: u32,
+    task: Obj,
+    serves_outside: bool,
+}
+
+impl Recorder {
+    /// The top frame, or C code that it called, is about to run `frame`.
+    #[inline(always)]
+    pub fn pass_control(&mut self, frame: Frame, unit: Option<&Unit>) {
+        if let Some(parent) = self.stacks.current.frames.top()
+            && parent.call_of(frame).is_some()
+            && frame.is_fresh()
+        {
+            parent.pass_arguments(frame, unit);
+        }
+    }
+
+    /// What the caller has done since its latest checkpoint shows in the stack beneath a callee.
+    #[inline(always)]
+    fn catch_up_with_caller(&mut self, frame: Frame, position: u32) {
+        let parent = self.stacks.top();
+        if parent.may_have_stored(frame, position) {
+            let site = parent.site;
+            self.sync_variables(site);
+        }
+        if matches!(self.stacks.top().calling, Calling::Native { .. }) {
+            self.name_native_caller(position);
+        }
+    }
+
+    #[inline(never)]
+    fn name_native_caller(&mut self, position: u32) {
+        let parent = self.stacks.top();
+        let Calling::Native { callee, logged } = parent.calling else { return };
+        let name = self.callees.get(callee).name.filter(|_| parent.call_at(position).is_some());
+        if name.is_some() != logged {
+            self.heap.log.put(Token::Native);
+            self.heap.write(name.unwrap_or(Seen::NONE));
+        }
+        parent.calling = if name.is_some() {
+            Calling::Native { callee, logged: true }
+        } else {
+            Calling::Nothing
+        };
+    }
+
+    /// The top frame calls unrecorded Python code.
+    #[inline(never)]
+    pub fn leave_for(&mut self, frame: Frame) {
+        if self.top == Frame::NONE || !self.stacks.top().is_live() {
+            return;
+        }
+        self.pass_silent_lines(self.top);
+        self.pass_control(frame, None);
+        if self.is_newborn {
+            return;
+        }
+        let code = frame.code();
+        let variables =
+            if frame.is_generator() { code.slot_names().len() } else { code.parameters() };
+        // Such as code run by `exec`, or a function that is excluded from a recorded module.
+        let namespaces = [frame.globals(), frame.namespace()].map(|namespace| {
+            if self.heap.find(namespace).is_some() { namespace } else { Obj::NULL }
+        });
+        self.go_away((0..variables).map(|slot| frame.slot(slot)).chain(namespaces));
+    }
+
+    pub fn enter(&mut self, thread: Thread, caller: Frame, frame: Frame, unit: &'static Unit) {
+        self.pass_silent_lines(caller);
+        self.heap.log.begin_step();
+        let is_direct = caller == self.top && caller != Frame::NONE;
+        let serves_outside =
+            (!is_direct || self.attention) && self.enter_with_care(thread, caller, frame, unit);
+        self.turn_chunk();
+        let mut from = 0;
+        if self.top != Frame::NONE {
+            if is_direct {
+                self.pass_control(frame, Some(unit));
+            }
+            from = self.stacks.top().position();
+            self.catch_up_with_caller(frame, from);
+        }
+        let task = if serves_outside { self.task_entered() } else { Obj::NULL };
+        let approach = Approach { caller, from, task, serves_outside };
+        let is_generator = frame.is_generator();
+        match is_generator.then(|| self.stacks.suspended.take_if(frame, |_| true)).flatten() {
+            Some(card) if card.value.is_past_entry(frame, unit) => self.resume(card, approach),
+            stale => {
+                let mut card = self.new_activation(stale, frame, unit);
+                let is_begun = is_generator && card.value.is_past_entry(frame, unit);
+                if is_begun && self.take_as_begun(&mut card.value) {
+                    self.resume(card, approach)
+                } else {
+                    self.call(card, approach)
+                }
+            }
+        }
+    }
+
+    /// Finds the strand that `frame` joins and brings the heap up to date. Says whether the frame
+    /// is called by unrecorded code.
+    #[inline(never)]
+    fn enter_with_care(
+        &mut self,
+        thread: Thread,
+        caller: Frame,
+        frame: Frame,
+        unit: &Unit,
+    ) -> bool {
+        if self.is_newborn {
+            self.attach_newborn();
+        }
+        let (mut parent, mut delegating) = (None, Vec::new());
+        for caller in caller.and_callers().filter(|&caller| {
+            matches!(caller.code().mark(), Mark::Copy(_)) || self.followed.unit(caller).is_some()
+        }) {
+            if caller == self.top || self.stacks.is_parked(caller) {
+                parent = Some(caller);
+                break;
+            }
+            delegating.push(caller);
+        }
+        if parent != Some(self.top)
+            && (parent.is_some() || !self.stacks.is_idle_on(thread.number()))
+        {
+            self.switch_strand(parent, thread.number());
+        }
+        self.describe_strand();
+        let is_away = parent.is_none() || parent != Some(caller) || self.stacks.top().is_away;
+        self.catch_up_with_heap(false);
+        if is_away {
+            let variables = if frame.is_generator() { unit.slots } else { unit.parameters };
+            self.heap.search((0..variables).map(|slot| frame.slot(slot)), &mut self.handed_over);
+            self.handed_over.clear();
+            self.heap.notice(frame.globals());
+        }
+        delegating.into_iter().rev().for_each(|generator| self.push_delegating(generator));
+        is_away
+    }
+
+    /// `throw` runs the innermost generator of a `yield from` chain with the others beneath it.
+    fn push_delegating(&mut self, frame: Frame) {
+        let suspended =
+            frame.is_generator().then(|| self.stacks.suspended.take_if(frame, |_| true));
+        let Some(mut card) = suspended.flatten() else { return };
+        let activation = &mut card.value;
+        (activation.caller, activation.is_delegating) = (frame.caller(), true);
+        self.stacks.describe_outside(&mut self.heap, activation.caller, self.top);
+        activation.describe(&mut self.heap);
+        activation.task = self.task_entered();
+        activation.describe_task(&mut self.heap);
+        self.heap.log.put(Token::Push { frame: activation.id });
+        self.stacks.current.frames.push(card);
+        self.top = frame;
+    }
+
+    #[inline(always)]
+    pub fn new_activation(
+        &mut self,
+        stale: Option<Box<Card<Activation>>>,
+        frame: Frame,
+        unit: &'static Unit,
+    ) -> Box<Card<Activation>> {
+        let mut card =
+            stale.or_else(|| self.stacks.spare.pop()).unwrap_or_else(|| Activation::blank(unit));
+        card.value.start(frame, unit);
+        card
+    }
+
+    #[inline(always)]
+    fn call(&mut self, card: Box<Card<Activation>>, approach: Approach) {
+        // A panic ends the recording, so nothing needs to be freed on the way.
+        let mut card = ManuallyDrop::new(card);
+        let activation = &mut card.value;
+        let (frame, unit) = (activation.frame, activation.unit);
+        let variables = activation.read_variables(&mut self.heap, !frame.is_generator());
+        self.settle();
+        self.describe_approach(activation, approach);
+        let log = &mut self.heap.log;
+        (activation.id, activation.described_in) = (log.next_frame, log.chunk);
+        log.next_frame = FrameId(log.next_frame.0 + 1);
+        log.put(Token::Call { code: unit.id.get(), from: approach.from, count: variables.count() });
+        activation.write_variables(&mut self.heap, variables);
+        self.heap.prepare(&unit.opening, unit.id.get(), variables.count(), frame.globals());
+        self.push(ManuallyDrop::into_inner(card));
+    }
+
+    fn resume(&mut self, mut card: Box<Card<Activation>>, approach: Approach) {
+        let activation = &mut card.value;
+        self.settle();
+        // Code that holds the frame object may have set variables meanwhile.
+        let mut is_doubtful = activation.frame.is_exposed();
+        while std::mem::take(&mut is_doubtful) || activation.described_in != self.heap.log.chunk {
+            activation.describe(&mut self.heap);
+            self.settle();
+        }
+        self.describe_approach(activation, approach);
+        let (frame, at) = (activation.id, activation.position());
+        self.heap.log.put(Token::Resume { frame, from: approach.from, at });
+        self.push(card);
+    }
+
+    #[inline(always)]
+    fn describe_approach(&mut self, activation: &mut Activation, approach: Approach) {
+        let Approach { caller, task, serves_outside, .. } = approach;
+        (activation.caller, activation.task) = (caller, task);
+        activation.serves_outside = serves_outside;
+        if caller != self.top {
+            self.stacks.describe_outside(&mut self.heap, caller, self.top);
+        }
+        activation.describe_task(&mut self.heap);
+    }
+
+    /// Ends the step of a call or a resume.
+    #[inline(always)]
+    fn push(&mut self, card: Box<Card<Activation>>) {
+        self.top = card.value.frame;
+        self.stacks.current.frames.push(card);
+        self.heap.log.end_step();
+    }
+
+    /// The frame has stopped. Unless it yielded, it has usually left through a checkpoint.
+    pub fn exit(&mut self, frame: Frame, result: Obj) {
+        if frame != self.top && !self.stacks.is_parked(frame) {
+            return;
+        }
+        if result.is_null() {
+            return self.abandon(frame);
+        }
+        if self.arrive(frame) {
+            let top = self.stacks.top();
+            let value = if top.unit.flags & CodeObj::ASYNC_GENERATOR != 0 {
+                result.unwrap_yielded()
+            } else {
+                result
+            };
+            let at = top.position();
+            self.depart(Token::Yield { at }, Some(value));
+        }
+    }
+
+    /// The frame failed before its first checkpoint, as at the recursion limit. It is gone by
+    /// now, so it cannot be described.
+    #[cold]
+    fn abandon(&mut self, frame: Frame) {
+        if frame != self.top {
+            self.switch_strand(Some(frame), 0);
+        }
+        if self.stacks.current.is_described(&self.heap) {
+            self.heap.log.begin_step();
+            self.heap.log.put(Token::Unwind { at: self.stacks.top().entry });
+            self.heap.log.end_step();
+        }
+        self.pop(false);
+        self.attention = true;
+    }
+}
+
+impl Activation {
+    #[cold]
+    fn blank(unit: &'static Unit) -> Box<Card<Self>> {
+        Card::new(Self {
+            frame: Frame::NONE,
+            caller: Frame::NONE,
+            unit,
+            entry: 0,
+            id: FrameId(0),
+            site: &unit.sites[0],
+            shadows: Vec::new(),
+            calling: Calling::Nothing,
+            touch: None,
+            is_away: false,
+            exposed: Vec::new(),
+            serves_outside: false,
+            is_delegating: false,
+            raised_from: 0,
+            described_in: 0,
+            task: Obj::NULL,
+        })
+    }
+
+    /// Whether this is the record of `frame`, and not of a dead generator at the same address.
+    fn is_past_entry(&self, frame: Frame, unit: &Unit) -> bool {
+        std::ptr::eq(self.unit, unit) && unit.origin(frame.instruction()) > unit.entry
+    }
+}
