@@ -5,7 +5,6 @@
 use rustc_hash::FxHashMap;
 
 use crate::cpython::{Class, Obj, Storage, known};
-use crate::edits::index_of;
 use crate::heap::touch::Change;
 use crate::heap::{Heap, Seen};
 
@@ -48,13 +47,13 @@ pub enum Mutation {
 
 /// What assigning to a slice with this start can change.
 pub fn slice_change(start: Obj) -> Change {
-    index_of(start).map_or(Change::Anything, Change::From)
+    start.exact_int().map_or(Change::Anything, Change::From)
 }
 
 /// What storing or deleting `owner[key]` can change.
 pub fn item_change(owner: Obj, key: Obj, is_store: bool) -> Change {
     let known = known();
-    match index_of(key) {
+    match key.exact_int() {
         _ if owner.class().inherits(known.dict) => Change::Key(key),
         Some(index) if is_store => Change::Replace(index),
         Some(index) => Change::Remove(index),
@@ -74,7 +73,7 @@ impl Mutation {
 
     /// `argument` is the one after `owner`, the object that is changed.
     pub fn change(self, owner: Obj, argument: Option<Obj>) -> Change {
-        match (self, argument, argument.and_then(index_of)) {
+        match (self, argument, argument.and_then(Obj::exact_int)) {
             (Self::ListAppend | Self::Append, ..) => Change::Append,
             (Self::Extend, ..) => Change::Extend,
             (Self::Prepend, ..) => Change::Prepend,

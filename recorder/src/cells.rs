@@ -9,8 +9,8 @@ pub fn is_cell(filename: &str) -> bool {
 pub fn source(filename: &str) -> Option<Vec<u8>> {
     let only = |object: Obj, class: Class| object.non_null().filter(|object| object.is(class));
     let known = known();
-    let modules = only(Obj::from_sys(c"modules"), known.dict)?;
-    let linecache = only(Dict(modules).named("linecache"), known.module)?;
+    let modules = Dict::of_modules()?;
+    let linecache = only(modules.named("linecache"), known.module)?;
     let cache = only(linecache.stored_attribute("cache"), known.dict)?;
     let entry = only(Dict(cache).named(filename), known.tuple)?;
     let lines = only(*entry.tuple().get(2)?, known.list)?.list();

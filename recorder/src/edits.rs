@@ -11,10 +11,6 @@ pub struct Edit<'a> {
     pub added: &'a [Obj],
 }
 
-pub fn index_of(key: Obj) -> Option<i64> {
-    key.is(known().int).then(|| key.int()).flatten()
-}
-
 /// The position of the item that a Python index names.
 #[inline(always)]
 pub fn position(index: i64, length: usize) -> Option<usize> {
@@ -37,12 +33,12 @@ impl<'a> Edit<'a> {
                 Some(Self { start: length, removed: 0, added: arguments })
             }
             (Mutation::ListInsert, [index, _]) => Some(Self {
-                start: clamp(index_of(*index)?, length),
+                start: clamp(index.exact_int()?, length),
                 removed: 0,
                 added: &arguments[1..],
             }),
             (Mutation::ListPop, []) => removal(-1),
-            (Mutation::ListPop, [index]) => removal(index_of(*index)?),
+            (Mutation::ListPop, [index]) => removal(index.exact_int()?),
             _ => None,
         }
     }
@@ -51,7 +47,11 @@ impl<'a> Edit<'a> {
     pub fn of_slice(list: Obj, [start, stop]: [Obj; 2], value: Obj) -> Option<Self> {
         let (length, known) = (list.is(known().list).then(|| list.size())?, known());
         let bound = |bound: Obj, default| {
-            if bound == known.none { Some(default) } else { Some(clamp(index_of(bound)?, length)) }
+            if bound == known.none {
+                Some(default)
+            } else {
+                Some(clamp(bound.exact_int()?, length))
+            }
         };
         let (start, stop) = (bound(start, 0)?, bound(stop, length)?);
         let added = match value.class() {

@@ -189,7 +189,7 @@ impl Packed {
     /// Whether storing `value` succeeds, with no rounding or conversion.
     pub fn holds_exactly(&self, value: Obj) -> bool {
         let bits = 8 * self.dtype.size;
-        let number = value.is(known().int).then(|| value.int()).flatten().map(i128::from);
+        let number = value.exact_int().map(i128::from);
         match (self.dtype.kind, number) {
             (b'f', _) => bits == 64 && value.is(known().float),
             (b'i', Some(number)) => (-1 << (bits - 1)..1 << (bits - 1)).contains(&number),
@@ -200,8 +200,8 @@ impl Packed {
 }
 
 pub fn is_imported() -> bool {
-    let modules = Obj::from_sys(c"modules").non_null().filter(|all| all.is(known().dict));
-    modules.is_none_or(|all| ["numpy", "array"].iter().any(|name| !Dict(all).named(name).is_null()))
+    Dict::of_modules()
+        .is_none_or(|all| ["numpy", "array"].iter().any(|name| !all.named(name).is_null()))
 }
 
 pub fn is_ndarray(class: Class) -> bool {

@@ -203,6 +203,11 @@ impl Values {
 pub struct Dict(pub Obj);
 
 impl Dict {
+    /// `sys.modules`, unless the program has put something else there.
+    pub fn of_modules() -> Option<Self> {
+        Obj::from_sys(c"modules").non_null().filter(|all| all.is(known().dict)).map(Self)
+    }
+
     #[inline(always)]
     pub fn length(self) -> usize {
         self.0.read(DICT_USED)

@@ -57,9 +57,7 @@ impl Asyncio {
     fn find(&mut self) -> Option<[Obj; 2]> {
         const NAME: &CStr = c"_asyncio";
         if self.modules.is_none() {
-            let modules =
-                Obj::from_sys(c"modules").non_null().filter(|all| all.is(known().dict))?;
-            self.modules = Some(modules.retain().leak());
+            self.modules = Some(Dict::of_modules()?.0.retain().leak());
         }
         let modules = self.modules?;
         let count = Dict(modules).length();

@@ -86,6 +86,11 @@ impl Obj {
         Some(sign * magnitude)
     }
 
+    /// The same for what may be of any type.
+    pub fn exact_int(self) -> Option<i64> {
+        self.is(super::known().int).then(|| self.int()).flatten()
+    }
+
     /// An `int`'s sign and the bytes of its digits.
     pub fn int_digits<'a>(self) -> (i64, &'a [u8]) {
         let (sign, count) = self.int_shape();

@@ -146,8 +146,7 @@ fn placement(block: Obj) -> Option<Vec<i64>> {
         let number = |row| if let Element::Int(at) = array.get(row)? { Some(at) } else { None };
         return (0..array.length()).map(number).collect();
     }
-    let [start, stop, step] =
-        indexer.slice_parts().map(|part| part.is(known().int).then(|| part.int()).flatten());
+    let [start, stop, step] = indexer.slice_parts().map(Obj::exact_int);
     let (stop, step) = (stop.unwrap_or(-1), step.unwrap_or(1));
     let all = std::iter::successors(start, |at| at.checked_add(step));
     Some(all.take_while(|at| (stop - at).signum() == step.signum()).collect())
