@@ -1,4 +1,5 @@
-//! What stands in a text where a secret was: `<redacted:N>`. Equal secrets have the same number.
+//! What stands in a text where a secret was: `<redacted:N>`. Equal secrets have the same number,
+//! and 0 stands for any of those that came after very many others.
 
 use std::ops::Range;
 

@@ -79,7 +79,8 @@ impl Kind {
         matches!(self, Self::ByteArray | Self::StrBuffer | Self::BytesBuffer)
     }
 
-    pub(crate) const ALL: [Self; 16] = [
+    /// In the order of their numbers.
+    pub const ALL: [Self; 16] = [
         Self::Instance,
         Self::List,
         Self::Tuple,

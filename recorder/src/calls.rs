@@ -18,8 +18,8 @@ pub enum Calling {
     },
 }
 
-/// The callee that a site last let the interpreter inline with one argument for each parameter. The interpreter's next steps depend on
-/// the copy, so having it at hand spares them a wait for the lookup.
+/// The callee that a site last let the interpreter inline with one argument for each parameter.
+/// The interpreter's next steps depend on the copy, so having it at hand spares them the lookup.
 #[derive(Clone, Copy)]
 pub struct Inlined {
     original: Obj,

@@ -78,9 +78,8 @@ impl Recorder {
         let variables =
             if frame.is_generator() { code.slot_names().len() } else { code.parameters() };
         // Such as code run by `exec`, or a function that is excluded from a recorded module.
-        let namespaces = [frame.globals(), frame.namespace()].map(|namespace| {
-            if self.heap.find(namespace).is_some() { namespace } else { Obj::NULL }
-        });
+        let namespaces = [frame.globals(), frame.namespace()]
+            .map(|namespace| if self.heap.knows(namespace) { namespace } else { Obj::NULL });
         self.go_away((0..variables).map(|slot| frame.slot(slot)).chain(namespaces));
     }
 

@@ -20,7 +20,7 @@ pub fn clearing(object: Obj) {
 /// Its memory is about to be freed.
 #[inline(always)]
 pub fn dying(object: Obj) {
-    if quickly(|recorder| recorder.heap.find(object).map(drop)).is_some() {
+    if quickly(|recorder| recorder.heap.knows(object).then_some(())).is_some() {
         bury(object);
     }
 }

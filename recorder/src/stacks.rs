@@ -339,6 +339,7 @@ impl Recorder {
             return self.close();
         }
         self.heap.drain(false);
+        self.heap.shelve_surplus();
         if self.heap.is_fresh_due() {
             self.heap.start_fresh_chunk();
         } else {

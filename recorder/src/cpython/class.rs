@@ -368,6 +368,7 @@ known! {
     set: c"PySet_Type",
     frozenset: c"PyFrozenSet_Type",
     slice: c"PySlice_Type",
+    range: c"PyRange_Type",
     cell: c"PyCell_Type",
     module: c"PyModule_Type",
     function: c"PyFunction_Type",

@@ -43,7 +43,7 @@ impl Obj {
     }
 
     #[inline(always)]
-    pub(super) fn at(address: usize) -> Self {
+    pub fn at(address: usize) -> Self {
         Self(address as *mut PyObject)
     }
 
@@ -174,7 +174,7 @@ impl Obj {
         if is_wrapped { self.read(SIZE) } else { self }
     }
 
-    /// A `slice`'s start, stop and step.
+    /// The start, stop and step of a `slice` or a `range`.
     pub fn slice_parts(self) -> [Obj; 3] {
         self.read(SIZE)
     }

@@ -9,6 +9,7 @@ use super::Index;
 
 /// No object is smaller than this, so no two start in one cell.
 const CELL_BITS: u32 = 4;
+pub const CELL: usize = 1 << CELL_BITS;
 const REGION_BITS: u32 = 20;
 const CELLS: usize = 1 << (REGION_BITS - CELL_BITS);
 const DIRECT_REGIONS: usize = 1 << 12;
@@ -36,10 +37,26 @@ fn new_region() -> Region {
 impl Addresses {
     #[inline(always)]
     pub fn get(&self, address: usize) -> Option<Index> {
-        let number = address >> REGION_BITS;
-        let (first, region) = self.direct[number % DIRECT_REGIONS].as_ref()?;
-        let region = if *first == number { region } else { self.colliding_region(number)? };
+        let region = self.region(address >> REGION_BITS)?;
         region[(address >> CELL_BITS) % CELLS].checked_sub(1).map(Index)
+    }
+
+    #[inline(always)]
+    fn region(&self, number: usize) -> Option<&Region> {
+        let (first, region) = self.direct[number % DIRECT_REGIONS].as_ref()?;
+        if *first == number { Some(region) } else { self.colliding_region(number) }
+    }
+
+    pub fn regions(&self) -> Vec<usize> {
+        let direct = self.direct.iter().flatten().map(|(number, _)| number);
+        direct.chain(self.colliding.keys()).copied().collect()
+    }
+
+    /// The addresses of a region's objects whose entries are shelved.
+    pub fn shelved_in(&self, region: usize) -> Vec<usize> {
+        let cells = self.region(region).into_iter().flat_map(|cells| cells.iter().enumerate());
+        let shelved = cells.filter(|(_, cell)| Index(cell.saturating_sub(1)).is_shelved());
+        shelved.map(|(number, _)| region << REGION_BITS | number << CELL_BITS).collect()
     }
 
     #[cold]

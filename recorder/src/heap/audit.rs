@@ -95,13 +95,12 @@ impl Heap {
 
     /// Compares every object.
     pub fn sweep(&mut self) {
-        self.audit.spend(VISIT * self.entries.0.len());
-        for index in (0..self.entries.0.len() as u32).map(Index) {
-            let entry = &self.entries[index];
-            if !entry.object.is_null() && !entry.flags.frozen && entry.object.references() != 0 {
-                self.check(index);
+        self.audit.spend(VISIT * self.population());
+        self.each_entry(|heap, index| {
+            if !heap.entries[index].flags.frozen {
+                heap.check(index);
             }
-        }
+        });
         self.audit.swept_to = Some(self.log.horizon());
         if std::mem::take(&mut self.audit.reported_unchecked) {
             self.log.put(Token::Swept);
@@ -112,7 +111,7 @@ impl Heap {
     #[inline]
     fn try_sweep(&mut self, purse: Purse, times: usize) -> bool {
         let is_affordable =
-            times * (self.audit.elements + VISIT * self.entries.0.len()) <= self.balance(purse);
+            times * (self.audit.elements + VISIT * self.population()) <= self.balance(purse);
         if is_affordable {
             self.charged(purse, Self::sweep);
         }

@@ -147,6 +147,16 @@ fn has_plain_repr(object: Obj, base: Class) -> bool {
     }
 }
 
+/// Ranges are common, and Python's own `repr` of one makes four objects.
+fn small_range_repr(object: Obj) -> Option<String> {
+    let parts = object.is(known().range).then(|| object.slice_parts())?;
+    let [start, stop, step] = parts.map(Obj::exact_int);
+    Some(match (start?, stop?, step?) {
+        (start, stop, 1) => format!("range({start}, {stop})"),
+        (start, stop, step) => format!("range({start}, {stop}, {step})"),
+    })
+}
+
 fn name(text: Obj) -> String {
     text.non_null().map_or_else(|| "?".into(), Obj::string)
 }
@@ -245,18 +255,22 @@ impl Heap {
 
     /// An instance of a value type, or of a subclass of one.
     pub(super) fn see_repr(&mut self, object: Obj) -> Seen {
+        let repr = small_range_repr(object).or_else(|| self.value_repr(object));
+        match repr {
+            Some(repr) => Seen::of(Tag::Repr, self.description(repr.as_bytes()).word, object),
+            None => Seen::of(Tag::Foreign, object.class().0.address() as u64, object),
+        }
+    }
+
+    fn value_repr(&mut self, object: Obj) -> Option<String> {
         self.audit.spend(REPR_COST);
         let base = object.class().native_base();
         let own = || object.c_repr(base).map(|repr| repr.string());
-        let repr = match base.c_name() {
+        match base.c_name() {
             // It reads the thread's decimal context, and makes one if there is none.
             "decimal.Decimal" => context::privately(own),
             _ if has_plain_repr(object, base) => own(),
             _ => zoned_repr(object, base),
-        };
-        match repr {
-            Some(repr) => Seen::of(Tag::Repr, self.description(repr.as_bytes()).word, object),
-            None => Seen::of(Tag::Foreign, object.class().0.address() as u64, object),
         }
     }
 

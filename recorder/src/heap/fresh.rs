@@ -1,6 +1,6 @@
 //! Fresh chunks, which write every live object again so that the trace can drop all before them.
 
-use super::{Heap, Index};
+use super::{Entry, Heap};
 
 /// About what an element takes in a snapshot.
 const ELEMENT_BYTES: u64 = 2;
@@ -19,22 +19,18 @@ impl Heap {
         self.long_texts.forget();
         self.worn.clear();
         self.log.start_chunk(true);
-        for index in (0..self.entries.0.len() as u32).map(Index) {
-            if self.is_readable(index) && self.entries[index].flags.refillable {
+        self.each_entry(|heap, index| {
+            let Entry { object, reach, flags, .. } = heap.entries[index];
+            if flags.condemned {
+                return;
+            } else if flags.refillable {
                 // A tuple that was refilled becomes a new object.
-                self.see(self.entries[index].object, self.entries[index].reach);
+                heap.see(object, reach);
             }
-            if self.is_readable(index) {
-                self.entries[index].flags.comparable = false;
-                self.enqueue(index);
-            }
-        }
-        self.drain(true);
+            heap.entries[index].flags.comparable = false;
+            heap.enqueue(index);
+            heap.drain(true);
+        });
         self.log.end_renewal();
-    }
-
-    fn is_readable(&self, index: Index) -> bool {
-        let entry = &self.entries[index];
-        !entry.object.is_null() && !entry.flags.condemned && entry.object.references() != 0
     }
 }

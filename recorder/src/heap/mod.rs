@@ -22,6 +22,7 @@ pub mod quick;
 mod read;
 mod see;
 mod shape;
+mod shelf;
 mod style;
 mod table;
 pub mod touch;
@@ -50,7 +51,7 @@ pub struct Limits {
     pub text: usize,
 }
 
-/// A place in the table of entries, good until the program next runs.
+/// A place in the table of entries, good until the program next runs or a chunk starts.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Index(u32);
 
@@ -58,6 +59,7 @@ pub struct Index(u32);
 #[derive(Clone, Copy)]
 pub struct Handle {
     index: Index,
+    object: Obj,
     id: ObjectId,
     /// For a container too large to compare, a glance at it before unrecorded code had it; or 0.
     glance: u32,
@@ -150,6 +152,7 @@ pub struct Heap {
     addresses: Addresses,
     entries: Entries,
     vacant: Vec<Index>,
+    shelf: shelf::Shelf,
     next_id: ObjectId,
     queue: VecDeque<Index>,
     worn: Vec<Handle>,
@@ -182,6 +185,7 @@ impl Heap {
             addresses: Addresses::default(),
             entries: Entries(Vec::new()),
             vacant: Vec::new(),
+            shelf: shelf::Shelf::default(),
             next_id: ObjectId(1),
             queue: VecDeque::new(),
             worn: Vec::new(),
@@ -211,20 +215,28 @@ impl Heap {
     }
 
     #[inline(always)]
-    pub fn find(&self, object: Obj) -> Option<Index> {
-        self.addresses.get(object.address())
+    pub fn knows(&self, object: Obj) -> bool {
+        self.addresses.get(object.address()).is_some()
+    }
+
+    #[inline(always)]
+    pub fn find(&mut self, object: Obj) -> Option<Index> {
+        let index = self.addresses.get(object.address())?;
+        Some(if index.is_shelved() { self.unshelve(object, index) } else { index })
     }
 
     #[inline(always)]
     fn handle(&self, index: Index) -> Handle {
-        Handle { index, id: self.entries[index].id, glance: 0 }
+        let Entry { object, id, .. } = self.entries[index];
+        Handle { index, object, id, glance: 0 }
     }
 
     /// The entry, unless its object has died or is being torn down.
     #[inline(always)]
-    fn resolve(&self, handle: Handle) -> Option<Index> {
-        let entry = &self.entries[handle.index];
-        (entry.id == handle.id && entry.object.references() != 0).then_some(handle.index)
+    fn resolve(&mut self, Handle { index, object, id, .. }: Handle) -> Option<Index> {
+        // It moves by being shelved.
+        let index = if self.entries[index].id == id { index } else { self.find(object)? };
+        (self.entries[index].id == id && object.references() != 0).then_some(index)
     }
 
     fn add(&mut self, object: Obj, kind: Kind, reach: Reach) -> Index {
@@ -235,6 +247,13 @@ impl Heap {
 
     #[inline(always)]
     fn add_unqueued(&mut self, object: Obj, kind: Kind, reach: Reach) -> Index {
+        let index = self.occupy(object, kind, reach);
+        self.entries[index].id = self.new_id();
+        index
+    }
+
+    #[inline(always)]
+    fn occupy(&mut self, object: Obj, kind: Kind, reach: Reach) -> Index {
         let index = self.vacant.pop().unwrap_or_else(|| {
             self.entries.0.push(Entry {
                 object,
@@ -252,9 +271,8 @@ impl Heap {
             });
             Index(self.entries.0.len() as u32 - 1)
         });
-        let id = self.new_id();
         let entry = &mut self.entries[index];
-        (entry.object, entry.id, entry.kind, entry.reach) = (object, id, kind, reach);
+        (entry.object, entry.kind, entry.reach) = (object, kind, reach);
         entry.flags = Flags::default();
         self.addresses.set(object.address(), Some(index));
         index
@@ -267,13 +285,20 @@ impl Heap {
 
     fn remove(&mut self, index: Index) {
         let entry = &mut self.entries[index];
-        self.addresses.set(entry.object.address(), None);
         self.audit.resize(entry.size(), 0);
-        (entry.object, entry.id) = (Obj::NULL, ObjectId(0));
-        entry.elements.clear();
         if entry.shape != 0 {
             self.shapes.remove(std::mem::take(&mut entry.shape));
         }
+        self.vacate(index, None);
+    }
+
+    /// `place` is where on the shelf its object is from now on.
+    #[inline(always)]
+    fn vacate(&mut self, index: Index, place: Option<Index>) {
+        let entry = &mut self.entries[index];
+        self.addresses.set(entry.object.address(), place);
+        (entry.object, entry.id) = (Obj::NULL, ObjectId(0));
+        entry.elements.clear();
         self.vacant.push(index);
     }
 

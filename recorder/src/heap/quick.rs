@@ -129,7 +129,8 @@ impl Opening {
     }
 
     pub fn none() -> Self {
-        let globals = Handle { index: Index(u32::MAX), id: ObjectId(0), glance: 0 };
+        let globals =
+            Handle { index: Index(u32::MAX), object: Obj::NULL, id: ObjectId(0), glance: 0 };
         Self { globals, tokens: Prepared::default() }
     }
 }
@@ -156,7 +157,7 @@ impl Heap {
 
     /// Readies `opening` for more calls like one that has listed `count` values.
     #[inline(always)]
-    pub fn prepare(&self, opening: &Cell<Opening>, code: CodeId, count: u32, globals: Obj) {
+    pub fn prepare(&mut self, opening: &Cell<Opening>, code: CodeId, count: u32, globals: Obj) {
         if !opening.get().is_current(&self.entries, globals)
             && let Some(index) = self.find(globals)
             && let Some(tokens) = Prepared::rest_of_call(code, count, self.entries[index].id)
@@ -169,9 +170,9 @@ impl Heap {
     /// `__init__` gets it.
     pub fn adopt_blank(&mut self, object: Obj) -> Option<()> {
         let class = object.non_null()?.class();
-        let class_entry = &self.entries[self.find(class.0)?];
+        let class_entry = &self.entries[self.addresses.get(class.0.address())?];
         let (class_id, shape) = (class_entry.id, self.shapes.get(class_entry.shape)?);
-        require(shape.makes_plain_instances() && self.find(object).is_none())?;
+        require(shape.makes_plain_instances() && !self.knows(object))?;
         require(shape.members.iter().all(|member| member.of(object).is_null()))?;
         let keys = match object.storage() {
             Storage::Nowhere => 0,

@@ -1,0 +1,200 @@
+//! Packs away the entries of small objects once there are very many.
+//!
+//! An entry with its fingerprints is larger than a small object. Packed, it is a quarter of that
+//! and loses nothing. Looking an object up unpacks it, so the rest of the heap sees only entries.
+
+use ttd_format::ObjectId;
+use ttd_format::object::Kind;
+
+use super::addresses::CELL;
+use super::{Flags, Heap, Index, Seen, Tag};
+use crate::cpython::Obj;
+
+/// How many entries stay unpacked.
+const AT_HAND: usize = 300_000;
+/// A rack holds records of one size, which is a multiple of this.
+const GRAIN: usize = 8;
+const RACKS: usize = 32;
+const SLOT_BITS: u32 = 26;
+const SHELVED: u32 = 1 << 31;
+/// The tags whose values are mostly small numbers. A fingerprint is packed as one of those.
+const TAGS: [Tag; 5] = [Tag::Unbound, Tag::Int, Tag::Object, Tag::None, Tag::Bool];
+
+impl Index {
+    /// It then names a rack and a slot, and lies past the end of the entries.
+    #[inline(always)]
+    pub(super) fn is_shelved(self) -> bool {
+        self.0 & SHELVED != 0
+    }
+}
+
+#[derive(Default)]
+struct Rack {
+    bytes: Vec<u8>,
+    /// The first vacant slot, plus one. Each holds the same for the next.
+    vacant: u32,
+}
+
+pub struct Shelf {
+    racks: [Rack; RACKS],
+    pub(super) count: usize,
+    at_hand: usize,
+    /// Where the search for entries to pack goes on, and how many it last left.
+    hand: usize,
+    left: usize,
+    /// While every entry is visited, those that were unpacked for the visit.
+    lent: Option<Vec<Index>>,
+    record: Vec<u8>,
+}
+
+impl Default for Shelf {
+    fn default() -> Self {
+        let tested = std::env::var("TTD_OBJECTS_AT_HAND").ok().and_then(|it| it.parse().ok());
+        let (racks, count, hand, left, lent, record) = Default::default();
+        Self { racks, count, at_hand: tested.unwrap_or(AT_HAND), hand, left, lent, record }
+    }
+}
+
+impl Shelf {
+    /// Stores `record`, if a rack has room for it.
+    fn put(&mut self) -> Option<Index> {
+        let number = (self.record.len() - 1) / GRAIN;
+        let (rack, size) = (self.racks.get_mut(number)?, (number + 1) * GRAIN);
+        let slot = rack.vacant.checked_sub(1).map_or(rack.bytes.len() / size, |it| it as usize);
+        if slot + 1 >= 1 << SLOT_BITS {
+            return None;
+        }
+        rack.bytes.resize(rack.bytes.len().max((slot + 1) * size), 0);
+        let place = &mut rack.bytes[slot * size..];
+        rack.vacant = u32::from_le_bytes(*place.first_chunk()?);
+        place[..self.record.len()].copy_from_slice(&self.record);
+        self.count += 1;
+        Some(Index(SHELVED | (number << SLOT_BITS | slot) as u32))
+    }
+
+    /// Moves a record to `record`.
+    fn take(&mut self, Index(place): Index) {
+        let (number, slot) = ((place >> SLOT_BITS) as usize % RACKS, place % (1 << SLOT_BITS));
+        let (rack, size) = (&mut self.racks[number], (number + 1) * GRAIN);
+        let place = &mut rack.bytes[slot as usize * size..][..size];
+        self.record.clear();
+        self.record.extend_from_slice(place);
+        place[..4].copy_from_slice(&std::mem::replace(&mut rack.vacant, slot + 1).to_le_bytes());
+        self.count -= 1;
+    }
+}
+
+/// Writes a byte with a tag and a length, and then that many more.
+fn pack(word: u64, record: &mut Vec<u8>) {
+    let readings = TAGS.iter().map(|&tag| Seen::plain(tag, word).fingerprint());
+    let (number, tag) = readings.zip(0u8..).min().unwrap_or_default();
+    let length = 8 - number.leading_zeros() as usize / 8;
+    record.push(tag << 4 | length as u8);
+    record.extend_from_slice(&number.to_le_bytes()[..length]);
+}
+
+fn unpack(record: &mut &[u8]) -> u64 {
+    let (tag, length) = (TAGS[usize::from(record[0] >> 4)], usize::from(record[0] & 15));
+    let (bytes, rest) = record[1..].split_at(length);
+    *record = rest;
+    Seen::plain(tag, bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte)))
+        .fingerprint()
+}
+
+impl Flags {
+    /// All but `queued`, which a shelved entry never is.
+    fn lasting(&mut self) -> [&mut bool; 8] {
+        let Self {
+            queued: _,
+            comparable,
+            frozen,
+            condemned,
+            suspect,
+            exposed,
+            refillable,
+            cleared_early,
+            bare,
+        } = self;
+        [comparable, frozen, condemned, suspect, exposed, refillable, cleared_early, bare]
+    }
+}
+
+impl Heap {
+    /// How many objects it knows, or has had room for.
+    pub(super) fn population(&self) -> usize {
+        self.entries.0.len() + self.shelf.count
+    }
+
+    /// The caller holds no [`Index`].
+    pub fn shelve_surplus(&mut self) {
+        let unpacked = |heap: &Self| heap.entries.0.len() - heap.vacant.len();
+        // Most may be too large to pack, so the search is paid for by the entries that came.
+        for _ in 0..2 * unpacked(self).saturating_sub(self.shelf.left) + 1024 {
+            if unpacked(self) <= self.shelf.at_hand {
+                break;
+            }
+            self.shelf.hand = (self.shelf.hand + 1) % self.entries.0.len();
+            self.shelve(Index(self.shelf.hand as u32));
+        }
+        self.shelf.left = unpacked(self);
+    }
+
+    fn shelve(&mut self, index: Index) {
+        let (entry, record) = (&mut self.entries[index], &mut self.shelf.record);
+        let (address, size) = (entry.object.address(), entry.size());
+        // Shapes keep the indices of classes, and a visit finds an object by its cell.
+        let must_stay = entry.flags.queued || entry.kind == Kind::Class || address % CELL != 0;
+        if entry.object.is_null() || must_stay || size >= RACKS * GRAIN / 2 {
+            return;
+        }
+        let (fields, items) = (entry.elements.fields(), entry.elements.items());
+        let flags = entry.flags.lasting().iter().fold(0, |bits, flag| bits << 1 | u8::from(**flag));
+        record.clear();
+        record.extend([entry.kind as u8, entry.reach, flags, fields.len() as u8, size as u8]);
+        let numbers = [entry.id.0, entry.horizon, entry.epoch.into(), entry.wear.into()];
+        numbers.iter().chain(fields).chain(items).for_each(|&word| pack(word, record));
+        if let Some(place) = self.shelf.put() {
+            self.vacate(index, Some(place));
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(super) fn unshelve(&mut self, object: Obj, place: Index) -> Index {
+        self.shelf.take(place);
+        let [kind, reach, flags, fields, size, ..] = self.shelf.record[..] else { unreachable!() };
+        let index = self.occupy(object, Kind::ALL[usize::from(kind)], reach);
+        let (entry, mut rest) = (&mut self.entries[index], &self.shelf.record[5..]);
+        let [id, horizon, epoch, wear] = std::array::from_fn(|_| unpack(&mut rest));
+        (entry.id, entry.horizon) = (ObjectId(id), horizon);
+        (entry.epoch, entry.wear) = (epoch as u32, wear as u32);
+        (entry.search, entry.chunk) = (0, self.log.chunk.wrapping_sub(1));
+        entry.elements.fill((0..size).map(|_| unpack(&mut rest)), fields.into(), 0);
+        for (bit, flag) in entry.flags.lasting().into_iter().rev().enumerate() {
+            *flag = flags >> bit & 1 != 0;
+        }
+        self.shelf.lent.iter_mut().for_each(|lent| lent.push(index));
+        index
+    }
+
+    /// Visits each object that is not being torn down. What that unpacks is packed again.
+    pub(super) fn each_entry(&mut self, mut visit: impl FnMut(&mut Self, Index)) {
+        let mut visit = |heap: &mut Self, index: Index| {
+            let object = heap.entries[index].object;
+            if !object.is_null() && object.references() != 0 {
+                visit(heap, index);
+            }
+            while let Some(index) = heap.shelf.lent.as_mut().and_then(Vec::pop) {
+                heap.shelve(index);
+            }
+        };
+        self.shelf.lent = Some(Vec::new());
+        (0..self.entries.0.len() as u32).for_each(|index| visit(self, Index(index)));
+        for region in if self.shelf.count > 0 { self.addresses.regions() } else { Vec::new() } {
+            for address in self.addresses.shelved_in(region) {
+                self.find(Obj::at(address)).into_iter().for_each(|index| visit(self, index));
+            }
+        }
+        self.shelf.lent = None;
+    }
+}
