@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import struct
 import subprocess
@@ -195,6 +196,25 @@ main()
     assert label in at_the_end("log 8 f'is {copy}'").stdout
     assert "copy" in at_the_end(f"find {label}").stdout
     assert label not in at_the_end("find dacted").stdout
+
+
+def test_more_secrets_than_are_listed(ttd, one_python):
+    script = """\
+import hashlib
+def main():
+    for number in range(2200):
+        earlier = "<" + hashlib.shake_128(b"%d" % number).hexdigest(2000) + ">"
+        password = earlier[1:-1]
+        ordinary = f"an ordinary text {number}"
+main()
+"""
+    recording = ttd.record(one_python, ttd.write("app.py", script))
+    found = last_locals(recording)
+    assert found["password"] == {"type": "str", "repr": "'<redacted:0>'", "redacted": True}
+    assert found["earlier"]["repr"] == "'<<redacted:0>>'"
+    assert found["ordinary"] == {"type": "str", "repr": "'an ordinary text 2199'"}
+    assert sum(recording.info()["redacted"].values()) == 2200
+    assert not re.search(rb"[0-9a-f]{100}", decompressed(recording.path.read_bytes()))
 
 
 def test_a_trace_with_no_secrets(ttd, one_python):

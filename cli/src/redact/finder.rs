@@ -18,10 +18,6 @@ use super::pieces::Pieces;
 use super::secrets::{Cut, SecretId, Secrets};
 use super::shapes::{self, Syntax};
 
-/// Past this many bytes of secrets, the rest are learnt from the trace once it is finished, so
-/// that a run of any length takes bounded memory.
-const LIVE_WEIGHT: usize = 16 << 20;
-
 pub struct Finder {
     pub(super) rules: Rules,
     pub(super) secrets: Secrets,
@@ -135,7 +131,8 @@ impl Finder {
     }
 
     pub fn chunk(&mut self, process: ProcessId, chunk: &Chunk) -> Result<()> {
-        self.has_skipped |= self.secrets.weight() > LIVE_WEIGHT;
+        // The rest are learnt from the finished trace, which lacks those of the dropped steps.
+        self.has_skipped |= self.secrets.is_full();
         self.glance(chunk)?;
         if self.has_skipped {
             return Ok(());

@@ -3,17 +3,16 @@
 //! An automaton takes a kilobyte for each secret, and a server may make one for each request. So
 //! this sifts places by their first and last bytes, and looks up those that remain.
 
-use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::names::{SHORTEST_SOUGHT, is_stock_word};
 use super::secrets::{Cut, SecretId, Secrets};
+use super::sieve::{Bloom, Sieve};
 use super::text_set::TextSet;
 
 /// A longer secret is sought in parts of this size, which bounds the cost of the search.
 const PART: usize = 4096;
 const BITS_PER_PATTERN: usize = 64;
-
-type Word = [u8; SHORTEST_SOUGHT];
 
 /// Whether a [`Matcher`] finds the secret wherever it is.
 pub fn is_sought(secret: &[u8]) -> bool {
@@ -24,91 +23,81 @@ pub fn is_sought(secret: &[u8]) -> bool {
         && secret.iter().any(|byte| *byte != secret[0])
 }
 
+/// Visits the texts by which a secret is sought.
+fn each_pattern(secret: &[u8], mut visit: impl FnMut(&[u8])) {
+    for spelling in is_sought(secret).then(|| spellings(secret)).into_iter().flatten() {
+        for start in (0..spelling.len()).step_by(PART) {
+            let end = spelling.len().min(start + PART);
+            visit(&spelling[end.saturating_sub(PART)..end]);
+        }
+    }
+}
+
 pub struct Matcher {
     patterns: TextSet,
     owners: Vec<SecretId>,
-    lengths: Vec<usize>,
-    /// A bit for each pattern's start, and one for its start, end and length together.
-    bits: Vec<u64>,
+    sieve: Sieve,
 }
 
 impl Matcher {
     pub fn new(secrets: &Secrets, ids: impl Iterator<Item = SecretId>) -> Self {
         let (mut patterns, mut owners) = (TextSet::default(), Vec::new());
-        for id in ids.filter(|&id| is_sought(secrets.bytes(id))) {
-            for spelling in spellings(secrets.bytes(id)) {
-                for start in (0..spelling.len()).step_by(PART) {
-                    let end = spelling.len().min(start + PART);
-                    let part = &spelling[end.saturating_sub(PART)..end];
-                    if patterns.find(part).is_none() {
-                        patterns.push(part);
-                        owners.push(id);
-                    }
+        for id in ids {
+            each_pattern(secrets.bytes(id), |pattern| {
+                if patterns.find(pattern).is_none() {
+                    patterns.push(pattern);
+                    owners.push(id);
                 }
-            }
+            });
         }
-        let all = || (0..patterns.count()).map(|number| patterns.get(number));
-        let mut bits = vec![0; (patterns.count() * BITS_PER_PATTERN / 64).max(1024)];
-        for (start, end, length) in
-            all().filter_map(|it| Some((it.first_chunk()?, it.last_chunk()?, it.len())))
-        {
-            for key in [start_key(start), whole_key(start, end, length)] {
-                let (word, bit) = place(key, bits.len());
-                bits[word] |= bit;
-            }
-        }
-        let lengths = BTreeSet::from_iter(all().map(<[u8]>::len)).into_iter().collect();
-        Self { patterns, owners, lengths, bits }
+        let mut sieve = Sieve::new((patterns.count() * BITS_PER_PATTERN / 64).max(1024));
+        (0..patterns.count()).for_each(|number| sieve.insert(patterns.get(number)));
+        Self { patterns, owners, sieve }
     }
 
     /// Every occurrence, overlapping or not.
     pub fn find(&self, text: &[u8]) -> Vec<Cut> {
         let mut cuts = Vec::new();
-        if self.owners.is_empty() {
-            return cuts;
-        }
-        for (at, start) in text.array_windows().enumerate() {
-            if !self.has(start_key(start)) {
-                continue;
+        self.sieve.candidates(text, |range| {
+            if let Some(number) = self.patterns.find(&text[range.clone()]) {
+                cuts.push(Cut { range, secret: Some(self.owners[number]) });
             }
-            for candidate in self.lengths.iter().map_while(|&length| text.get(at..at + length)) {
-                if let Some(end) = candidate.last_chunk()
-                    && self.has(whole_key(start, end, candidate.len()))
-                    && let Some(number) = self.patterns.find(candidate)
-                {
-                    let range = at..at + candidate.len();
-                    cuts.push(Cut { range, secret: Some(self.owners[number]) });
-                }
-            }
-        }
+        });
         cuts
     }
+}
 
-    #[inline]
-    fn has(&self, key: u64) -> bool {
-        let (word, bit) = place(key, self.bits.len());
-        self.bits[word] & bit != 0
+/// Finds any number of secrets in a fixed amount of memory. It misses none, but cannot tell them
+/// apart, and once it has millions it may take other text for one.
+pub struct BoundedMatcher {
+    sieve: Sieve,
+    patterns: Bloom,
+}
+
+impl Default for BoundedMatcher {
+    fn default() -> Self {
+        Self { sieve: Sieve::new(2 << 20), patterns: Bloom::new(4 << 20) }
     }
 }
 
-/// The high bits of the product depend on all of the number's.
-fn mix(number: u64) -> u64 {
-    number.wrapping_mul(0x9e37_79b9_7f4a_7c15)
-}
+impl BoundedMatcher {
+    /// Says whether the secret seems to be new.
+    pub fn insert(&mut self, secret: &[u8]) -> bool {
+        let is_new = self.patterns.insert(secret);
+        each_pattern(secret, |pattern| {
+            self.sieve.insert(pattern);
+            self.patterns.insert(pattern);
+        });
+        is_new
+    }
 
-fn start_key(start: &Word) -> u64 {
-    mix(u64::from_le_bytes(*start))
-}
-
-fn whole_key(start: &Word, end: &Word, length: usize) -> u64 {
-    mix(mix(start_key(start) ^ length as u64).rotate_left(32) ^ u64::from_le_bytes(*end))
-}
-
-/// Which of so many words has a key's bit, and that bit.
-#[inline]
-fn place(key: u64, words: usize) -> (usize, u64) {
-    let bit = ((u128::from(key) * (words as u128 * 64)) >> 64) as usize;
-    (bit / 64, 1 << (bit % 64))
+    pub fn find(&self, text: &[u8], mut visit: impl FnMut(Range<usize>)) {
+        self.sieve.candidates(text, |range| {
+            if self.patterns.contains(&text[range.clone()]) {
+                visit(range);
+            }
+        });
+    }
 }
 
 /// As it is, and as `repr`, JSON and a URL write it.
@@ -151,6 +140,8 @@ fn spellings(secret: &[u8]) -> Vec<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use ttd_format::trace::SecretKind;
 
     use super::*;

@@ -12,6 +12,7 @@ mod pieces;
 mod rewrite;
 mod secrets;
 mod shapes;
+mod sieve;
 mod source;
 mod text_set;
 

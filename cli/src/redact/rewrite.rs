@@ -110,7 +110,13 @@ impl TextTable {
 impl<W: Read + Write + Seek> Rewriter<W> {
     fn cuts(&mut self, text: &[u8], syntax: Syntax) -> Vec<Cut> {
         let mut cuts = self.finder.secrets.add_shapes(&self.finder.rules, text, syntax);
-        cuts.extend(self.matcher.find(text));
+        cuts.extend(self.known_cuts(text));
+        cuts
+    }
+
+    fn known_cuts(&self, text: &[u8]) -> Vec<Cut> {
+        let mut cuts = self.matcher.find(text);
+        self.finder.secrets.find_unlisted(text, &mut cuts);
         cuts
     }
 
@@ -239,7 +245,7 @@ impl<W: Read + Write + Seek> Rewriter<W> {
         let has_shapes = shapes::may_be_in(&self.finder.rules, &all);
         let cuts = view.texts.iter().map(|text| match has_shapes {
             true => self.cuts(text, Syntax::Data),
-            false => self.matcher.find(text),
+            false => self.known_cuts(text),
         });
         cuts.collect()
     }

@@ -7,12 +7,17 @@ use std::ops::Range;
 use ttd_format::label;
 use ttd_format::trace::SecretKind;
 
+use super::matcher::BoundedMatcher;
 use super::names::{Rules, Suspicion};
 use super::shapes::{self, Syntax};
 use super::text_set::TextSet;
 
 /// A secret's position in [`Secrets`].
 pub type SecretId = usize;
+
+/// Past about this many bytes of secrets, the rest are not kept and share an id and a label.
+const LISTED_WEIGHT: usize = 8 << 20;
+const UNLISTED: SecretId = SecretId::MAX;
 
 struct Secret {
     kind: SecretKind,
@@ -26,6 +31,8 @@ pub struct Secrets {
     all: Vec<Secret>,
     texts: TextSet,
     labels: u32,
+    unlisted: Option<BoundedMatcher>,
+    unlisted_counts: BTreeMap<SecretKind, u32>,
 }
 
 impl Secrets {
@@ -37,9 +44,8 @@ impl Secrets {
         self.texts.get(id)
     }
 
-    /// Roughly the memory that they take.
-    pub fn weight(&self) -> usize {
-        self.texts.size() + size_of_val(self.all.as_slice())
+    pub fn is_full(&self) -> bool {
+        self.texts.size() + size_of_val(self.all.as_slice()) > LISTED_WEIGHT
     }
 
     pub fn add(&mut self, bytes: &[u8], kind: SecretKind, is_sequel: bool) -> SecretId {
@@ -48,8 +54,7 @@ impl Secrets {
             secret.kind = secret.kind.min(kind);
             return id;
         }
-        let id = self.texts.push(bytes);
-        self.all.push(Secret { kind, is_sequel, label: None });
+        let id = self.push(bytes, kind, is_sequel);
         // A program takes apart a header of cookies, or a file of several lines.
         for part in bytes.split(|byte| b";\n".contains(byte)) {
             let value = part.trim_ascii().splitn(2, |byte| *byte == b'=').last().unwrap_or(part);
@@ -57,11 +62,27 @@ impl Secrets {
                 && Suspicion::IfOpaque.covers(value)
                 && self.texts.find(value).is_none()
             {
-                self.texts.push(value);
-                self.all.push(Secret { kind, is_sequel: true, label: None });
+                self.push(value, kind, true);
             }
         }
         id
+    }
+
+    fn push(&mut self, bytes: &[u8], kind: SecretKind, is_sequel: bool) -> SecretId {
+        if self.is_full() && kind != SecretKind::Environment {
+            let is_new = self.unlisted.get_or_insert_default().insert(bytes);
+            *self.unlisted_counts.entry(kind).or_default() += u32::from(is_new && !is_sequel);
+            return UNLISTED;
+        }
+        self.all.push(Secret { kind, is_sequel, label: None });
+        self.texts.push(bytes)
+    }
+
+    /// Adds the places of the secrets that have no ids of their own.
+    pub fn find_unlisted(&self, text: &[u8], cuts: &mut Vec<Cut>) {
+        if let Some(unlisted) = &self.unlisted {
+            unlisted.find(text, |range| cuts.push(Cut { range, secret: Some(UNLISTED) }));
+        }
     }
 
     /// Adds the secrets that a text gives away by itself, and says where they are.
@@ -83,7 +104,8 @@ impl Secrets {
 
     /// Numbers are given in order of use, so they say nothing of the content.
     fn label(&mut self, id: SecretId) -> String {
-        let number = self.all[id].label.get_or_insert_with(|| {
+        let Some(secret) = self.all.get_mut(id) else { return label::numbered(0) };
+        let number = secret.label.get_or_insert_with(|| {
             self.labels += 1;
             NonZeroU32::MIN.saturating_add(self.labels - 1)
         });
@@ -92,7 +114,7 @@ impl Secrets {
 
     /// How many of each kind have been given a label.
     pub fn removed(&self) -> BTreeMap<SecretKind, u32> {
-        let mut counts = BTreeMap::new();
+        let mut counts = self.unlisted_counts.clone();
         for secret in self.all.iter().filter(|secret| secret.label.is_some()) {
             let count: &mut u32 = counts.entry(secret.kind).or_default();
             *count += u32::from(!secret.is_sequel);

@@ -1,4 +1,4 @@
-//! A numbered set of texts, with a few bytes of overhead each. A run may have millions of secrets.
+//! A numbered set of texts, with a few bytes of overhead each.
 
 use std::hash::{BuildHasher, RandomState};
 
