@@ -15,6 +15,8 @@ STEADY = {
     "float": workloads.WORKLOADS["float"],
     "server": Workload("serve(20_000)", source("server")),
     "large_heap": Workload("touch(rows)", source("large_heap"), "rows = load(500_000)"),
+    "small_objects": Workload("touch(nodes)", source("small_objects"), "nodes = load(5_000_000)"),
+    "tokens": Workload("log_in(10_000)", source("tokens")),
 }
 
 

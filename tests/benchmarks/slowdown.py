@@ -23,7 +23,8 @@ METEOR_SETUP = """
 board, cti, pieces = get_puzzle(WIDTH, HEIGHT)
 fps, se_nh = get_footprints(board, cti, pieces), get_senh(board, cti)
 """
-PYFLATE_DATA = "interpreter.tar.bz2"
+PYFLATE_DATA = "data/interpreter.tar.bz2"
+DATA = {"pyflate": PYFLATE_DATA, "bpe_tokeniser": "data/frankenstein_intro.txt"}
 # These were chosen before any was measured. One that turns out slow stays.
 UNTUNED = {
     "chaos": Workload("main(runner, options)", setup=CHAOS_SETUP),
@@ -43,11 +44,16 @@ UNTUNED = {
     ),
     "mdp": Workload("bench_mdp(1)"),
     "unpack_sequence": Workload("bench_all(1000)"),
+    "async_generators": Workload("asyncio.run(bench_async_generators())", setup="import asyncio"),
+    "bpe_tokeniser": Workload("bench_bpe_tokeniser(1)"),
 }
-# Each script uses the package of its name, which is selected for recording.
+YAML_SETUP = "documents = [yaml.dump(value) for value in (DICT, TUPLE, DICT_GROUP)]"
+# Each script uses the package of its name, less `crypto_`, which is selected for recording.
 PACKAGES = {
     "sqlparse": Workload("reformat()", source("sql")),
     "jinja2": Workload("compile_and_render()", source("templates")),
+    "yaml": Workload("bench_yaml(documents)", setup=YAML_SETUP),
+    "crypto_pyaes": Workload("bench_pyaes(1)"),
 }
 TEST_SUITES = {"jinja2's tests": "jinja2"}
 UNSELECTED = {
@@ -96,13 +102,14 @@ def twelve(bench: Bench) -> None:
 
 
 def untuned_programs(bench: Bench) -> Iterator[tuple[str, Program]]:
-    data = workloads.pyperformance_file("pyflate", f"data/{PYFLATE_DATA}")
-    (bench.folder / PYFLATE_DATA).write_bytes(data)
+    (bench.folder / "data").mkdir(exist_ok=True)
+    for name, path in DATA.items():
+        (bench.folder / path).write_bytes(workloads.pyperformance_file(name, path))
     yield from calibrated(bench, UNTUNED)
     for name, workload in bench.chosen(PACKAGES):
         python = sdists.environment(bench.python)
         script = bench.calibrated(name, workload, python)
-        yield name, Program(python, script, selection=["--include", name])
+        yield name, Program(python, script, selection=["--include", name.removeprefix("crypto_")])
     for name, package in bench.chosen(TEST_SUITES):
         call = f"run_suite({str(sdists.source_folder(package))!r})\n"
         script = bench.write(f"bm_{package}_tests", f"{source('test_suite')}\n\n{call}")
@@ -112,7 +119,7 @@ def untuned_programs(bench: Bench) -> Iterator[tuple[str, Program]]:
 
 
 def untuned(bench: Bench) -> None:
-    """Ten other pyperformance programs, a parser, a template engine and a test suite."""
+    """Other pyperformance programs, a parser, a template engine and a test suite."""
     tabulate(bench, untuned_programs(bench))
 
 

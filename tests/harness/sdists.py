@@ -10,6 +10,7 @@ from harness.interpreters import Python
 
 PACKAGES = {"flask": "3.1.2", "jinja2": "3.1.6", "sqlparse": "0.5.3"}
 DEPENDENCIES = ["pytest==8.4.2", "trio", "asgiref", "python-dotenv", "click<8.3"]
+BENCHMARKED = ["pyyaml==6.0.3", "pyaes==1.6.1"]
 FOLDER = TARGET / "real-packages"
 
 
@@ -32,5 +33,6 @@ def environment(python: Python) -> Path:
     interpreter = FOLDER / f"venv-{python.name}" / "bin" / "python"
     if not interpreter.exists():
         output_of(python, "-m", "venv", interpreter.parents[1])
-        output_of(interpreter, "-m", "pip", "install", *DEPENDENCIES, *map(pin, PACKAGES))
+        packages = [*DEPENDENCIES, *BENCHMARKED, *map(pin, PACKAGES)]
+        output_of(interpreter, "-m", "pip", "install", *packages)
     return interpreter
