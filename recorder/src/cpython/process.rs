@@ -182,3 +182,13 @@ pub fn peek_at_input() -> Vec<u8> {
     }
     source
 }
+
+/// The most bytes that this process has had resident.
+pub fn peak_memory() -> usize {
+    // SAFETY: the struct is plain data, which the call fills in.
+    unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage.ru_maxrss as usize * 1024
+    }
+}

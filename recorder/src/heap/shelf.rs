@@ -7,11 +7,14 @@ use ttd_format::ObjectId;
 use ttd_format::object::Kind;
 
 use super::addresses::CELL;
-use super::{Flags, Heap, Index, Seen, Tag};
+use super::{Entry, Flags, Heap, Index, Seen, Tag};
 use crate::cpython::Obj;
+use crate::cpython::process::peak_memory;
 
-/// How many entries stay unpacked.
+/// So many entries always stay unpacked.
 const AT_HAND: usize = 300_000;
+/// The rest do while the heap takes no more than this, and the program's own memory again.
+const SPARE_BYTES: usize = 64 << 20;
 /// A rack holds records of one size, which is a multiple of this.
 const GRAIN: usize = 8;
 const RACKS: usize = 32;
@@ -38,7 +41,8 @@ struct Rack {
 pub struct Shelf {
     racks: [Rack; RACKS],
     pub(super) count: usize,
-    at_hand: usize,
+    /// Tests set this, to pack in a small program what only a large one would.
+    at_hand: Option<usize>,
     /// Where the search for entries to pack goes on, and how many it last left.
     hand: usize,
     left: usize,
@@ -49,9 +53,9 @@ pub struct Shelf {
 
 impl Default for Shelf {
     fn default() -> Self {
-        let tested = std::env::var("TTD_OBJECTS_AT_HAND").ok().and_then(|it| it.parse().ok());
+        let at_hand = std::env::var("TTD_OBJECTS_AT_HAND").ok().and_then(|it| it.parse().ok());
         let (racks, count, hand, left, lent, record) = Default::default();
-        Self { racks, count, at_hand: tested.unwrap_or(AT_HAND), hand, left, lent, record }
+        Self { racks, count, at_hand, hand, left, lent, record }
     }
 }
 
@@ -79,26 +83,30 @@ impl Shelf {
         let place = &mut rack.bytes[slot as usize * size..][..size];
         self.record.clear();
         self.record.extend_from_slice(place);
+        self.record.extend([0; 8]);
         place[..4].copy_from_slice(&std::mem::replace(&mut rack.vacant, slot + 1).to_le_bytes());
         self.count -= 1;
     }
 }
 
 /// Writes a byte with a tag and a length, and then that many more.
+#[inline(always)]
 fn pack(word: u64, record: &mut Vec<u8>) {
-    let readings = TAGS.iter().map(|&tag| Seen::plain(tag, word).fingerprint());
-    let (number, tag) = readings.zip(0u8..).min().unwrap_or_default();
-    let length = 8 - number.leading_zeros() as usize / 8;
-    record.push(tag << 4 | length as u8);
-    record.extend_from_slice(&number.to_le_bytes()[..length]);
+    let readings = TAGS.map(|tag| Seen::plain(tag, word).fingerprint());
+    let tag = readings.iter().position(|number| number >> 56 == 0).unwrap_or(0);
+    let (length, start) = (8 - readings[tag].leading_zeros() as usize / 8, record.len());
+    record.push((tag << 4 | length) as u8);
+    record.extend(readings[tag].to_le_bytes());
+    record.truncate(start + 1 + length);
 }
 
+/// The record has eight bytes to spare.
+#[inline(always)]
 fn unpack(record: &mut &[u8]) -> u64 {
-    let (tag, length) = (TAGS[usize::from(record[0] >> 4)], usize::from(record[0] & 15));
-    let (bytes, rest) = record[1..].split_at(length);
-    *record = rest;
-    Seen::plain(tag, bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte)))
-        .fingerprint()
+    let (tag, length) = (TAGS[usize::from(record[0] >> 4)], u32::from(record[0] & 15));
+    let bytes = u64::from_le_bytes(*record[1..].first_chunk().expect("padding"));
+    *record = &record[1 + length as usize..];
+    Seen::plain(tag, bytes & !u64::MAX.unbounded_shl(8 * length)).fingerprint()
 }
 
 impl Flags {
@@ -128,15 +136,27 @@ impl Heap {
     /// The caller holds no [`Index`].
     pub fn shelve_surplus(&mut self) {
         let unpacked = |heap: &Self| heap.entries.0.len() - heap.vacant.len();
+        let at_hand = match self.shelf.at_hand {
+            None if unpacked(self) > AT_HAND => self.affordable_entries().max(AT_HAND),
+            tested => tested.unwrap_or(AT_HAND),
+        };
         // Most may be too large to pack, so the search is paid for by the entries that came.
         for _ in 0..2 * unpacked(self).saturating_sub(self.shelf.left) + 1024 {
-            if unpacked(self) <= self.shelf.at_hand {
+            if unpacked(self) <= at_hand {
                 break;
             }
             self.shelf.hand = (self.shelf.hand + 1) % self.entries.0.len();
             self.shelve(Index(self.shelf.hand as u32));
         }
         self.shelf.left = unpacked(self);
+    }
+
+    /// Packing costs time at each use, so it waits until memory calls for it.
+    fn affordable_entries(&self) -> usize {
+        // An object's cell in the table of addresses, and the allocator's share of its buffer.
+        const BESIDE: usize = 16;
+        let others = size_of::<u64>() * self.audit.elements + BESIDE * self.shelf.count;
+        ((SPARE_BYTES + peak_memory()) / 2).saturating_sub(others) / (size_of::<Entry>() + 2 * BESIDE)
     }
 
     fn shelve(&mut self, index: Index) {
@@ -152,7 +172,9 @@ impl Heap {
         record.clear();
         record.extend([entry.kind as u8, entry.reach, flags, fields.len() as u8, size as u8]);
         let numbers = [entry.id.0, entry.horizon, entry.epoch.into(), entry.wear.into()];
-        numbers.iter().chain(fields).chain(items).for_each(|&word| pack(word, record));
+        for words in [&numbers, fields, items] {
+            words.iter().for_each(|&word| pack(word, record));
+        }
         if let Some(place) = self.shelf.put() {
             self.vacate(index, Some(place));
         }
