@@ -61,6 +61,14 @@ fn function_of(callee: Obj, receiver: Obj) -> Option<(Obj, bool)> {
 }
 
 #[inline(always)]
+fn inlinable(function: Obj) -> Option<&'static Unit> {
+    match CodeObj(function.function_code()).mark() {
+        Mark::Original(unit) if unit.is_plain_function && unit.is_recorded() => Some(unit),
+        _ => None,
+    }
+}
+
+#[inline(always)]
 fn conditions(has_receiver: bool) -> u64 {
     2 * unit::generation() + u64::from(has_receiver)
 }
@@ -83,15 +91,22 @@ impl Activation {
             .then(|| self.calling = Calling::StartedFunction)
     }
 
+    /// Lets the interpreter inline the `__init__` of a class that is about to be called.
+    #[inline(always)]
+    pub fn inline_initialiser(&mut self, call: Call, callee: Obj, receiver: Obj) -> Option<()> {
+        let function = inlining::initialiser(callee)?;
+        let unit = inlinable(function)?;
+        let fits = call.is_positional() && unit.arity == Some(call.operands as usize - 1);
+        (fits && receiver.is_null()).then_some(())?;
+        self.inline(function, unit.copy, unit)
+    }
+
     /// Notes a call that is about to happen, unless the callee is no Python function or method.
     #[inline(always)]
     pub fn before_python_call(&mut self, call: Call, callee: Obj, receiver: Obj) -> Option<()> {
         let (function, has_receiver) = function_of(callee, receiver)?;
         let count = call.operands as usize - 2 + usize::from(has_receiver);
-        if let Mark::Original(unit) = CodeObj(function.function_code()).mark()
-            && unit.is_plain_function
-            && unit.is_recorded()
-        {
+        if let Some(unit) = inlinable(function) {
             if call.is_positional() && unit.arity == Some(count) {
                 let (original, conditions) = (unit.original.0, conditions(has_receiver));
                 self.site.inlined.set(Inlined {

@@ -54,7 +54,8 @@ pub fn enter_inlined() {
             },
         );
         if entered.is_none() {
-            enter_function(thread, frame.caller(), frame, unit);
+            let caller = frame.and_callers().nth(1).unwrap_or(Frame::NONE);
+            enter_function(thread, caller, frame, unit);
         }
     }
 }

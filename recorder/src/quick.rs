@@ -108,7 +108,9 @@ impl Recorder {
         let Action::Call(call) = site.action else { return None };
         self.heap.log.producer().publish();
         let top = self.stacks.current.frames.top()?;
-        if top.before_python_call(call, callee, receiver).is_some() {
+        if top.before_python_call(call, callee, receiver).is_some()
+            || top.inline_initialiser(call, callee, receiver).is_some()
+        {
             return Some(());
         }
         let cache = site.cache.get();

@@ -328,6 +328,7 @@ macro_rules! known {
             pub none: Obj,
             pub truth: Obj,
             pub(super) subtype_dealloc: usize,
+            pub(super) init_name: Obj,
         }
 
         pub(super) fn find_known() -> Result<(), super::Unsupported> {
@@ -337,6 +338,7 @@ macro_rules! known {
                     $($field: find(&[$symbol])?,)*
                     none: Obj(ffi::Py_None()),
                     truth: Obj(ffi::Py_True()),
+                    init_name: Obj(ffi::PyUnicode_InternFromString(c"__init__".as_ptr())),
                     // `ExceptionGroup` is made the way that a `class` statement makes a type.
                     subtype_dealloc: {
                         let name = c"ExceptionGroup".as_ptr();

@@ -139,11 +139,13 @@ impl Frame {
         read(self.0 + layout().frame_previous)
     }
 
-    /// This frame and its callers, less the interpreter's own entry frames.
+    /// This frame and its callers, less the interpreter's own: entry frames, and the one with no
+    /// function that it puts beneath an inlined `__init__`.
     pub fn and_callers(self) -> impl Iterator<Item = Frame> {
         let present = |frame: Frame| (frame != Self::NONE).then_some(frame);
-        std::iter::successors(present(self), move |frame| present(frame.caller()))
-            .filter(|frame| frame.owner() < OWNED_BY_INTERPRETER)
+        std::iter::successors(present(self), move |frame| present(frame.caller())).filter(|frame| {
+            frame.owner() < OWNED_BY_INTERPRETER && frame.function() != known().none
+        })
     }
 
     /// The address of the instruction that is running.

@@ -6,10 +6,10 @@
 
 use super::eval::ENTRY;
 use super::global::GilCell;
-use super::layout::FUNCTION_CODE;
+use super::layout::{FUNCTION_CODE, TYPE_NEW, layout};
 use super::object::{read, write};
 use super::symbols::{Evaluator, find};
-use super::{CodeObj, Frame, Obj, interpreter};
+use super::{Class, CodeObj, Frame, Obj, interpreter, known};
 use crate::unit::Unit;
 
 /// Stands in for the interpreter's evaluator while calls may not be inlined.
@@ -31,6 +31,17 @@ pub(super) fn prepare(previous: Evaluator) {
 
 pub(super) fn forbid() {
     PLACE.set(&NO_EVALUATOR);
+}
+
+/// The `__init__` that a call of `callee` runs with no other code before it. Before 3.14 that is
+/// never inlined, and 3.13 is kept from it (see `bypass`).
+#[inline(always)]
+pub fn initialiser(callee: Obj) -> Option<Obj> {
+    let (class, known) = (Class(callee), known());
+    let is_plain = callee.is(known.class)
+        && layout().minor >= 14
+        && class.slot(TYPE_NEW) == known.object.slot(TYPE_NEW);
+    is_plain.then(|| class.lookup(known.init_name))?.non_null().filter(|it| it.is(known.function))
 }
 
 /// Says whether it has. `caller` is about to call `function`, whose code is `unit`'s original,

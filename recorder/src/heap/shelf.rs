@@ -156,7 +156,8 @@ impl Heap {
         // An object's cell in the table of addresses, and the allocator's share of its buffer.
         const BESIDE: usize = 16;
         let others = size_of::<u64>() * self.audit.elements + BESIDE * self.shelf.count;
-        ((SPARE_BYTES + peak_memory()) / 2).saturating_sub(others) / (size_of::<Entry>() + 2 * BESIDE)
+        ((SPARE_BYTES + peak_memory()) / 2).saturating_sub(others)
+            / (size_of::<Entry>() + 2 * BESIDE)
     }
 
     fn shelve(&mut self, index: Index) {
