@@ -321,7 +321,7 @@ impl Heap {
             if std::mem::take(&mut self.entries[index].flags.queued)
                 && !self.entries[index].object.is_null()
             {
-                self.snapshot(index);
+                self.keeping_shelved(|heap| heap.snapshot(index));
             }
             if may_start_chunk && self.log.is_chunk_overfull() {
                 self.log.start_chunk(false);

@@ -18,6 +18,7 @@ const SPARE_BYTES: usize = 64 << 20;
 /// A rack holds records of one size, which is a multiple of this.
 const GRAIN: usize = 8;
 const RACKS: usize = 32;
+const TRAY_SLOTS: usize = u64::BITS as usize;
 const SLOT_BITS: u32 = 26;
 const SHELVED: u32 = 1 << 31;
 /// The tags whose values are mostly small numbers. A fingerprint is packed as one of those.
@@ -33,9 +34,16 @@ impl Index {
 
 #[derive(Default)]
 struct Rack {
+    trays: Vec<Tray>,
+    /// The trays that have room.
+    open: Vec<usize>,
+}
+
+/// An empty one gives its memory back, since records grow and move to other racks.
+#[derive(Default)]
+struct Tray {
+    taken: u64,
     bytes: Vec<u8>,
-    /// The first vacant slot, plus one. Each holds the same for the next.
-    vacant: u32,
 }
 
 pub struct Shelf {
@@ -46,7 +54,7 @@ pub struct Shelf {
     /// Where the search for entries to pack goes on, and how many it last left.
     hand: usize,
     left: usize,
-    /// While every entry is visited, those that were unpacked for the visit.
+    /// The entries that were unpacked for some work, to be packed after it.
     lent: Option<Vec<Index>>,
     record: Vec<u8>,
 }
@@ -64,27 +72,35 @@ impl Shelf {
     fn put(&mut self) -> Option<Index> {
         let number = (self.record.len() - 1) / GRAIN;
         let (rack, size) = (self.racks.get_mut(number)?, (number + 1) * GRAIN);
-        let slot = rack.vacant.checked_sub(1).map_or(rack.bytes.len() / size, |it| it as usize);
-        if slot + 1 >= 1 << SLOT_BITS {
-            return None;
+        if rack.open.is_empty() && (rack.trays.len() + 1) * TRAY_SLOTS < 1 << SLOT_BITS {
+            rack.open.push(rack.trays.len());
+            rack.trays.push(Tray::default());
         }
-        rack.bytes.resize(rack.bytes.len().max((slot + 1) * size), 0);
-        let place = &mut rack.bytes[slot * size..];
-        rack.vacant = u32::from_le_bytes(*place.first_chunk()?);
-        place[..self.record.len()].copy_from_slice(&self.record);
+        let open = *rack.open.last()?;
+        let tray = &mut rack.trays[open];
+        let slot = tray.taken.trailing_ones() as usize;
+        tray.bytes.resize(TRAY_SLOTS * size, 0);
+        tray.bytes[slot * size..][..self.record.len()].copy_from_slice(&self.record);
+        tray.taken |= 1 << slot;
+        rack.open.pop_if(|_| tray.taken == u64::MAX);
         self.count += 1;
-        Some(Index(SHELVED | (number << SLOT_BITS | slot) as u32))
+        Some(Index(SHELVED | (number << SLOT_BITS | (open * TRAY_SLOTS + slot)) as u32))
     }
 
     /// Moves a record to `record`.
     fn take(&mut self, Index(place): Index) {
-        let (number, slot) = ((place >> SLOT_BITS) as usize % RACKS, place % (1 << SLOT_BITS));
+        let (number, place) = ((place >> SLOT_BITS) as usize % RACKS, place % (1 << SLOT_BITS));
         let (rack, size) = (&mut self.racks[number], (number + 1) * GRAIN);
-        let place = &mut rack.bytes[slot as usize * size..][..size];
+        let (open, slot) = (place as usize / TRAY_SLOTS, place as usize % TRAY_SLOTS);
+        let tray = &mut rack.trays[open];
         self.record.clear();
-        self.record.extend_from_slice(place);
+        self.record.extend_from_slice(&tray.bytes[slot * size..][..size]);
         self.record.extend([0; 8]);
-        place[..4].copy_from_slice(&std::mem::replace(&mut rack.vacant, slot + 1).to_le_bytes());
+        rack.open.extend((tray.taken == u64::MAX).then_some(open));
+        tray.taken &= !(1 << slot);
+        if tray.taken == 0 {
+            tray.bytes = Vec::new();
+        }
         self.count -= 1;
     }
 }
@@ -200,24 +216,34 @@ impl Heap {
         index
     }
 
-    /// Visits each object that is not being torn down. What that unpacks is packed again.
+    /// Packs again what `work` unpacks, which may be every object in turn.
+    #[inline(always)]
+    pub(super) fn keeping_shelved(&mut self, work: impl FnOnce(&mut Self)) {
+        let outer = (self.shelf.count > 0).then(|| self.shelf.lent.replace(Vec::new()));
+        work(self);
+        if let Some(outer) = outer {
+            let lent = std::mem::replace(&mut self.shelf.lent, outer);
+            lent.into_iter().flatten().for_each(|index| self.shelve(index));
+        }
+    }
+
+    /// Visits each object that is not being torn down.
     pub(super) fn each_entry(&mut self, mut visit: impl FnMut(&mut Self, Index)) {
         let mut visit = |heap: &mut Self, index: Index| {
             let object = heap.entries[index].object;
             if !object.is_null() && object.references() != 0 {
                 visit(heap, index);
             }
-            while let Some(index) = heap.shelf.lent.as_mut().and_then(Vec::pop) {
-                heap.shelve(index);
-            }
         };
-        self.shelf.lent = Some(Vec::new());
-        (0..self.entries.0.len() as u32).for_each(|index| visit(self, Index(index)));
+        for index in (0..self.entries.0.len() as u32).map(Index) {
+            self.keeping_shelved(|heap| visit(heap, index));
+        }
         for region in if self.shelf.count > 0 { self.addresses.regions() } else { Vec::new() } {
-            for address in self.addresses.shelved_in(region) {
-                self.find(Obj::at(address)).into_iter().for_each(|index| visit(self, index));
+            for object in self.addresses.shelved_in(region).into_iter().map(Obj::at) {
+                self.keeping_shelved(|heap| {
+                    heap.find(object).into_iter().for_each(|index| visit(heap, index));
+                });
             }
         }
-        self.shelf.lent = None;
     }
 }
