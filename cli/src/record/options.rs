@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::ArgGroup;
+use clap::{ArgGroup, ValueHint};
 use ttd_format::ring::Settings;
 use ttd_format::trace::Names;
 
@@ -17,7 +17,7 @@ use super::project::Project;
 )]
 pub struct Options {
     /// A Python file, a console script on PATH, or - for stdin; then the program's arguments
-    #[arg(value_name = "SCRIPT", trailing_var_arg = true)]
+    #[arg(value_name = "SCRIPT", trailing_var_arg = true, value_hint = ValueHint::AnyPath)]
     pub(super) script: Vec<OsString>,
 
     /// Run a module, as `python -m` does
