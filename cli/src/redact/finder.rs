@@ -1,6 +1,5 @@
 //! Learns the secrets of a run, from its parts as they are recorded or from a trace.
 
-use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
@@ -11,7 +10,8 @@ use ttd_format::trace::{
 };
 use ttd_format::{Decoder, Step, Token};
 
-use super::holders::{ChunkView, Holders, Slots};
+use super::chunk_view::{ChunkView, with_chunk};
+use super::holders::{Holders, Slots};
 use super::matcher::{Matcher, is_sought};
 use super::names::Rules;
 use super::pieces::Pieces;
@@ -250,28 +250,4 @@ impl Finder {
         self.touched
             .extend(self.in_environment.find(text).into_iter().filter_map(|cut| cut.secret));
     }
-}
-
-/// A damaged chunk cannot be searched, so it is passed over here and left out of the copy.
-pub(super) fn with_chunk(
-    trace: &Trace,
-    chunk: &ChunkInfo,
-    read: impl FnOnce(&ChunkView<'_>) -> Result<()>,
-) -> Result<()> {
-    let (Ok(()), Ok(texts), Ok(directory)) =
-        (trace.check(chunk), trace.texts(chunk), trace.directory(chunk))
-    else {
-        return Ok(());
-    };
-    let loaded = OnceCell::new();
-    let events = || match loaded.get() {
-        Some(events) => Ok(Vec::as_slice(events)),
-        None => Ok(trace.events(chunk).map(|events| &loaded.get_or_init(|| events)[..])?),
-    };
-    read(&ChunkView {
-        summary: &chunk.summary,
-        directory: &directory,
-        events: &events,
-        texts: texts.iter().collect(),
-    })
 }

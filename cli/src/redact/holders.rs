@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use ttd_format::meta::Code;
 use ttd_format::object::{Kind, class, field};
-use ttd_format::trace::{Directory, IdSet, Summary};
-use ttd_format::{CodeId, Decoder, FrameId, ObjectId, Part, StrandId, TextId, Token, Value};
+use ttd_format::{CodeId, FrameId, ObjectId, Part, StrandId, TextId, Token, Value};
 
+use super::chunk_view::{ChunkView, each_token};
 use super::marks::Marks;
 use super::names::{Rules, Suspicion};
 
@@ -24,55 +24,6 @@ type ByObject<T> = FxHashMap<ObjectId, T>;
 
 fn at(positions: &Positions, index: usize) -> Option<Suspicion> {
     positions.iter().find(|(position, _)| *position == index).map(|(_, suspicion)| *suspicion)
-}
-
-/// Whether the set has any of the map's objects.
-pub fn meets<T>(set: &IdSet, objects: &ByObject<T>) -> bool {
-    let size = set.runs().iter().map(|run| run.end - run.start).fold(0, u64::saturating_add);
-    match size < objects.len() as u64 {
-        true => set.iter().any(|id| objects.contains_key(&ObjectId(id))),
-        false => objects.keys().any(|object| set.contains(object.0)),
-    }
-}
-
-/// Calls `visit` with each token and its values, each with its offset in the events.
-#[inline(always)]
-pub fn each_token(
-    events: &[u8],
-    mut visit: impl FnMut(Token<'_>, &[(usize, Value)]),
-) -> Result<()> {
-    let (mut decoder, mut values) = (Decoder::new(events), Vec::new());
-    while !decoder.is_at_end() {
-        match decoder.token()? {
-            token @ Token::Line { .. } => visit(token, &[]),
-            token @ (Token::Local { .. } | Token::Set { .. }) => {
-                visit(token, &[(decoder.cursor.offset, decoder.value()?)]);
-            }
-            token => {
-                values.clear();
-                for _ in 0..token.values() {
-                    values.push((decoder.cursor.offset, decoder.value()?));
-                }
-                visit(token, &values);
-            }
-        }
-    }
-    Ok(())
-}
-
-/// A chunk, whether it is being recorded or was read back.
-pub struct ChunkView<'a> {
-    pub summary: &'a Summary,
-    pub directory: &'a Directory,
-    /// Most chunks that are read back are settled by their texts, so this decompresses on demand.
-    pub events: &'a dyn Fn() -> Result<&'a [u8]>,
-    pub texts: Vec<&'a [u8]>,
-}
-
-impl<'a> ChunkView<'a> {
-    pub fn text(&self, id: TextId) -> &'a [u8] {
-        self.texts.get(id.0 as usize).copied().unwrap_or_default()
-    }
 }
 
 /// Of the codes that have secret-like slots.

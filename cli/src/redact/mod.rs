@@ -3,6 +3,7 @@
 //! A [`Finder`] learns them as the parts of a run pass through the collector. A secret may come to
 //! light long after it first appeared, so a trace that has any is then copied without them.
 
+mod chunk_view;
 mod finder;
 mod holders;
 mod marks;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use ttd_format::object::{BYTEARRAY_BLOCK, Kind};
 use ttd_format::{ObjectId, Part, Token, Value};
 
-use super::holders::{ChunkView, each_token, meets};
+use super::chunk_view::{ChunkView, each_token, meets};
 
 /// How far back into earlier chunks a secret is followed.
 const TAIL: usize = 4096;

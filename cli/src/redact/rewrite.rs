@@ -11,8 +11,8 @@ use ttd_format::object::Kind;
 use ttd_format::trace::{Chunk, ProcessInfo, Redaction, Trace, Writer};
 use ttd_format::{Encoder, ObjectId, Part, TextId, Token, Value};
 
-use super::finder::{Finder, with_chunk};
-use super::holders::{ChunkView, each_token, meets};
+use super::chunk_view::{ChunkView, each_token, meets, with_chunk};
+use super::finder::Finder;
 use super::matcher::{Matcher, is_sought};
 use super::pieces::{Pieces, Place};
 use super::secrets::{Cut, Edit, apply};

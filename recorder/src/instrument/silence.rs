@@ -3,6 +3,8 @@
 //! A line that only reads leaves every variable and object as it found them. So the next
 //! checkpoint can log its step, provided that the one before tells which way the code went.
 
+use std::cell::LazyCell;
+
 use super::bytecode::{Instruction, Program, Role};
 use super::inject::Sites;
 use super::regions::Region;
@@ -29,14 +31,14 @@ const SUBSCRIPT: u32 = 26;
 /// no point at which the interpreter switches threads.
 ///
 /// The built-in containers tell of their own in-place operators, but for `|=`. Arrays do not.
-fn only_reads(instruction: &Instruction, may_meet_arrays: bool) -> bool {
+fn only_reads(instruction: &Instruction, may_meet_arrays: &LazyCell<bool>) -> bool {
     use Op::*;
     match instruction.op() {
         Binary => match instruction.argument {
             MATRIX_MULTIPLY | POWER | IN_PLACE_MATRIX_MULTIPLY | IN_PLACE_POWER | IN_PLACE_OR => {
                 false
             }
-            operator => !may_meet_arrays || !(FIRST_IN_PLACE..SUBSCRIPT).contains(&operator),
+            operator => !(FIRST_IN_PLACE..SUBSCRIPT).contains(&operator) || !**may_meet_arrays,
         },
         op => matches!(
             op,
@@ -88,7 +90,7 @@ pub type Coverage = Vec<u32>;
 fn choose(copy: &Program, sites: &Sites, regions: &[Region]) -> (Vec<bool>, Coverage) {
     let code = &copy.instructions;
     let is_short = code.iter().all(|instruction| instruction.origin < LONGEST_CODE);
-    let may_meet_arrays = array::is_imported();
+    let may_meet_arrays: &LazyCell<bool> = &LazyCell::new(array::is_imported);
     let mut silent = vec![false; sites.len()];
     let mut coverage = vec![0; code.len()];
     for (number, ((_, site), region)) in sites.iter().zip(regions).enumerate() {
