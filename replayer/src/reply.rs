@@ -10,6 +10,7 @@ use crate::command::Spec;
 use crate::landmarks::Mark;
 use crate::queries::{self, Page};
 use crate::render::annotation;
+use crate::session::Access;
 use crate::{Event, Frame, Marks, Result, State, Value, Variable};
 
 /// The characters given to a value that shares the screen with others.
@@ -257,6 +258,8 @@ pub struct Shown {
     pub text: String,
     #[serde(flatten)]
     pub marks: Marks,
+    #[serde(flatten)]
+    pub(crate) access: Box<Access>,
 }
 
 impl Shown {
@@ -268,6 +271,7 @@ impl Shown {
             id: value.as_object(),
             text: state.render_pretty(value, budget, width)?,
             marks: view.marks(),
+            access: Access::to(state, value).into(),
         })
     }
 

@@ -174,7 +174,8 @@ impl Watch {
         let Some(value) = value else { return Ok(None) };
         let Source::Computed(..) = self.source else { return Shown::brief(state, value).map(Some) };
         let text = value.as_name().unwrap_or_default().into();
-        Ok(Some(Shown { type_name: String::new(), id: None, text, marks: Marks::default() }))
+        let (marks, access) = (Marks::default(), Default::default());
+        Ok(Some(Shown { type_name: String::new(), id: None, text, marks, access }))
     }
 }
 

@@ -86,11 +86,21 @@ struct Failure {
 impl Console {
     fn run_all(&mut self, lines: impl Iterator<Item = io::Result<String>>) -> io::Result<()> {
         for line in lines {
-            if !self.run(Command::parse(&line?))? {
+            let line = line?;
+            if self.json && line.starts_with('{') {
+                self.answer(&line)?;
+            } else if !self.run(Command::parse(&line))? {
                 break;
             }
         }
         Ok(())
+    }
+
+    fn answer(&mut self, request: &str) -> io::Result<()> {
+        match self.session.request(request) {
+            Ok(answer) => print_json(&answer),
+            Err(error) => self.run(Err(error)).map(drop),
+        }
     }
 
     /// Returns whether the session goes on.
@@ -120,7 +130,9 @@ impl Console {
 }
 
 fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
-    let mut out = io::stdout().lock();
-    json::write(&mut out, value)?;
-    writeln!(out)
+    // In one write, since stdout would make one for each kilobyte.
+    let mut line = Vec::new();
+    json::write(&mut line, value)?;
+    line.push(b'\n');
+    io::stdout().write_all(&line)
 }

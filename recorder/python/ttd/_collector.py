@@ -5,26 +5,16 @@ import _socket
 import os
 import subprocess
 from collections.abc import Sequence
-from pathlib import Path
 
+from . import _binary
 from ._errors import RecordingError
-from ._extension import OWN
 
 # By pid, since a fork needs a collector of its own.
 _addresses: dict[int, bytes] = {}
 
 
-def _command() -> Path:
-    """Looks beside the recorder, as cargo leaves it, and then in the folders above."""
-    recorder = Path(OWN).resolve()
-    for place in [recorder.with_name("ttd"), *(up / "bin/ttd" for up in recorder.parents[1:5])]:
-        if place.is_file():
-            return place
-    raise RecordingError(f"cannot find the ttd command for {recorder}; reinstall ttd-debugger")
-
-
 def _launch() -> bytes:
-    command = [str(_command()), "collect", str(os.getpid())]
+    command = [_binary.find(RecordingError), "collect", str(os.getpid())]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if done.returncode or not done.stdout:
         raise RecordingError(f"cannot start the collector: {os.fsdecode(done.stderr).strip()}")

@@ -1,2 +1,6 @@
 class RecordingError(RuntimeError):
     """A recording could not be started."""
+
+
+class TraceError(RuntimeError):
+    """A trace could not be opened, or cannot answer a question."""

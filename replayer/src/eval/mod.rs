@@ -117,7 +117,7 @@ pub struct Evaluated {
     pub marks: Marks,
     /// Every recorded object that was consulted.
     pub reads: Vec<ObjectId>,
-    term: Term,
+    pub(crate) term: Term,
 }
 
 impl fmt::Debug for Evaluated {
@@ -127,6 +127,10 @@ impl fmt::Debug for Evaluated {
 }
 
 impl Evaluated {
+    pub(crate) fn of(term: Term, uncertain: bool) -> Self {
+        Self { marks: Marks::doubted(uncertain), reads: Vec::new(), term }
+    }
+
     /// The value, if it is a recorded one or a scalar.
     pub fn recorded(&self) -> Option<&Value> {
         if let Term::Value(value) = &self.term { Some(value) } else { None }
@@ -150,6 +154,7 @@ impl Evaluated {
                 id: None,
                 text: computed::render(state, &self.term, budget, width)?,
                 marks: Marks::default(),
+                access: Default::default(),
             },
         };
         if self.marks.uncertain && !std::mem::replace(&mut shown.marks.uncertain, true) {

@@ -12,8 +12,8 @@ use crate::{Reply, Result, Scope, UnrecordedFrame, Variable, landmarks};
 const CONTEXT: u32 = 5;
 /// The characters that `p` and `pp` may print, and the columns that `pp` fills.
 const PRINT_BUDGET: usize = 4_000;
-const PRETTY_BUDGET: usize = 1_000_000;
-const PRETTY_WIDTH: usize = 80;
+pub(super) const PRETTY_BUDGET: usize = 1_000_000;
+pub(super) const PRETTY_WIDTH: usize = 80;
 
 impl Session {
     pub(super) fn stack(&self) -> Result<Reply> {

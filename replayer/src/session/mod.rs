@@ -6,6 +6,7 @@ mod display;
 mod look;
 mod moves;
 mod origins;
+mod requests;
 mod scene;
 mod stops;
 mod switch;
@@ -23,6 +24,7 @@ use crate::search::Progress;
 use crate::{Command, Error, Frame, Reply, Result, State, Timeline, landmarks};
 
 pub use complete::Completion;
+pub use requests::Access;
 pub use scene::{Panes, Scene};
 
 pub struct Session {

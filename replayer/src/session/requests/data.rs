@@ -1,0 +1,168 @@
+//! A value as plain data: all of it and exact, or else a refusal.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use ttd_format::ObjectId;
+use ttd_format::object::Kind;
+
+use crate::error::{check_size, refuse};
+use crate::eval::{Evaluated, Term};
+use crate::{Marks, Result, State, Value, View, repr};
+
+/// The containers are in one table, so that neither cycles nor depth trouble a JSON parser.
+#[derive(Serialize)]
+pub(super) struct Data {
+    root: Datum,
+    /// The type and content of each. A dict's content is key, value, key, value…
+    containers: Vec<(&'static str, Vec<Datum>)>,
+}
+
+/// What JSON cannot hold exactly is an object with one field, whose name says how to read it.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Datum {
+    /// In hexadecimal.
+    Int(String),
+    Float(String),
+    Complex(String),
+    /// A text with surrogates: its UTF-8, with a character for each byte.
+    Str(String),
+    /// With a character for each byte.
+    Bytes(String),
+    /// An index into the table.
+    Container(usize),
+    #[serde(untagged)]
+    Json(serde_json::Value),
+}
+
+fn latin1(bytes: impl IntoIterator<Item = u8>) -> String {
+    bytes.into_iter().map(char::from).collect()
+}
+
+impl Datum {
+    pub fn scalar(value: &Value) -> Option<Self> {
+        Some(match *value {
+            Value::None => Self::Json(().into()),
+            Value::Bool(truth) => Self::Json(truth.into()),
+            Value::Int(number) => Self::Json(number.into()),
+            Value::BigInt(ref number) => Self::Int(number.to_str_radix(16)),
+            Value::Float(number) if number.is_finite() => Self::Json(number.into()),
+            Value::Float(number) => Self::Float(repr::float(number)),
+            Value::Str(ref text) => match std::str::from_utf8(text) {
+                Ok(text) => Self::Json(text.into()),
+                Err(_) => Self::Str(latin1(text.iter().copied())),
+            },
+            Value::Bytes(ref bytes) => Self::Bytes(latin1(bytes.iter().copied())),
+            Value::Described(ref it) if it.class == "complex" => Self::Complex(it.repr.clone()),
+            _ => return None,
+        })
+    }
+}
+
+pub(super) fn of(state: &State, term: Term, uncertain: bool) -> Result<Data> {
+    let (numbers, waiting) = Default::default();
+    let mut walk = Walk { state, numbers, waiting, count: 0, size: 0 };
+    walk.require_exact(&term, Marks::doubted(uncertain))?;
+    let (root, mut containers) = (walk.datum(&term)?, Vec::new());
+    while let Some((kind, content)) = walk.waiting.pop_front() {
+        let content = content.iter().map(|term| walk.datum(term));
+        containers.push((kind, content.collect::<Result<_>>()?));
+    }
+    Ok(Data { root, containers })
+}
+
+struct Walk<'a> {
+    state: &'a State,
+    numbers: FxHashMap<ObjectId, usize>,
+    /// The containers that have a number and are not yet in the table.
+    waiting: VecDeque<(&'static str, Vec<Term>)>,
+    count: usize,
+    size: usize,
+}
+
+impl Walk<'_> {
+    fn datum(&mut self, term: &Term) -> Result<Datum> {
+        self.spend(8)?;
+        let id = term.as_object();
+        if let Some(&number) = id.and_then(|id| self.numbers.get(&id)) {
+            return Ok(Datum::Container(number));
+        }
+        let view = match (id, term) {
+            (Some(id), _) => self.state.view(&Value::Object(id))?,
+            (None, Term::Value(value)) => self.state.view(value)?,
+            (None, Term::Container(container)) => {
+                let slots = container.occupied().flat_map(|slot| slot..slot + container.stride());
+                let content = slots.map(|slot| container.slot(slot)).collect();
+                return Ok(self.container(None, container.type_name(), content));
+            }
+            _ => return self.refuse(term, "has no plain form"),
+        };
+        let object = match view {
+            View::Plain(value, marks) => {
+                self.require_exact(term, marks)?;
+                if let Value::Str(text) | Value::Bytes(text) = &value {
+                    self.spend(text.len())?;
+                } else if let Value::BigInt(number) = &value {
+                    self.spend(number.bits() as usize / 4)?;
+                }
+                return Datum::scalar(&value)
+                    .map_or_else(|| self.refuse(term, "has no plain form"), Ok);
+            }
+            View::Object(object) => object,
+        };
+        let kind = match object.kind() {
+            Kind::List => "list",
+            Kind::Tuple => "tuple",
+            Kind::Deque => "deque",
+            Kind::Set => "set",
+            Kind::FrozenSet => "frozenset",
+            Kind::Dict => "dict",
+            Kind::ByteArray => "bytearray",
+            Kind::Scalar => "",
+            _ => return self.refuse(term, "has no plain form"),
+        };
+        // A subclass's instance is its base's data, unless that would lose some of its state.
+        if object.attrs().next().is_some() {
+            return self.refuse(term, "has attributes, and so no plain form");
+        }
+        self.require_exact(term, object.marks)?;
+        let content = match object.kind() {
+            Kind::Scalar if object.value().as_object().is_some() => {
+                return self.refuse(term, "has no plain form");
+            }
+            Kind::Scalar => return self.datum(&object.value().into()),
+            Kind::ByteArray => vec![Value::Bytes(object.bytes().collect()).into()],
+            Kind::Dict => object.entries().flat_map(|(k, v)| [k.into(), v.into()]).collect(),
+            _ => object.items().map(Term::from).collect(),
+        };
+        Ok(self.container(id, kind, content))
+    }
+
+    fn container(&mut self, id: Option<ObjectId>, kind: &'static str, content: Vec<Term>) -> Datum {
+        self.numbers.extend(id.map(|id| (id, self.count)));
+        self.waiting.push_back((kind, content));
+        self.count += 1;
+        Datum::Container(self.count - 1)
+    }
+
+    fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.size += bytes;
+        check_size(self.size, "this data")
+    }
+
+    fn require_exact(&self, term: &Term, marks: Marks) -> Result<()> {
+        match marks {
+            Marks { uncertain: true, .. } => self.refuse(term, "is uncertain"),
+            Marks { omitted: Some(_), .. } => self.refuse(term, "was not recorded whole"),
+            Marks { redacted: true, .. } => self.refuse(term, "is redacted"),
+            _ => Ok(()),
+        }
+    }
+
+    fn refuse<T>(&self, term: &Term, fault: &str) -> Result<T> {
+        let text = Evaluated::of(term.clone(), false).render(self.state, 60)?;
+        refuse!("{text} {fault}")
+    }
+}

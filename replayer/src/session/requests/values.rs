@@ -1,0 +1,335 @@
+//! Values that a program can ask more about, by sending back their handles.
+
+use serde::{Deserialize, Serialize};
+use ttd_format::object::Kind;
+use ttd_format::{ObjectId, Step};
+
+use super::data::Datum;
+use crate::element::{self, Table};
+use crate::error::{check_size, refuse};
+use crate::eval::{Evaluated, Side, Term};
+use crate::queries::Outcome;
+use crate::render::{is_table, plain};
+use crate::reply::{BRIEF, Named, Shown};
+use crate::session::look::{PRETTY_BUDGET, PRETTY_WIDTH};
+use crate::{Error, Expression, Frame, Marks, ObjectView, Reply, Result, Scope, Session, State};
+use crate::{Value, Variable};
+
+/// How to get at the whole of a value that is shown. Only the answers to requests tell it.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Access {
+    /// The value, and the step at which it was shown.
+    #[serde(skip)]
+    recorded: Option<(Step, Value)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    handle: Option<Handle>,
+    /// A scalar needs no handle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<Datum>,
+    /// A scalar's `repr`, if the text may be cut.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    whole: Option<String>,
+}
+
+impl Access {
+    pub(crate) fn to(state: &State, value: &Value) -> Self {
+        let step = state.present.as_deref().unwrap_or(state).step();
+        Self { recorded: Some((step, value.clone())), ..Self::default() }
+    }
+}
+
+/// Finds a value again. It holds all that this takes, so the session keeps nothing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Handle {
+    step: u64,
+    root: Root,
+    /// The way from the root to a value that the trace does not hold as such.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    path: Vec<(Part, usize)>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub uncertain: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Root {
+    Object(u64),
+    Text { buffer: u64, length: u64 },
+    Expression { up: usize, text: String },
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Part {
+    Items,
+    /// Key, value, key, value…
+    Entries,
+    /// Name, value, name, value…
+    Attributes,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Look {
+    Locals,
+    Globals,
+    /// One variable, which spares rendering the others.
+    Local(String),
+    Global(String),
+    /// What the step returns, yields or raises.
+    Operand,
+    Expression(String),
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum Looked {
+    Value(Option<Shown>),
+    Scope {
+        variables: Vec<Named>,
+        #[serde(flatten)]
+        marks: Marks,
+    },
+    Failed {
+        error: String,
+    },
+}
+
+#[derive(Serialize)]
+pub(super) struct Children {
+    /// How many the part has in the trace.
+    count: usize,
+    children: Vec<Shown>,
+}
+
+impl Session {
+    pub(super) fn look_at(&mut self, steps: &[u64], up: usize, at: &Look) -> Result<Vec<Looked>> {
+        let expression =
+            if let Look::Expression(text) = at { Some(Expression::parse(text)?) } else { None };
+        let mut size = 0;
+        let look = |&step: &u64| {
+            let looked = self.place(step, up).and_then(|session| match &expression {
+                Some(expression) => evaluate(&session.frame()?, up, expression),
+                None => read(&session.frame()?, at),
+            });
+            size += match &looked {
+                Ok(Looked::Scope { variables, .. }) => variables.len() * BRIEF,
+                _ => BRIEF,
+            };
+            check_size(size, "these values")?;
+            Ok(looked.unwrap_or_else(|error| Looked::Failed { error: error.to_string() }))
+        };
+        steps.iter().map(look).collect()
+    }
+
+    /// Also goes to the handle's step.
+    pub(super) fn resolve(&mut self, handle: &Handle) -> Result<Term> {
+        let state = &self.place(handle.step, 0)?.state;
+        let mut term = match handle.root {
+            Root::Object(id) => Value::Object(ObjectId(id)).into(),
+            Root::Text { buffer, length } => {
+                Value::Long { buffer: ObjectId(buffer), length }.into()
+            }
+            Root::Expression { up, ref text } => {
+                Expression::parse(text)?.evaluate(&state.frame(up)?)?.term
+            }
+        };
+        for &(part, index) in &handle.path {
+            let child = with_children(state, &term, part, |children| children.nth(index))?;
+            let Some(child) = child else { refuse!("the handle names no value") };
+            term = child;
+        }
+        Ok(term)
+    }
+
+    pub(super) fn whole_text(&mut self, handle: &Handle) -> Result<String> {
+        let value = Evaluated::of(self.resolve(handle)?, handle.uncertain);
+        Ok(value.shown(&self.state, PRETTY_BUDGET, PRETTY_WIDTH)?.text)
+    }
+
+    pub(super) fn children(
+        &mut self,
+        handle: &Handle,
+        part: Part,
+        skip: usize,
+        limit: usize,
+    ) -> Result<Children> {
+        let (parent, state) = (self.resolve(handle)?, &self.state);
+        let count = with_children(state, &parent, part, |children| children.count())?;
+        let page = with_children(state, &parent, part, |children| {
+            Vec::from_iter(children.enumerate().skip(skip).take(limit))
+        })?;
+        check_size(page.len() * BRIEF, "these values")?;
+        // What an uncertain object holds may no longer be what it holds.
+        let uncertain = handle.uncertain
+            || match parent {
+                Term::View(_, ref dict) => is_uncertain(state, &Term::Container(dict.clone()))?,
+                ref other => is_uncertain(state, other)?,
+            };
+        let show = |(index, child)| {
+            show(state, &Evaluated::of(child, uncertain), || {
+                let path = handle.path.iter().copied().chain([(part, index)]).collect();
+                (handle.root.clone(), path)
+            })
+        };
+        Ok(Children { count, children: page.into_iter().map(show).collect::<Result<_>>()? })
+    }
+}
+
+fn is_uncertain(state: &State, term: &Term) -> Result<bool> {
+    term.as_object().map_or(Ok(false), |id| Ok(state.view_object(id)?.marks.uncertain))
+}
+
+fn evaluate(frame: &Frame<'_>, up: usize, expression: &Expression) -> Result<Looked> {
+    let way = || (Root::Expression { up, text: expression.to_string() }, Vec::new());
+    Ok(Looked::Value(Some(show(frame.state(), &expression.evaluate(frame)?, way)?)))
+}
+
+fn read(frame: &Frame<'_>, at: &Look) -> Result<Looked> {
+    let state = frame.state();
+    let variable = |variable: &Variable| {
+        Ok::<_, Error>(opened(Shown::brief(state, &variable.value)?.through(variable), state))
+    };
+    let scope = |scope: Scope| {
+        let named = |it: &Variable| Ok(Named { name: it.name.clone(), value: variable(it)? });
+        let variables = scope.variables.iter().map(named).collect::<Result<_>>()?;
+        Ok(Looked::Scope { variables, marks: scope.marks })
+    };
+    let value = match at {
+        Look::Locals => return scope(frame.locals()?),
+        Look::Globals => return scope(frame.globals()?),
+        Look::Local(name) => frame.locals()?.get(name).map(variable),
+        Look::Global(name) => frame.globals()?.get(name).map(variable),
+        _ => state.operand()?.map(|value| Ok(opened(Shown::brief(state, &value)?, state))),
+    };
+    value.transpose().map(Looked::Value)
+}
+
+/// `way` leads to the value, in case it is a computed one.
+fn show(
+    state: &State,
+    value: &Evaluated,
+    way: impl FnOnce() -> (Root, Vec<(Part, usize)>),
+) -> Result<Shown> {
+    let mut shown = opened(value.shown(state, BRIEF, usize::MAX)?, state);
+    if value.recorded().is_none() {
+        let ((root, path), uncertain) = (way(), shown.marks.uncertain);
+        shown.access.handle = Some(Handle { step: state.step().0, root, path, uncertain });
+    }
+    Ok(shown)
+}
+
+fn opened(mut shown: Shown, state: &State) -> Shown {
+    open(&mut shown, state);
+    shown
+}
+
+/// Gives a recorded value its handle, or its data.
+fn open(shown: &mut Shown, state: &State) {
+    let Some((Step(step), value)) = shown.access.recorded.take() else { return };
+    let root = match value {
+        Value::Object(id) => Root::Object(id.0),
+        Value::Long { buffer, length } => Root::Text { buffer: buffer.0, length },
+        _ => {
+            let may_be_cut = shown.text.len() >= BRIEF;
+            shown.access.whole = may_be_cut.then(|| {
+                crate::render::inert(&plain(&value, state.timeline().unicode()))
+                    + &crate::render::annotation(shown.marks)
+            });
+            shown.access.data = Datum::scalar(&value);
+            return;
+        }
+    };
+    let uncertain = shown.marks.uncertain;
+    shown.access.handle = Some(Handle { step, root, path: Vec::new(), uncertain });
+}
+
+/// Opens each value in the answer to `why` or to a question about the whole run.
+pub(super) fn with_access(mut reply: Reply, state: &State) -> Reply {
+    let mut open = |shown: &mut Shown| open(shown, state);
+    match &mut reply {
+        Reply::Why { links } => links.iter_mut().flat_map(|link| &mut link.value).for_each(open),
+        Reply::History(history) => {
+            for row in &mut history.page.rows {
+                row.what.old.iter_mut().chain(&mut row.what.new).for_each(&mut open);
+            }
+        }
+        Reply::Calls(page) => {
+            for row in &mut page.rows {
+                row.what.arguments.iter_mut().for_each(|argument| open(&mut argument.value));
+                if let Outcome::Returned { value, .. }
+                | Outcome::Raised { value: Some(value), .. } = &mut row.what.outcome
+                {
+                    open(value);
+                }
+            }
+        }
+        Reply::Exceptions(page) => {
+            page.rows.iter_mut().for_each(|row| open(&mut row.what.exception));
+        }
+        _ => {}
+    }
+    reply
+}
+
+type Terms<'a> = Box<dyn Iterator<Item = Term> + 'a>;
+
+fn with_children<T>(
+    state: &State,
+    term: &Term,
+    part: Part,
+    take: impl FnOnce(&mut Terms<'_>) -> T,
+) -> Result<T> {
+    let view = term.as_object().map(|id| state.view_object(id)).transpose()?;
+    let mut children: Terms<'_> = match (&view, term, part) {
+        (Some(view), _, _) => recorded_children(view, part),
+        (_, Term::Container(dict), Part::Entries) if dict.kind == Kind::Dict => {
+            Box::new(dict.occupied().flat_map(|slot| [dict.slot(slot), dict.slot(slot + 1)]))
+        }
+        (_, Term::Container(container), Part::Items) if container.kind != Kind::Dict => {
+            Box::new(container.occupied().map(|slot| container.element(slot, Side::Keys)))
+        }
+        (_, Term::View(side, dict), Part::Items) => {
+            dict.require_whole()?;
+            Box::new(dict.occupied().map(|slot| dict.element(slot, *side)))
+        }
+        (_, Term::Range(_) | Term::Iterator(_), Part::Items) => {
+            refuse!("its items are not worked out; put `list(…)` around the expression")
+        }
+        _ => Box::new(std::iter::empty()),
+    };
+    Ok(take(&mut children))
+}
+
+/// Those that `ttd dump` writes.
+fn recorded_children(view: &ObjectView, part: Part) -> Terms<'_> {
+    let dtype = element::text(view, "dtype").filter(|_| view.kind() == Kind::Other);
+    let table = Table::of(view).filter(|_| is_table(view));
+    match (part, table, dtype) {
+        (Part::Items, Some(table), _) => {
+            let dtypes = Vec::from_iter((0..table.width).map(|at| table.dtype(at)));
+            Box::new((0..table.rows()).map(move |row| {
+                let cells = dtypes.iter().enumerate();
+                let cells = cells.map(|(at, dtype)| element::decode(table.cell(row, at), dtype));
+                Term::tuple(cells.map(Term::from).collect())
+            }))
+        }
+        (Part::Items, None, Some(dtype)) => {
+            Box::new(view.object.items.iter().map(move |it| element::decode(it, &dtype).into()))
+        }
+        (Part::Items, ..) => Box::new(view.items().map(Term::from)),
+        (Part::Entries, ..) => Box::new(view.entries().flat_map(|(k, v)| [k.into(), v.into()])),
+        (Part::Attributes, table, dtype) => {
+            let columns = table.map(|table| {
+                let dtype = dtype.unwrap_or_default();
+                let labels = (1..table.width).map(|at| element::decode(table.label(at), &dtype));
+                ["columns".into(), Term::list(labels.map(Term::from).collect())]
+            });
+            let content = (view.kind() == Kind::Cell && view.value().is_bound())
+                .then(|| ["cell_contents".into(), view.value().into()]);
+            let named = view.members().chain(view.attrs());
+            let named = named.map(|(name, value)| [Term::from(&*name), value.into()]);
+            Box::new(named.chain(columns).chain(content).flatten())
+        }
+    }
+}
