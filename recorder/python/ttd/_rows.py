@@ -15,7 +15,7 @@ from ._values import Value, preview
 
 Kind = TypeVar("Kind", bound="Row")
 
-# Each page costs a scan of the run, so pages grow quickly.
+# Each page costs a scan of the run up to its end, so pages grow quickly.
 FIRST_PAGE, GROWTH, LARGEST_PAGE = 100, 32, 100_000
 # The steps of rows may be far apart, and so dear to visit.
 STEPS_AT_ONCE = 64

@@ -73,7 +73,11 @@ impl Asking<'_> {
             } else if let Some(&index) = open.get(&frame) {
                 let call = &mut hits.kept[index];
                 *(if event == Event::Raise { &mut call.raise } else { &mut call.end }) = Some(step);
+                if event == Event::Return {
+                    open.remove(&frame);
+                }
             }
+            hits.wants_more() || !open.is_empty()
         })?;
         // Results have a state of their own, so that each mostly moves forwards.
         let mut ends = from.state().fork();

@@ -71,34 +71,39 @@ impl Asking<'_> {
         let mut latest = FxHashMap::<FrameId, usize>::default();
         let mut just_escaped = None;
         let steps = first.map_or(end, |chunk| chunk.summary.first_step)..end;
-        self.each(steps, visit, |(step, frame, happening)| match happening {
-            Happening::Unwind => {
-                just_escaped = latest.remove(&frame).map(|row| (step, row));
-                if let Some((_, row)) = just_escaped {
-                    hits.kept[row].escaped = true;
+        self.each(steps, visit, |(step, frame, happening)| {
+            match happening {
+                Happening::Unwind => {
+                    just_escaped = latest.remove(&frame).map(|row| (step, row));
+                    if let Some((_, row)) = just_escaped {
+                        hits.kept[row].escaped = true;
+                    }
+                }
+                Happening::Raise(exception) => {
+                    let known = exception.and_then(|id| seen.get(&id).copied());
+                    if let Some((unwind, row)) = just_escaped.take()
+                        && known.is_some()
+                        && unwind.0 + 1 == step.0
+                    {
+                        // If an older one comes out, the frame had dealt with its latest.
+                        hits.kept[row].escaped = false;
+                    }
+                    let row = known.unwrap_or_else(|| {
+                        let flight =
+                            || Flight { exception, first: step, last: step, escaped: false };
+                        let row = hits.offer(step, flight).map(|row| row as u32);
+                        seen.extend(exception.map(|id| (id, row)));
+                        row
+                    });
+                    latest.remove(&frame);
+                    if let Some(row) = row.map(|row| row as usize) {
+                        (hits.kept[row].last, hits.kept[row].escaped) = (step, false);
+                        latest.insert(frame, row);
+                    }
                 }
             }
-            Happening::Raise(exception) => {
-                let known = exception.and_then(|id| seen.get(&id).copied());
-                if let Some((unwind, row)) = just_escaped.take()
-                    && known.is_some()
-                    && unwind.0 + 1 == step.0
-                {
-                    // If an older one comes out, the frame had dealt with its latest.
-                    hits.kept[row].escaped = false;
-                }
-                let row = known.unwrap_or_else(|| {
-                    let flight = || Flight { exception, first: step, last: step, escaped: false };
-                    let row = hits.offer(step, flight).map(|row| row as u32);
-                    seen.extend(exception.map(|id| (id, row)));
-                    row
-                });
-                latest.remove(&frame);
-                if let Some(row) = row.map(|row| row as usize) {
-                    (hits.kept[row].last, hits.kept[row].escaped) = (step, false);
-                    latest.insert(frame, row);
-                }
-            }
+            // Any of them may be raised again later.
+            true
         })?;
         self.page(hits, |state, flight| {
             let at = Moment::at(state, flight.first)?;

@@ -82,6 +82,7 @@ impl Asking<'_> {
             hits.offer(stored.by.and_then(|by| by.line).unwrap_or(stored.visible), || {
                 Hit::Stored(stored)
             });
+            hits.wants_more()
         })?;
         lines.for_each(|line| _ = hits.offer(line.step, || Hit::Printed(line)));
         hits.more += printed.more;

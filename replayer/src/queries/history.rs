@@ -49,6 +49,9 @@ impl Asking<'_> {
                     value = seen.new.clone();
                 }
                 hits.offer(visible, || (seen, value.clone()));
+                if !hits.wants_more() {
+                    return Ok(Some(visible));
+                }
                 let has_objects = value.as_object().is_some() || !subject.objects.is_empty();
                 if hits.more > 0 || !has_objects {
                     roughly |= has_objects;
@@ -67,7 +70,7 @@ impl Asking<'_> {
                 ControlFlow::Continue(())
             })?;
             hits.more += unlisted;
-            let Some(step) = restart.transpose()? else { break };
+            let Some(step) = restart.transpose()?.filter(|_| hits.wants_more()) else { break };
             steps.start = Step(step.0 + 1);
         }
         let page = self.page(hits, |state, (seen, value)| {

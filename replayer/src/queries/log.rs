@@ -44,7 +44,10 @@ impl Asking<'_> {
             Ok(steps)
         };
         let mut hits = self.hits();
-        self.each(self.steps(), visit, |step| _ = hits.offer(step, || step))?;
+        self.each(self.steps(), visit, |step| {
+            hits.offer(step, || step);
+            hits.wants_more()
+        })?;
         self.page(hits, |state, step| {
             let at = Moment::at(state, step)?;
             let logged = expression.evaluate(&state.top()?).and_then(|result| {

@@ -55,10 +55,12 @@ pub struct Window {
     pub from: Step,
     pub skip: u64,
     pub limit: usize,
+    /// Whether to count the rows after it. If not, a scan may end at the first of them.
+    pub counts_rest: bool,
 }
 
 impl Window {
-    pub const FIRST: Self = Self { from: Step(0), skip: 0, limit: 100 };
+    pub const FIRST: Self = Self { from: Step(0), skip: 0, limit: 100, counts_rest: true };
     /// The most rows that one answer may hold.
     pub const MAX_ROWS: usize = 100_000;
 }
@@ -146,6 +148,11 @@ struct Hits<H> {
 }
 
 impl<H> Hits<H> {
+    /// Whether further hits matter.
+    fn wants_more(&self) -> bool {
+        self.more == 0 || self.window.counts_rest
+    }
+
     /// Returns the hit's index, if it was kept.
     #[inline]
     fn offer(&mut self, step: Step, hit: impl FnOnce() -> H) -> Option<usize> {
@@ -171,17 +178,17 @@ impl Asking<'_> {
         self.window.from..self.timeline.steps().end
     }
 
-    /// Visits chunks on all cores, and gathers what they hold in order.
+    /// Visits chunks on all cores, and gathers what they hold in order, while `gather` says true.
     fn each<T: Send>(
         &self,
         steps: Range<Step>,
         visit: impl Fn(usize) -> Result<Vec<T>> + Sync,
-        mut gather: impl FnMut(T),
+        mut gather: impl FnMut(T) -> bool,
     ) -> Result<()> {
         let visit = |chunk, _| visit(chunk);
         scan(self.timeline, steps, Direction::Forward, self.progress, visit, |found| {
-            found.into_iter().for_each(&mut gather);
-            ControlFlow::<()>::Continue(())
+            let goes_on = found.into_iter().all(&mut gather);
+            if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         })
         .map(drop)
     }

@@ -27,6 +27,7 @@ CASES = {
     "steps, all locals": lambda: each(lambda step: dict(step.locals)),
     "history, rare": lambda: list(trace[-1].history("shop.opened")),
     "history, first row": lambda: next(trace[-1].history("shop.takings")),
+    "calls, first row": lambda: next(trace.calls("sell")),
     "why": lambda: trace[middle].why("shop.takings"),
     "list to plain data": lambda: trace[-1].globals["LEDGER"].to_python(),
 }

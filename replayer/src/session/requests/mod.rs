@@ -131,7 +131,8 @@ impl Session {
             }
             Request::Rows { step, up, of, from, skip, limit } => {
                 let limit = limit.min(Window::MAX_ROWS);
-                let window = Window { from: Step(from), skip: skip.into(), limit };
+                let window =
+                    Window { from: Step(from), skip: skip.into(), limit, counts_rest: false };
                 self.place(step, up)?;
                 let (reply, _) = Query::from(of).answer(&self.frame()?, window, &self.progress)?;
                 Answer::Reply(values::with_access(reply, &self.state).into())
