@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, driver, library
+from harness import ROOT, driver, library, packages
 
 PROGRAM = r"""
 import collections, decimal, threading
@@ -295,6 +295,15 @@ def test_children(api, trace):
             value[key]
 
 
+def test_arrays_and_tables(api, ttd, one_python):
+    source = "import numpy as np, pandas as pd\na = np.eye(2)\ndf = pd.DataFrame({'x': [7, 8]})"
+    script, env = ttd.write("science.py", source), packages.environment(one_python)
+    with api.open(ttd.record(one_python, script, env=env).path) as trace:
+        array, table = trace[-1].globals["a"], trace[-1].globals["df"]
+        assert (list(array.items), array.attributes["shape"]) == ([1, 0, 0, 1], (2, 2))
+        assert (list(table.items), table.attributes["columns"]) == ([(0, 7), (1, 8)], ["x"])
+
+
 def test_questions_of_the_whole_run(trace):
     totals = list(itertools.accumulate(range(1, 151)))
     history, calls = trace.crash.history("cart.total"), trace.calls("add")
@@ -315,6 +324,30 @@ def test_questions_of_the_whole_run(trace):
     link = trace.crash.why("cart.total")[0]
     assert (link.function, link.value) == ("Cart.add", totals[-1])
     assert [step.returned for step in trace if step.kind == "yield"] == [1.5]
+
+
+def test_pages_join_up_across_chunks(api, ttd, one_python):
+    source = """
+        def work(n):
+            for _ in range(1000):
+                pass
+            return f"n={n}"
+        seen = []
+        for last in range(130):
+            seen = [work(last)]
+    """
+    recording = ttd.record(one_python, ttd.write("pages.py", textwrap.dedent(source)))
+    with api.open(recording.path) as trace:
+        for rows, command in [
+            (trace[-1].history("last"), "history last"),
+            (trace.calls("work"), "calls work"),
+            (trace.log("pages", 5, "n"), "log pages:5 n"),
+            (trace.find("n="), "find n="),
+        ]:
+            first, rest = recording.replay(command, "more all")
+            expected = [row["step"] for row in first["rows"] + rest["rows"]]
+            assert numbers(row.step for row in rows) == expected and len(expected) >= 130
+        assert [call.value for call in trace.calls("work")] == [f"n={n}" for n in range(130)]
 
 
 def test_no_text_becomes_a_second_command(api, trace):

@@ -320,6 +320,7 @@ fn recorded_children(view: &ObjectView, part: Part) -> Terms<'_> {
         (Part::Items, ..) => Box::new(view.items().map(Term::from)),
         (Part::Entries, ..) => Box::new(view.entries().flat_map(|(k, v)| [k.into(), v.into()])),
         (Part::Attributes, table, dtype) => {
+            let is_array = dtype.is_some();
             let columns = table.map(|table| {
                 let dtype = dtype.unwrap_or_default();
                 let labels = (1..table.width).map(|at| element::decode(table.label(at), &dtype));
@@ -328,8 +329,17 @@ fn recorded_children(view: &ObjectView, part: Part) -> Terms<'_> {
             let content = (view.kind() == Kind::Cell && view.value().is_bound())
                 .then(|| ["cell_contents".into(), view.value().into()]);
             let named = view.members().chain(view.attrs());
-            let named = named.map(|(name, value)| [Term::from(&*name), value.into()]);
+            let named = named.map(move |(name, value)| match value.as_name() {
+                Some(text) if is_array && name == "shape" => ["shape".into(), shape(&text)],
+                _ => [Term::from(&*name), value.into()],
+            });
             Box::new(named.chain(columns).chain(content).flatten())
         }
     }
+}
+
+/// A trace holds an array's shape as text.
+fn shape(text: &str) -> Term {
+    let lengths = text.split(['(', ',', ' ', ')']).filter_map(|it| it.parse::<i64>().ok());
+    Term::tuple(lengths.map(Term::from).collect())
 }
