@@ -1,6 +1,7 @@
 //! The `ttd` command.
 
 mod archive;
+mod dap;
 mod dump;
 mod info;
 mod open;
@@ -64,6 +65,10 @@ enum Command {
   ttd completions zsh > ~/.zfunc/_ttd  # a folder on $fpath
   ttd completions fish > ~/.config/fish/completions/ttd.fish")]
     Completions { shell: Shell },
+    /// Serve an editor's debugger, over the Debug Adapter Protocol on stdin and stdout
+    #[command(after_help = "Examples:
+  ttd dap  # as the command of an editor's debug adapter")]
+    Dap,
     /// Collect the recordings that a running program makes of itself
     #[command(hide = true)]
     Collect(record::serve::Options),
@@ -83,6 +88,7 @@ fn run(command: Command) -> Result<ExitCode> {
     let outcome = match command {
         Command::Record(options) => match record::run(&options)? {},
         Command::Collect(options) => record::serve::run(&options).map(|()| ExitCode::SUCCESS),
+        Command::Dap => dap::run().map(|()| ExitCode::SUCCESS),
         Command::Replay(options) => replay::run(&options),
         Command::Info(options) => info::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Share(options) => share::run(&options).map(|()| ExitCode::SUCCESS),

@@ -26,6 +26,8 @@ pub enum Command {
         temporary: bool,
         condition: Option<String>,
     },
+    /// With no count, every hit.
+    Hits(u32, Option<String>),
     Catch(Option<String>),
     Watch(String),
     Ask(Query),
@@ -173,6 +175,8 @@ pub static COMMANDS: &[Spec] = commands! {
             => |text| breaking(text, false);
         ["tbreak"] "[[FILE:]LINE|FUNCTION[, CONDITION]]" "Set a breakpoint that is cleared when it is hit."
             => |text| breaking(text, true);
+        ["hits"] "NUMBER [N|>=N|>N|<=N|<N|%N]" "Keep a breakpoint to some of its hits in the run."
+            => |text| counting(text);
         ["catch"] "[TYPE]" "Stop where an exception is raised, or one of this class."
             => |text| (!text.contains([',', ' '])).then(|| Command::Catch(optional(text).flatten()));
         ["watch"] "EXPR" "Stop where a value changes, through any alias."
@@ -335,6 +339,11 @@ fn breaking(text: &str, temporary: bool) -> Option<Command> {
     let condition = condition.map(|condition| condition.trim().into());
     bare(text, Command::Breakpoints)
         .or_else(|| Some(Command::Break { location: location(at.trim())?, temporary, condition }))
+}
+
+fn counting(text: &str) -> Option<Command> {
+    let (number, count) = text.split_once(' ').unwrap_or((text, ""));
+    Some(Command::Hits(number.parse().ok()?, optional(count)?))
 }
 
 fn logging(text: &str) -> Option<Query> {

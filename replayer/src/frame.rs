@@ -46,6 +46,12 @@ pub struct Scope {
     pub marks: Marks,
 }
 
+impl Variable {
+    pub(crate) fn is_dunder(&self) -> bool {
+        self.name.starts_with("__") && self.name.ends_with("__")
+    }
+}
+
 impl Scope {
     pub fn get(&self, name: &str) -> Option<&Variable> {
         self.variables.iter().find(|variable| variable.name == name)

@@ -26,7 +26,7 @@
 
 #![forbid(unsafe_code)]
 
-mod breakpoints;
+pub mod breakpoints;
 mod cache;
 mod changes;
 mod chunk;

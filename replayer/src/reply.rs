@@ -305,6 +305,12 @@ pub struct Breakpoint {
     pub lines: Vec<FileLine>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub condition: Option<String>,
+    /// Which of its hits in the run it stops at, as in `>= 5`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hits: Option<String>,
+    /// It logs in place of stopping.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub logs: bool,
     /// The class of the exceptions that it stops at.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub catch: Option<String>,

@@ -62,7 +62,7 @@ pub fn find(
     let heaps = || heaps.lock().unwrap_or_else(PoisonError::into_inner);
     let in_chunk = |mut state: State, steps: Range<Step>| {
         state.heap = RefCell::new(heaps().pop().unwrap_or_default());
-        let found = find_in_chunk(&mut state, steps, direction, probe);
+        let found = find_in_chunk(&mut state, steps, direction, probe, progress);
         let mut heap = state.heap.take();
         heap.forget_since(state.chunk.steps.start);
         heaps().push(heap);
@@ -102,10 +102,13 @@ fn find_in_chunk(
     steps: Range<Step>,
     direction: Direction,
     probe: &impl Probe,
+    progress: &Progress,
 ) -> Result<Option<Step>> {
     let (mut found, last) = (None, Step(steps.end.0.saturating_sub(1)));
     let mut is_candidate = steps.contains(&state.step());
     loop {
+        // With a costly condition, even one chunk takes long.
+        progress.check()?;
         if is_candidate && probe.matches(state)? {
             found = Some(state.step());
             if direction == Direction::Forward {

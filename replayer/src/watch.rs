@@ -40,16 +40,17 @@ pub struct Watched {
     pub by: Moment,
 }
 
-pub(crate) struct Watch {
+#[derive(Clone)]
+pub struct Watch {
     pub expression: Expression,
-    pub source: Source,
+    pub(crate) source: Source,
     /// Its value when the watch was set. It is followed while the place is unbound, as before the
     /// call that passed it in.
     first: Value,
 }
 
 impl Watch {
-    pub fn new(text: &str, frame: &Frame<'_>, progress: &Progress) -> Result<Self> {
+    pub(crate) fn new(text: &str, frame: &Frame<'_>, progress: &Progress) -> Result<Self> {
         let (expression, state) = (Expression::parse(text)?, frame.state());
         let Some(mut place) = expression.place(frame)? else {
             expression.evaluate(frame)?;
@@ -87,12 +88,12 @@ impl Watch {
     }
 
     /// The source, and the objects that make up `value`.
-    pub fn subject(&self, state: &State, value: &Value) -> Result<Subject> {
+    pub(crate) fn subject(&self, state: &State, value: &Value) -> Result<Subject> {
         Ok(Subject { source: Some(self.source.clone()), objects: writes::contents(state, value)? })
     }
 
     /// What the place holds at a step, whether or not its frame is running.
-    pub fn value(&self, state: &State, progress: &Progress) -> Result<Value> {
+    pub(crate) fn value(&self, state: &State, progress: &Progress) -> Result<Value> {
         let Source::Place(place) = &self.source else { return Ok(Value::Unbound) };
         let value = match (place.read(state)?, place) {
             (None, Place::Slot { .. }) => {
@@ -107,7 +108,7 @@ impl Watch {
 
     /// The change nearest to `from` among those first visible at `steps`, which adjoin it. Where
     /// only content changed, the write's values are the object that holds it.
-    pub fn nearest(
+    pub(crate) fn nearest(
         &self,
         from: &State,
         steps: Range<Step>,
@@ -138,7 +139,7 @@ impl Watch {
         Ok(write.map(|write| within(write, &value)))
     }
 
-    pub fn describe(&self, state: &mut State, write: &Write) -> Result<Change> {
+    pub(crate) fn describe(&self, state: &mut State, write: &Write) -> Result<Change> {
         let timeline = std::sync::Arc::clone(state.timeline());
         let changed = write.object.filter(|_| write.old == write.new);
         let (mut old, mut before) = (None, None);

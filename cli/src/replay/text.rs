@@ -108,38 +108,11 @@ impl Paths {
     }
 
     fn stop(&self, stop: &Stop) -> Vec<String> {
-        let reason = match stop.reason {
-            Reason::Arrived => None,
-            Reason::Breakpoint { breakpoint } => Some(format!("Breakpoint {breakpoint}.")),
-            Reason::Mark => Some("The program left a mark here.".into()),
-            Reason::Uncaught => Some("An uncaught exception ended the program.".into()),
-            Reason::Died => Some("The program died after this step.".into()),
-            Reason::Damaged => {
-                Some("Part of the trace is damaged; `ttd info` may say more.".into())
-            }
-            Reason::Start if stop.step.0 > 0 => {
-                Some("Start of the recording; earlier steps were dropped.".into())
-            }
-            Reason::Start => Some("Start of the recording.".into()),
-            Reason::End => Some("End of the recording.".into()),
-            Reason::ThreadStart => Some("This thread has no earlier step.".into()),
-            Reason::ThreadEnd => Some("This thread has no later step.".into()),
-        };
-        let value = stop.value.as_ref().map_or("", |value| &value.text);
-        let event = match stop.event {
-            Event::Line => None,
-            Event::Call => Some("called".into()),
-            Event::Resume => Some("resumed".into()),
-            Event::Return => Some(format!("returns {value}")),
-            Event::Yield => Some(format!("yields {value}")),
-            Event::Unwind => Some("is left by an exception".into()),
-            Event::Raise => Some(format!("raises {value}")),
-        };
         let thread = if stop.thread > 1 { format!(", thread {}", stop.thread) } else { "".into() };
         let task = stop.task.as_ref().map(|name| format!(", task {name}")).unwrap_or_default();
         let heading = format!("> {} (step {}{thread}{task})", self.place(&stop.place), stop.step);
-        let event = event.map(|event| format!("         {event}"));
-        reason
+        let event = event(stop).map(|event| format!("         {event}"));
+        reason(stop)
             .into_iter()
             .chain(stop.detail.iter().flat_map(|it| self.detail(it)))
             .chain([heading])
@@ -191,12 +164,47 @@ impl Paths {
             (.., Some(condition)) => format!("at {}, if {condition}", lines.join(", ")),
             (.., None) => format!("at {}", lines.join(", ")),
         };
-        format!("{kind} {} {what}", breakpoint.number)
+        let kind = if breakpoint.logs { "Logpoint" } else { kind };
+        let hits = breakpoint.hits.as_ref().map(|hits| format!(", on hit {hits}"));
+        format!("{kind} {} {what}{}", breakpoint.number, hits.unwrap_or_default())
     }
 
     fn mark(&self, PlacedMark { mark, place }: &PlacedMark) -> String {
         let name = mark.name.as_deref().unwrap_or("breakpoint()");
         format!("{name}: step {}, {}", mark.step, self.place(place))
+    }
+}
+
+/// Why a move ended, unless it went as asked.
+pub fn reason(stop: &Stop) -> Option<String> {
+    match stop.reason {
+        Reason::Arrived => None,
+        Reason::Breakpoint { breakpoint } => Some(format!("Breakpoint {breakpoint}.")),
+        Reason::Mark => Some("The program left a mark here.".into()),
+        Reason::Uncaught => Some("An uncaught exception ended the program.".into()),
+        Reason::Died => Some("The program died after this step.".into()),
+        Reason::Damaged => Some("Part of the trace is damaged; `ttd info` may say more.".into()),
+        Reason::Start if stop.step.0 > 0 => {
+            Some("Start of the recording; earlier steps were dropped.".into())
+        }
+        Reason::Start => Some("Start of the recording.".into()),
+        Reason::End => Some("End of the recording.".into()),
+        Reason::ThreadStart => Some("This thread has no earlier step.".into()),
+        Reason::ThreadEnd => Some("This thread has no later step.".into()),
+    }
+}
+
+/// What the frame does at a step that starts no line.
+pub fn event(stop: &Stop) -> Option<String> {
+    let value = stop.value.as_ref().map_or("", |value| &value.text);
+    match stop.event {
+        Event::Line => None,
+        Event::Call => Some("called".into()),
+        Event::Resume => Some("resumed".into()),
+        Event::Return => Some(format!("returns {value}")),
+        Event::Yield => Some(format!("yields {value}")),
+        Event::Unwind => Some("is left by an exception".into()),
+        Event::Raise => Some(format!("raises {value}")),
     }
 }
 
@@ -246,7 +254,7 @@ fn help(commands: &[&Spec]) -> Vec<String> {
     lines
 }
 
-fn displayed(row: &ttd_replayer::reply::Displayed) -> String {
+pub fn displayed(row: &ttd_replayer::reply::Displayed) -> String {
     ttd_replayer::render::inert(&match &row.value {
         Some(value) => format!("{} = {}", row.expression, value.text),
         None => format!("{}: {}", row.expression, row.error.as_deref().unwrap_or_default()),

@@ -131,6 +131,10 @@ impl Evaluated {
         Self { marks: Marks::doubted(uncertain), reads: Vec::new(), term }
     }
 
+    pub(crate) fn term(&self) -> &Term {
+        &self.term
+    }
+
     /// The value, if it is a recorded one or a scalar.
     pub fn recorded(&self) -> Option<&Value> {
         if let Term::Value(value) = &self.term { Some(value) } else { None }

@@ -4,6 +4,7 @@
 //! lines are as recorded: a terminal front end passes them through [`crate::render::inert`].
 
 pub mod calls;
+pub mod inspect;
 pub mod overview;
 pub mod printed;
 pub mod recent;

@@ -11,7 +11,7 @@ use crate::{Frame, Marks, ObjectView, Result, Scope, State, Value, Variable, Vie
 
 /// The most children that a branch lists. More are grouped in ranges, and those in ranges.
 pub const PAGE: usize = 100;
-const KEY_BUDGET: usize = 40;
+pub(super) const KEY_BUDGET: usize = 40;
 
 /// A variable, or something inside a value.
 #[derive(Clone, Debug)]
@@ -169,8 +169,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn scope(&mut self, parent: &Row, new: Scope, old: Option<Scope>, dunders: bool) -> Result<()> {
         let listed = |scope: Scope| {
-            let is_dunder = |name: &str| name.starts_with("__") && name.ends_with("__");
-            let shown = scope.variables.into_iter().filter(|it| dunders || !is_dunder(&it.name));
+            let shown = scope.variables.into_iter().filter(|it| dunders || !it.is_dunder());
             Vec::from_iter(
                 shown.map(|variable| Child { selector: Some(variable.name.clone()), variable }),
             )

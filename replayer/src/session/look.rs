@@ -110,8 +110,7 @@ impl Session {
     pub(super) fn locals(&self) -> Result<Reply> {
         let frame = self.frame()?;
         let mut scope = frame.locals()?;
-        let is_dunder = |name: &str| name.starts_with("__") && name.ends_with("__");
-        scope.variables.retain(|variable| frame.is_function() || !is_dunder(&variable.name));
+        scope.variables.retain(|variable| frame.is_function() || !variable.is_dunder());
         self.variables(scope)
     }
 

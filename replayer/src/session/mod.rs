@@ -3,6 +3,7 @@
 mod ask;
 mod complete;
 mod display;
+mod editor;
 mod look;
 mod moves;
 mod origins;
@@ -17,7 +18,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ttd_format::Step;
 
-use crate::breakpoints::{Breakpoints, Trigger};
+use crate::breakpoints::Breakpoints;
 use crate::command::{COMMANDS, Spec};
 use crate::reply::{Detail, Reason, Stop};
 use crate::search::Progress;
@@ -39,7 +40,9 @@ pub struct Session {
     asked: Option<ask::Asked>,
     displays: Vec<crate::Expression>,
     crash: Option<Step>,
+    opening: (Step, Reason),
     breakpoints: Breakpoints,
+    log: crate::breakpoints::Log,
     marks: BTreeMap<String, Step>,
     /// Earlier values of the step and of `selected`, for `undo`.
     trail: Vec<(Step, usize)>,
@@ -70,6 +73,8 @@ impl Session {
             Ok::<_, Error>((first, Reason::Damaged, None))
         })?;
         Ok(Self {
+            opening: (state.step(), reason),
+            log: Default::default(),
             state,
             other: None,
             selected: 0,
@@ -124,6 +129,11 @@ impl Session {
     /// A command that fails, or is interrupted, leaves the position as it was.
     pub fn execute(&mut self, command: &Command) -> Result<Reply> {
         self.progress.cancelled.store(false, Relaxed);
+        self.execute_unless_cancelled(command)
+    }
+
+    /// For a caller that clears [`Progress::cancelled`] itself, so that no cancellation is lost.
+    pub fn execute_unless_cancelled(&mut self, command: &Command) -> Result<Reply> {
         match *command {
             Command::Move { motion, direction, count } => {
                 self.travel(|session| session.repeat(motion, direction, count))
@@ -135,7 +145,8 @@ impl Session {
             Command::Break { ref location, temporary, ref condition } => {
                 self.set_breakpoint(location, condition.as_deref(), temporary)
             }
-            Command::Catch(ref class) => self.set_stop(Trigger::Catch(class.clone()), false),
+            Command::Hits(number, ref count) => self.set_hits(number, count.as_deref()),
+            Command::Catch(ref class) => self.set_catch(class.clone()),
             Command::Watch(ref expression) => self.set_watchpoint(expression),
             Command::Ask(ref query) => self.ask(query),
             Command::More(which) => self.more(which),

@@ -3,6 +3,7 @@
 use ttd_format::Step;
 
 use super::Session;
+use crate::breakpoints::Way;
 use crate::command::{Motion, Target};
 use crate::error::refuse;
 use crate::landmarks::{self, Mark};
@@ -16,12 +17,14 @@ impl Session {
     pub(super) fn travel(&mut self, go: impl FnOnce(&mut Self) -> Result<Reason>) -> Result<Reply> {
         let (selected, old_reason) = (self.selected, self.reason);
         let old_detail = self.detail.take();
+        self.take_log();
         let origin = (self.state.step(), if self.other.is_some() { 0 } else { selected });
         let stop = go(self).and_then(|reason| {
             self.reason = reason;
             self.stop()
         });
         if stop.is_err() {
+            self.take_log();
             self.state.seek(origin.0)?;
             (self.selected, self.reason, self.detail) = (selected, old_reason, old_detail);
         } else {
@@ -48,21 +51,35 @@ impl Session {
             let up = self.state.frames().rev().position(|it| it.is_ok_and(|it| it.id == frame));
             self.selected = up.unwrap_or(0);
         }
+        let crash = self.crash_stop()?;
         for _ in 0..count {
             self.progress.check()?;
             self.detail = None;
-            let Self { state, selected, breakpoints, crash, progress, .. } = &*self;
-            let navigator =
-                Navigator { state, selected: *selected, breakpoints, crash: *crash, progress };
-            let step;
+            let (state, progress) = (&self.state, &self.progress);
+            let navigator = Navigator {
+                state,
+                selected: self.selected,
+                breakpoints: &self.breakpoints,
+                crash,
+                progress,
+            };
+            let mut step;
             (step, reason) = navigator.destination(motion, direction)?;
+            let thread = (motion != Motion::Continue).then(|| state.thread());
+            let mut way = Way { from: state, to: step, direction, progress };
+            let counted = self.breakpoints.counted_on(&way, thread)?;
+            if let Some((nearer, _)) = counted {
+                (step, reason) = (nearer, Reason::Arrived);
+            }
             let change = self.change_before(step, motion, direction)?;
-            self.state.seek(change.as_ref().map_or(step, |change| change.step))?;
+            way.to = change.as_ref().map_or(step, |change| change.step);
+            self.breakpoints.log_on(&way, &mut self.log)?;
+            self.state.seek(way.to)?;
             self.selected = 0;
             let hit = match change {
                 Some(change) => Some((change.number, Some(change.detail))),
                 None if matches!(reason, Reason::Arrived | Reason::Mark) => {
-                    self.breakpoints.hit(&self.state)?
+                    self.breakpoints.hit(&self.state, counted.map(|(_, number)| number))?
                 }
                 None => break,
             };
@@ -102,7 +119,7 @@ impl Session {
         Ok(reply)
     }
 
-    fn jump(&mut self, step: Step, selected: usize) -> Result<Reason> {
+    pub(super) fn jump(&mut self, step: Step, selected: usize) -> Result<Reason> {
         self.state.seek(step)?;
         self.selected = selected;
         Ok(Reason::Arrived)

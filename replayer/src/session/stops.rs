@@ -5,9 +5,9 @@ use std::ops::Range;
 use ttd_format::Step;
 
 use super::Session;
-use crate::breakpoints::{Condition, Lines, Trigger, resolve};
+use crate::breakpoints::HitCount;
+use crate::breakpoints::{Options, Spot, Trigger};
 use crate::command::{Location, Motion};
-use crate::eval::Expression;
 use crate::queries::Moment;
 use crate::reply::Detail;
 use crate::search::Direction::{self, Backward, Forward};
@@ -29,19 +29,22 @@ impl Session {
         condition: Option<&str>,
         temporary: bool,
     ) -> Result<Reply> {
-        let lines = Lines::new(self.state.timeline(), resolve(location, &self.frame()?)?)?;
-        let condition = condition.map(Expression::parse).transpose()?;
-        let condition = condition.map(|it| Condition::new(self.state.timeline(), &lines, it));
-        self.set_stop(Trigger::Lines(lines, condition), temporary)
+        let options = Options { temporary, ..Options::default() };
+        self.break_at(&Spot::Named(location), condition, options).map(Reply::BreakpointSet)
     }
 
     pub(super) fn set_watchpoint(&mut self, expression: &str) -> Result<Reply> {
-        let watch = Watch::new(expression, &self.frame()?, &self.progress)?;
-        self.set_stop(Trigger::Watch(watch), false)
+        self.watch(self.watchable(expression)?).map(Reply::BreakpointSet)
     }
 
-    pub(super) fn set_stop(&mut self, trigger: Trigger, temporary: bool) -> Result<Reply> {
-        self.breakpoints.add(self.state.timeline(), trigger, temporary).map(Reply::BreakpointSet)
+    pub(super) fn set_catch(&mut self, class: Option<String>) -> Result<Reply> {
+        let (timeline, trigger) = (self.state.timeline(), Trigger::Catch(class));
+        self.breakpoints.add(timeline, trigger, Options::default()).map(Reply::BreakpointSet)
+    }
+
+    pub(super) fn set_hits(&mut self, number: u32, count: Option<&str>) -> Result<Reply> {
+        let count = count.map(HitCount::parse).transpose()?;
+        self.breakpoints.set_hits(number, count).map(Reply::BreakpointSet)
     }
 
     /// The first watched change on the way to `end`. Forwards, a move stops where the change shows;

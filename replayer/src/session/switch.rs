@@ -60,8 +60,7 @@ impl Session {
     }
 
     fn choose(&mut self, stack: &Stack) -> Result<Reply> {
-        self.other = (stack.step != self.state.step()).then(|| self.state.on(stack)).transpose()?;
-        (self.selected, self.listed) = (0, None);
+        self.select_stack(Some(stack))?;
         Place::of(&self.frame()?).map(Reply::Frame)
     }
 

@@ -1,17 +1,19 @@
 //! Breakpoints on lines, functions, exceptions and changes. As in pdb, a function's is on its first
 //! line of code.
 
+mod hits;
+mod logpoint;
+mod passing;
+mod sites;
+
 use std::collections::BTreeSet;
-use std::ops::Range;
-use std::path::Path;
 
 use rustc_hash::FxHashMap;
 use ttd_format::CodeId;
-use ttd_format::meta::Code;
 use ttd_format::object::{class, field};
 use ttd_format::trace::{Directory, Summary};
 
-use crate::command::{Clearing, Location, closest};
+use crate::command::Clearing;
 use crate::error::refuse;
 use crate::eval::{Expression, Sieve};
 use crate::reply::{self, Detail, FileLine};
@@ -19,50 +21,12 @@ use crate::search::{Glimpse, Probe};
 use crate::watch::Watch;
 use crate::{Event, Frame, Result, State, Timeline, Value, View};
 
-/// The line that a location means in each code that it lies in.
-pub(crate) type Sites = FxHashMap<CodeId, u32>;
-
-/// Sites as instructions, so that a scan need not look up any code.
-pub(crate) struct Lines {
-    sites: Sites,
-    /// Sorted.
-    instructions: Vec<(CodeId, Range<u32>)>,
-}
-
-impl Lines {
-    pub fn new(timeline: &Timeline, sites: Sites) -> Result<Self> {
-        let mut instructions = Vec::new();
-        for (&id, &line) in &sites {
-            let code = timeline.code(id)?;
-            let ends = code.spans.iter().skip(1).map(|next| next.start).chain([u32::MAX]);
-            let spans =
-                code.spans.iter().zip(ends).filter(|(span, _)| span.position.line == Some(line));
-            instructions.extend(spans.map(|(span, end)| (id, span.start..end)));
-        }
-        instructions.sort_by_key(|(code, range)| (*code, range.start));
-        instructions.dedup_by(|next, kept| {
-            let adjoins = next.0 == kept.0 && next.1.start == kept.1.end;
-            if adjoins {
-                kept.1.end = next.1.end;
-            }
-            adjoins
-        });
-        Ok(Self { sites, instructions })
-    }
-
-    pub fn may_be_in(&self, directory: &Directory) -> bool {
-        self.sites.keys().any(|code| directory.codes.contains(code.0.into()))
-    }
-
-    #[inline(always)]
-    pub fn has(&self, code: CodeId, at: u32) -> bool {
-        if let [(id, range)] = &*self.instructions {
-            return *id == code && range.contains(&at);
-        }
-        let next = self.instructions.partition_point(|(id, range)| (*id, range.end) <= (code, at));
-        self.instructions.get(next).is_some_and(|(id, range)| *id == code && range.start <= at)
-    }
-}
+pub use hits::HitCount;
+use hits::Tally;
+pub use logpoint::{Entry, Log, Message};
+pub(crate) use passing::Way;
+pub use sites::Spot;
+pub(crate) use sites::{Lines, resolve};
 
 pub(crate) struct Condition {
     expression: Expression,
@@ -110,6 +74,31 @@ impl Trigger {
     }
 }
 
+impl Probe for Trigger {
+    fn may_match(&self, summary: &Summary, directory: &Directory) -> bool {
+        match self {
+            Self::Lines(lines, _) => lines.may_be_in(directory),
+            Self::Catch(_) => summary.raises > 0,
+            Self::Watch(_) => false,
+        }
+    }
+
+    #[inline(always)]
+    fn may_stop(&self, step: Glimpse) -> bool {
+        match (step.event, step.at) {
+            (Event::Line, Some(at)) => {
+                matches!(self, Self::Lines(lines, _) if lines.has(step.code, at))
+            }
+            (event, _) => event == Event::Raise,
+        }
+    }
+
+    #[inline]
+    fn matches(&self, state: &State) -> Result<bool> {
+        Ok(self.fires(state)?.is_some())
+    }
+}
+
 fn holds(condition: &Expression, state: &State) -> Option<Option<Detail>> {
     let result = state.top().and_then(|frame| condition.evaluate(&frame));
     match result.and_then(|result| Ok((result.truth(state)?, result.marks.uncertain))) {
@@ -120,7 +109,7 @@ fn holds(condition: &Expression, state: &State) -> Option<Option<Detail>> {
 }
 
 /// Whether the step's exception has a class, or a base, whose dotted name ends with `wanted`.
-fn raises(state: &State, wanted: &str) -> Result<bool> {
+pub(crate) fn raises(state: &State, wanted: &str) -> Result<bool> {
     let view = state.view(&state.operand()?.unwrap_or_default())?;
     if view.type_name() == wanted {
         return Ok(true);
@@ -141,15 +130,36 @@ fn raises(state: &State, wanted: &str) -> Result<bool> {
     Ok(false)
 }
 
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// It is cleared when it is first hit.
+    pub temporary: bool,
+    pub hits: Option<HitCount>,
+    /// It logs this in place of stopping.
+    pub message: Option<Message>,
+}
+
 struct Breakpoint {
     shown: reply::Breakpoint,
     trigger: Trigger,
+    options: Options,
+    tally: Tally,
+}
+
+impl Breakpoint {
+    /// Whether it stops wherever it fires, so that a search need know nothing of other steps.
+    #[inline(always)]
+    fn is_plain(&self) -> bool {
+        self.options.hits.is_none() && self.options.message.is_none()
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Breakpoints {
     all: Vec<Breakpoint>,
     last_number: u32,
+    /// The classes of uncaught exception to stop at, if not all.
+    pub uncaught: Option<Vec<String>>,
 }
 
 impl Breakpoints {
@@ -157,10 +167,15 @@ impl Breakpoints {
         &mut self,
         timeline: &Timeline,
         trigger: Trigger,
-        temporary: bool,
+        options: Options,
     ) -> Result<reply::Breakpoint> {
-        let mut shown =
-            reply::Breakpoint { number: self.last_number + 1, temporary, ..Default::default() };
+        let mut shown = reply::Breakpoint {
+            number: self.last_number + 1,
+            temporary: options.temporary,
+            hits: options.hits.as_ref().map(HitCount::to_string),
+            logs: options.message.is_some(),
+            ..Default::default()
+        };
         match &trigger {
             Trigger::Lines(Lines { sites, .. }, condition) => {
                 let lines = sites.iter().map(|(&code, &line)| {
@@ -175,8 +190,30 @@ impl Breakpoints {
             Trigger::Watch(watch) => shown.watch = Some(watch.expression.to_string()),
         }
         self.last_number += 1;
-        self.all.push(Breakpoint { shown: shown.clone(), trigger });
+        self.all.push(Breakpoint {
+            shown: shown.clone(),
+            trigger,
+            options,
+            tally: Tally::default(),
+        });
         Ok(shown)
+    }
+
+    pub fn set_hits(&mut self, number: u32, hits: Option<HitCount>) -> Result<reply::Breakpoint> {
+        let Some(found) = self.all.iter_mut().find(|each| each.shown.number == number) else {
+            refuse!("there is no breakpoint {number}; `break` lists them")
+        };
+        if matches!(found.trigger, Trigger::Watch(_)) {
+            refuse!("a watch has no hit count; `history` lists the changes");
+        }
+        found.shown.hits = hits.as_ref().map(HitCount::to_string);
+        found.options.hits = hits;
+        Ok(found.shown.clone())
+    }
+
+    #[inline]
+    fn plain(&self) -> impl Iterator<Item = &Trigger> {
+        self.all.iter().filter(|each| each.is_plain()).map(|each| &each.trigger)
     }
 
     /// Each with its number.
@@ -190,6 +227,7 @@ impl Breakpoints {
     /// Those that mean the same in another process.
     pub fn less_watches(mut self) -> Self {
         self.all.retain(|each| !matches!(each.trigger, Trigger::Watch(_)));
+        self.all.iter_mut().for_each(|each| each.tally = Tally::default());
         self
     }
 
@@ -230,15 +268,22 @@ impl Breakpoints {
         lines.any(|on| on.line == line && on.file == file)
     }
 
-    /// Watchpoints aside.
+    /// Whether a search for them has nothing to look for.
     pub fn is_empty(&self) -> bool {
-        self.watches().count() == self.all.len()
+        self.plain().all(|trigger| matches!(trigger, Trigger::Watch(_)))
     }
 
     /// The number of the breakpoint that the step hits, which is cleared if it is temporary.
-    pub fn hit(&mut self, state: &State) -> Result<Option<(u32, Option<Detail>)>> {
-        for (index, Breakpoint { shown, trigger }) in self.all.iter().enumerate() {
-            if let Some(detail) = trigger.fires(state)? {
+    /// `counted` is the one whose hit count picks this step.
+    pub fn hit(
+        &mut self,
+        state: &State,
+        counted: Option<u32>,
+    ) -> Result<Option<(u32, Option<Detail>)>> {
+        for (index, each @ Breakpoint { shown, trigger, .. }) in self.all.iter().enumerate() {
+            if (each.is_plain() || counted == Some(shown.number))
+                && let Some(detail) = trigger.fires(state)?
+            {
                 let number = shown.number;
                 if shown.temporary && !matches!(detail, Some(Detail::ConditionFailed(_))) {
                     self.all.remove(index);
@@ -252,88 +297,21 @@ impl Breakpoints {
 
 impl Probe for Breakpoints {
     fn may_match(&self, summary: &Summary, directory: &Directory) -> bool {
-        self.all.iter().any(|each| match &each.trigger {
-            Trigger::Lines(lines, _) => lines.may_be_in(directory),
-            Trigger::Catch(_) => summary.raises > 0,
-            Trigger::Watch(_) => false,
-        })
+        self.plain().any(|trigger| trigger.may_match(summary, directory))
     }
 
     #[inline(always)]
     fn may_stop(&self, step: Glimpse) -> bool {
-        match (step.event, step.at) {
-            (Event::Line, Some(at)) => self.all.iter().any(
-                |each| matches!(&each.trigger, Trigger::Lines(lines, _) if lines.has(step.code, at)),
-            ),
-            (event, _) => event == Event::Raise,
-        }
+        self.all.iter().any(|each| each.trigger.may_stop(step) && each.is_plain())
     }
 
     #[inline]
     fn matches(&self, state: &State) -> Result<bool> {
-        for each in &self.all {
-            if each.trigger.fires(state)?.is_some() {
+        for trigger in self.plain() {
+            if trigger.matches(state)? {
                 return Ok(true);
             }
         }
         Ok(false)
-    }
-}
-
-/// Finds a location among the recorded code, as seen from a frame.
-pub(crate) fn resolve(location: &Location, from: &Frame<'_>) -> Result<Sites> {
-    let codes = || from.timeline().trace().codes();
-    match location {
-        Location::Line { file, line } => {
-            let file = match file {
-                Some(name) => file_named(name, codes())?,
-                None => &from.code.file,
-            };
-            let holders =
-                codes().filter(|code| code.file == file && lines(code).any(|l| l == *line));
-            let sites: Sites = holders.map(|code| (code.id, *line)).collect();
-            if sites.is_empty() {
-                refuse!("line {line} of {file} has no code that ran");
-            }
-            Ok(sites)
-        }
-        Location::Function(name) => {
-            let dotted = name.replace(':', ".");
-            let suffix = format!(".{dotted}");
-            let is_named =
-                |code: &&Code| format!(".{}.{}", code.module, code.qualname).ends_with(&suffix);
-            let first_line = |code: &Code| {
-                let header = code.position(code.entry).line;
-                Some((code.id, lines(code).find(|&line| Some(line) != header).or(header)?))
-            };
-            let sites: Sites = codes().filter(is_named).filter_map(first_line).collect();
-            if sites.is_empty() {
-                let names = codes().flat_map(|code| code.qualname.rsplit('.').next());
-                let hint =
-                    closest(&dotted, names).map(|meant| format!("; did you mean `{meant}`?"));
-                refuse!("no function `{name}` ran in recorded code{}", hint.unwrap_or_default());
-            }
-            Ok(sites)
-        }
-    }
-}
-
-/// The lines of a code's instructions, from its entry on.
-fn lines(code: &Code) -> impl Iterator<Item = u32> {
-    let entry = code.spans.partition_point(|span| span.start <= code.entry).saturating_sub(1);
-    code.spans[entry..].iter().filter_map(|span| span.position.line)
-}
-
-/// The one recorded file whose path ends with `name`, with or without `.py`.
-fn file_named<'a>(name: &str, codes: impl Iterator<Item = &'a Code>) -> Result<&'a str> {
-    let tail = name.trim_start_matches("./");
-    let with_extension = format!("{tail}.py");
-    let fits =
-        |file: &&str| [tail, &with_extension].iter().any(|end| Path::new(file).ends_with(end));
-    let files: BTreeSet<_> = codes.map(|code| code.file.as_str()).filter(fits).collect();
-    match Vec::from_iter(files).as_slice() {
-        [] => refuse!("no recorded code is from a file `{name}`"),
-        [only] => Ok(only),
-        several => refuse!("`{name}` may be {}; give more of its path", several.join(" or ")),
     }
 }

@@ -1,0 +1,126 @@
+//! The life of a debug session, from `initialize` to `disconnect`.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::debugger::Debugger;
+use super::launch::launch;
+use super::moves::Move;
+use super::protocol::{self, Client};
+use super::queue::{Interruption, Queue};
+use super::transport::{self, Request};
+
+/// A response's body, and what the protocol wants only after the response.
+pub struct Answer {
+    body: Value,
+    sequel: Option<Sequel>,
+}
+
+pub enum Sequel {
+    Event(&'static str),
+    /// Make a move. Its stop has this reason, unless it has one of its own.
+    Move(Move, &'static str),
+    /// Say where the session is, likewise.
+    Stopped(&'static str),
+}
+
+impl Answer {
+    pub const EMPTY: Self = Self { body: Value::Null, sequel: None };
+
+    pub fn new(body: impl Serialize) -> Self {
+        Self { body: json!(body), sequel: None }
+    }
+
+    /// A body with one field.
+    pub fn of(field: &str, value: impl Serialize) -> Self {
+        Self { body: Value::from_iter([(field, json!(value))]), sequel: None }
+    }
+
+    pub fn then(self, sequel: Sequel) -> Self {
+        Self { sequel: Some(sequel), ..self }
+    }
+}
+
+pub struct Adapter {
+    queue: Arc<Queue>,
+    client: Client,
+    debugger: Option<Debugger>,
+    /// The latest request was a `launch` that recorded a program until it was interrupted.
+    was_recording_stopped: bool,
+}
+
+impl Adapter {
+    pub fn new(queue: Arc<Queue>) -> Self {
+        Self { queue, client: Client::default(), debugger: None, was_recording_stopped: false }
+    }
+
+    pub fn serve(&mut self, request: Request) -> ControlFlow<()> {
+        self.queue.begin();
+        let answer = match self.queue.interruption() {
+            Some(Interruption::Cancel) => Err(ttd_replayer::Error::Interrupted.into()),
+            _ => self.answer(&request),
+        };
+        match answer {
+            Ok(Answer { body, sequel }) => {
+                transport::respond(&request, body);
+                match (sequel, &mut self.debugger) {
+                    (Some(Sequel::Event(name)), _) => transport::event(name, Value::Null),
+                    (Some(Sequel::Move(how, reason)), Some(it)) => it.go(&how, reason, &self.queue),
+                    (Some(Sequel::Stopped(reason)), Some(it)) => it.announce(reason),
+                    _ => {}
+                }
+            }
+            Err(error) => {
+                let (message, show) = match error.downcast_ref() {
+                    Some(ttd_replayer::Error::Interrupted) => ("cancelled".into(), false),
+                    _ => (format!("{error:#}"), request.command == "launch"),
+                };
+                transport::refuse(request.seq, &request.command, &message, show);
+            }
+        }
+        self.queue.finish();
+        match &*request.command {
+            "disconnect" => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        }
+    }
+
+    fn answer(&mut self, request: &Request) -> Result<Answer> {
+        let was_recording_stopped = std::mem::take(&mut self.was_recording_stopped);
+        Ok(match (&*request.command, &mut self.debugger) {
+            ("initialize", _) => {
+                ensure!(self.debugger.is_none(), "`initialize` must come before `launch`");
+                self.client = request.parse()?;
+                if self.client.supports_progress_reporting == Some(true) {
+                    self.queue.enable_progress();
+                }
+                Answer::new(protocol::capabilities())
+            }
+            ("launch", None) => {
+                let arguments: protocol::Launch = request.parse()?;
+                self.debugger = Some(launch(&arguments, self.client, &self.queue)?);
+                self.was_recording_stopped =
+                    arguments.trace.is_none() && self.queue.interruption().is_some();
+                // Breakpoints can be checked only now.
+                Answer::EMPTY.then(Sequel::Event("initialized"))
+            }
+            ("launch", Some(_)) => bail!("a trace is already open"),
+            ("attach", _) => {
+                bail!("ttd cannot attach to a process; launch a `trace` or a `program`")
+            }
+            // They have done their work on the program, and its replay is about to start.
+            ("terminate" | "pause", _) if was_recording_stopped => Answer::EMPTY,
+            ("terminate", _) => Answer::EMPTY.then(Sequel::Event("terminated")),
+            ("disconnect", debugger) => {
+                *debugger = None;
+                Answer::EMPTY
+            }
+            (_, Some(debugger)) => debugger.answer(request)?,
+            (command, None) => bail!("`{command}` cannot be answered before a `launch` succeeds"),
+        })
+    }
+}

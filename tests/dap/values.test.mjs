@@ -1,0 +1,99 @@
+import assert from "node:assert/strict";
+import test from "node:test";
+
+import { CHECKOUT, Editor, lineOf, python } from "./editor.mjs";
+
+const rows = (variables) => variables.map(({ name, value }) => `${name}=${value}`).join(" ");
+
+test("pages items and attributes", async (t) => {
+  const editor = await Editor.on(t, `class Bag(list):
+    pass
+shadowed = [1]
+def main(shadowed):
+    bag = Bag(range(0, 3000, 2))
+    bag.owner = {"name": "tea"}
+    breakpoint()
+    return bag
+main(2)
+`);
+  await editor.move("next");
+  const { bag } = await editor.locals();
+  assert.deepEqual([bag.type, bag.indexedVariables, bag.namedVariables], ["Bag", 1500, 1]);
+  assert.equal(rows(await editor.children(bag, { filter: "indexed", start: 1498, count: 100 })), "[1498]=2996 [1499]=2998");
+  assert.equal((await editor.children(bag)).length, 1501);
+  const [owner] = await editor.children(bag, { filter: "named" });
+  const [name] = await editor.children(owner);
+  assert.equal(await editor.value(name.evaluateName), "'tea'");
+
+  const hidden = (await editor.children(await editor.scope("Globals"))).find((it) => it.name === "shadowed");
+  assert.deepEqual([hidden.value, hidden.evaluateName], ["[1]", undefined]);
+  const computed = await editor.children(await editor.evaluate("bag[:2] + [bag.owner]"));
+  assert.equal(rows(computed), "[0]=0 [1]=2 [2]={'name': 'tea'}");
+  assert.equal(await editor.value(computed[1].evaluateName), "2");
+  assert.match(await editor.value("bag[:]", "hover"), /\.\.\.\]$/);
+  assert.match(await editor.value("bag[:]", "clipboard"), /2996, 2998\]$/);
+  assert.equal(editor.capabilities.supportsSetVariable, undefined);
+
+  await editor.move("stepBack");
+  await assert.rejects(editor.children(bag), /no variable \d+ at this stop/);
+});
+
+test("marks show in values", async (t) => {
+  const source = `many = list(range(6020))
+password = "hunter2-" + "x9Qz71LmPw"
+pile = list(range(5000))
+poke = eval("lambda kept: lambda: kept.reverse()", {})(pile)
+poke()
+breakpoint()
+`;
+  const editor = await Editor.start(t, { "main.py": source });
+  // With no allowance, a change made through a reference that a library kept is found late.
+  const env = { TTD_ALLOWANCE_PERCENT: "0" };
+  await editor.open({ program: "main.py", python, env, recordArgs: ["--max-items", "6000"] });
+  const { many, password, pile } = await editor.locals();
+  assert.match(many.value, /<20 more not recorded>/);
+  assert.equal(rows(await editor.children(many, { filter: "named" })), "...=<20 more not recorded>");
+  assert.match(password.value, /<redacted:\d+>/);
+  assert.match(pile.value, /<uncertain>/);
+  assert.match((await editor.children(pile))[0].value, /<uncertain>/);
+});
+
+test("the console takes expressions and commands", async (t) => {
+  const editor = await Editor.on(t, CHECKOUT);
+  const ask = (text) => editor.value(text, "repl");
+  assert.equal(await ask("due - order.paid"), "-440");
+  assert.ok((await editor.evaluate("p order", "repl")).variablesReference > 0);
+  assert.match(await ask("history CATALOGUE['teapot']"), /2200[^]*1760/);
+  assert.match(await ask("find 1760"), /main.py:20 +dict\['teapot'\]/);
+  const main = (await editor.stack())[1];
+  assert.match(await editor.value("locals", "repl", main.id), /^orders = /);
+  const link = (await ask("why due")).match(/^#(\d+).*\n.*\* 80/m)[1];
+  assert.equal((await editor.command(`goto #${link}`)).reason, "goto");
+  assert.equal((await editor.top()).line, lineOf(CHECKOUT, "* 80"));
+  assert.match((await editor.command("goto 3")).description, /^Step 3/);
+  await assert.rejects(ask("histroy due"), /did you mean `history`/);
+  await assert.rejects(ask("nowhere"), /nowhere/);
+  await assert.rejects(editor.value("where", "watch"), /where/);
+  await Promise.all([editor.next("terminated"), ask("quit")]);
+});
+
+test("a variable hides a command, unless a colon comes first", async (t) => {
+  const editor = await Editor.on(t, "n = 5\nbreakpoint()\nn = 6\nn = 7\nn = 8\nn = 9\n");
+  assert.equal(await editor.value("n", "repl"), "5");
+  assert.equal(await editor.value("n - 1", "repl"), "4");
+  for (const [command, line] of [[":n", 3], ["s", 4], ["n 2", 6]]) {
+    await editor.command(command);
+    assert.equal((await editor.top()).line, line);
+  }
+});
+
+test("completes names and commands", async (t) => {
+  const editor = await Editor.on(t, CHECKOUT);
+  const complete = async (text, column = text.length + 1) =>
+    (await editor.ask("completions", { text, column })).targets.map((it) => `${it.label}@${it.start}+${it.length}`);
+  assert.deepEqual(await complete("'😀' + order.cu"), ["order.customer@8+8"]);
+  assert.deepEqual(await complete("why du + 1", 7), ["due@5+2"]);
+  assert.deepEqual(await complete("hist"), ["history@1+4"]);
+  assert.deepEqual(await complete("goto cr"), ["crash@6+2"]);
+  assert.deepEqual(await complete("ord"), ["order@1+3"]);
+});
