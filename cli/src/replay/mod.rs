@@ -20,6 +20,9 @@ use crate::open::TimelineArguments;
 pub struct Options {
     #[command(flatten)]
     timeline: TimelineArguments,
+    /// Open at this step [default: the failure, else the first mark, else the first step]
+    #[arg(long, value_name = "STEP")]
+    at: Option<u64>,
     /// Use the line prompt in place of the full-screen debugger
     #[arg(long)]
     plain: bool,
@@ -42,6 +45,9 @@ fn debug(timeline: &Arc<Timeline>, options: &Options) -> Result<ExitCode> {
         json: options.json,
         failed: false,
     };
+    if let Some(step) = options.at {
+        console.session.execute(&Command::parse(&format!("goto {step}"))?)?;
+    }
     if let Some(notice) = text::dropped_steps(timeline).filter(|_| !options.json) {
         writeln!(io::stderr(), "{notice}")?;
     }
