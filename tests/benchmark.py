@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import footprint, growth, replay, scripting, slowdown
+from benchmarks import diff, footprint, growth, replay, scripting, slowdown
 from benchmarks.bench import Bench
 from harness import TARGET, interpreters
 
@@ -19,6 +19,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "memory": footprint.memory,
     "replay": replay.long_traces,
     "scripting": scripting.reading,
+    "diff": diff.pairs,
     "interfaces": growth.interfaces,
     "commands": growth.commands,
     "changes": growth.changes,

@@ -2,6 +2,7 @@
 
 mod archive;
 mod dap;
+mod diff;
 mod dump;
 mod info;
 mod open;
@@ -40,6 +41,11 @@ enum Command {
   ttd replay -c where -c 'why total'  # ask, and exit
   ttd replay --json -c locals         # for a script to read")]
     Replay(replay::Options),
+    /// Show where two runs part, and the differing values that lead there
+    #[command(after_help = "Examples:
+  ttd diff good.ttd bad.ttd         # exit status 0 if they agree, 1 if not, 2 on trouble
+  ttd diff --json good.ttd bad.ttd  # for a script to read")]
+    Diff(diff::Options),
     /// Show what is in a trace and how the run ended
     #[command(after_help = "Examples:
   ttd info bug.ttd  # its processes, steps and redaction
@@ -90,6 +96,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Collect(options) => record::serve::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Dap => dap::run().map(|()| ExitCode::SUCCESS),
         Command::Replay(options) => replay::run(&options),
+        Command::Diff(options) => diff::run(&options),
         Command::Info(options) => info::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Share(options) => share::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Report(options) => report::run(&options).map(|()| ExitCode::SUCCESS),
@@ -104,10 +111,12 @@ fn run(command: Command) -> Result<ExitCode> {
 }
 
 fn main() -> ExitCode {
-    run(Command::parse()).unwrap_or_else(|error| {
+    let command = Command::parse();
+    let failure = if let Command::Diff(_) = command { diff::TROUBLE } else { 1 };
+    run(command).unwrap_or_else(|error| {
         // It may quote a name from a trace.
         let lines = Vec::from_iter(format!("{error:#}").lines().map(ttd_replayer::render::inert));
         let _ = writeln!(io::stderr(), "ttd: {}", lines.join("\n"));
-        ExitCode::FAILURE
+        failure.into()
     })
 }

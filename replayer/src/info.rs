@@ -116,7 +116,7 @@ fn damage(trace: &Trace) -> Vec<String> {
 }
 
 impl Process {
-    fn of(trace: &Arc<Trace>, info: &ProcessInfo) -> Result<Self> {
+    pub(crate) fn of(trace: &Arc<Trace>, info: &ProcessInfo) -> Result<Self> {
         let crash = Crash::of(&Timeline::new(trace, Some(info.id.0))?);
         let total = |count: fn(&Summary) -> u64| {
             info.chunks.iter().map(|chunk| count(&chunk.summary)).fold(0, u64::saturating_add)

@@ -31,6 +31,7 @@ mod cache;
 mod changes;
 mod chunk;
 pub mod command;
+pub mod diff;
 pub mod dis;
 pub mod dump;
 mod element;

@@ -5,8 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use serde::Serialize;
-use ttd_format::{Step, Stream, Token};
+use ttd_format::{Cursor, Step, Stream, Token};
 
+use crate::chunk::Chunk;
 use crate::error::check_size;
 use crate::{Result, Timeline, Value};
 
@@ -56,19 +57,24 @@ pub(crate) type Piece = (Step, Stream, Arc<[u8]>);
 
 /// The writes that a chunk logs, in order.
 pub(crate) fn writes(timeline: &Timeline, index: usize) -> Result<Vec<Piece>> {
-    let (mut found, mut writes) = (Vec::new(), Vec::new());
     if timeline.summary(index).output_since.is_none() {
-        return Ok(writes);
+        return Ok(Vec::new());
     }
-    let chunk = timeline.chunk(index)?;
+    let (chunk, mut found) = (timeline.chunk(index)?, Vec::new());
     chunk.visit(|token, next_step, cursor| {
-        if let Token::Output { stream, ago } = token {
-            found.push((Step(next_step.0.saturating_sub(1).saturating_sub(ago)), stream, cursor));
-        }
+        found.extend(matches!(token, Token::Output { .. }).then_some((next_step, cursor)));
     })?;
-    for (step, stream, cursor) in found {
-        if let Value::Str(bytes) | Value::Bytes(bytes) = chunk.resolve(chunk.value(cursor, 0)?)? {
-            writes.push((step, stream, bytes));
+    pieces(&chunk, &found)
+}
+
+/// The writes of some `Output` tokens, each given with the number of the step that follows it.
+pub(crate) fn pieces(chunk: &Chunk, tokens: &[(Step, Cursor)]) -> Result<Vec<Piece>> {
+    let mut writes = Vec::new();
+    for &(next_step, cursor) in tokens {
+        if let (Token::Output { stream, ago }, mut values) = chunk.read(cursor)?
+            && let Some(Value::Str(bytes) | Value::Bytes(bytes)) = values.pop()
+        {
+            writes.push((Step(next_step.0.saturating_sub(1).saturating_sub(ago)), stream, bytes));
         }
     }
     Ok(writes)

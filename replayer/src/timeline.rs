@@ -187,12 +187,17 @@ impl Timeline {
 
     pub(crate) fn chunk(&self, index: usize) -> Result<Arc<Chunk>> {
         self.chunks.get(index, || {
-            let info = &self.process().chunks[index];
-            let (events, texts) = (self.trace.events(info)?, self.trace.texts(info)?);
-            let chunk = Chunk::new(index, self.chunk_steps(index), events, texts);
+            let chunk = self.read_chunk(index)?;
             let size = chunk.size();
             Ok((chunk, size))
         })
+    }
+
+    /// For a single pass, which would only push other chunks out of the cache.
+    pub(crate) fn read_chunk(&self, index: usize) -> Result<Chunk> {
+        let info = &self.process().chunks[index];
+        let (events, texts) = (self.trace.events(info)?, self.trace.texts(info)?);
+        Ok(Chunk::new(index, self.chunk_steps(index), events, texts))
     }
 
     pub(crate) fn changes(&self, chunk: usize) -> Result<Arc<Changes>> {

@@ -1,14 +1,17 @@
 //! Does to a trace all that the commands do, printing each action before it.
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
 use fastrand::Rng;
 use ttd_format::Step;
 use ttd_format::trace::Trace;
 use ttd_replayer::command::COMMANDS;
+use ttd_replayer::diff::Diff;
 use ttd_replayer::info::Info;
 use ttd_replayer::report::Report;
+use ttd_replayer::search::Progress;
 use ttd_replayer::share::{self, Identity};
 use ttd_replayer::{Command, Panes, Result, Session, State, Timeline, dump, json, output};
 
@@ -32,9 +35,15 @@ fn attempt<T>(action: &str, run: impl FnOnce() -> Result<T>) -> Option<T> {
     outcome.ok()
 }
 
-pub fn everything(file: Vec<u8>, random: &mut Rng) -> Option<()> {
+pub fn everything(file: Vec<u8>, original: &Path, random: &mut Rng) -> Option<()> {
     let trace = attempt("open", || Ok(Arc::new(Trace::from_bytes(file)?)))?;
     attempt("info", || Info::of(&trace).map(|info| json::write(&mut io::sink(), &info)));
+    attempt("diff", || {
+        let original = Arc::new(Trace::open(original)?);
+        let traces = if random.bool() { [&original, &trace] } else { [&trace, &original] };
+        let diff = Diff::of(traces, None, &Progress::default())?;
+        Ok((diff.opening(), json::write(&mut io::sink(), &diff)))
+    });
     let process = random.choice(trace.processes()).filter(|_| random.bool());
     let timeline = Timeline::new(&trace, process.map(|process| process.id.0)).ok()?;
     for _ in 0..3 {

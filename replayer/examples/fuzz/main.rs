@@ -39,11 +39,12 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             limits::start_case();
             println!("case {seed}");
             let mut random = Rng::with_seed(seed);
-            let file = mutate::mutant(&corpus[random.usize(..corpus.len())], &mut random);
+            let chosen = random.usize(..corpus.len());
+            let file = mutate::mutant(&corpus[chosen], &mut random);
             if cases == 1 {
                 std::fs::write("case.ttd", &file)?;
             }
-            drive::everything(file, &mut random);
+            drive::everything(file, paths[chosen].as_ref(), &mut random);
         }
         return Ok(ExitCode::SUCCESS);
     }

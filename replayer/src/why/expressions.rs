@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use ttd_format::object::Kind;
 
+use super::leads::Lead;
 use super::moment::{Moment, known, short_name};
 use super::sought::{Part, Sought, kind, same};
 use super::source::{Form, Node, Passing, Tree, only};
@@ -23,11 +24,17 @@ impl<'a> Chain<'a> {
         node: &Node,
         sought: &Sought,
     ) -> Result<()> {
+        if let Some(hop) = self.hop.as_mut().filter(|hop| !hop.facts.is_empty()) {
+            hop.leads.push(Lead { sought: sought.clone(), ..Lead::new(moment, node) });
+            return Ok(());
+        }
         let is_opened = node.form == Form::Sequence && !sought.path.is_empty();
         if self.is_full(sought) && !is_opened && !node.is_constant() {
             return self.end(moment, node, sought, How::Unfollowed, "not followed further");
         }
-        if let Some(exit) = moment.callee(node)? {
+        // Only some versions give a comprehension a frame, and hops must agree across versions.
+        let is_inline = self.hop.is_some() && matches!(node.form, Form::Scope(_));
+        if !is_inline && let Some(exit) = moment.callee(node)? {
             let given = exit.operand()?.filter(|_| exit.event() == Event::Return);
             let found = given.as_ref().map(|it| sought.found_in(it, &exit)).transpose()?.flatten();
             // Identity shows that an object has come through a wrapper that was not recorded.

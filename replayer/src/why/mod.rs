@@ -6,12 +6,13 @@
 mod calls;
 mod changes;
 mod expressions;
+pub(crate) mod leads;
 mod link;
 mod loops;
-mod moment;
+pub(crate) mod moment;
 mod places;
-mod sought;
-mod source;
+pub(crate) mod sought;
+pub(crate) mod source;
 
 use std::rc::Rc;
 
@@ -44,18 +45,12 @@ pub fn why(text: &str, frame: &Frame<'_>, now: &State, progress: &Progress) -> R
     end.present = (end.step() != now.step()).then(|| now.fork().into());
     let turns = Turns { frame: frame.id, progress };
     let moment = Moment { turns, source, lines: None, end: end.into() };
-    let mut chain = Chain {
-        progress,
-        links: Vec::new(),
-        sources: FxHashMap::default(),
-        writes: Vec::new(),
-        contents: Vec::new(),
-    };
+    let mut chain = Chain::new(progress);
     chain.expression(&moment, &node, &Sought { value, limit: MAX_LINKS, ..Sought::default() })?;
     Ok(chain.links)
 }
 
-struct Chain<'a> {
+pub(crate) struct Chain<'a> {
     progress: &'a Progress,
     links: Vec<Link>,
     sources: FxHashMap<Option<[u8; 32]>, Rc<Source>>,
@@ -63,10 +58,17 @@ struct Chain<'a> {
     writes: Vec<(Place, Step, usize)>,
     /// The objects whose last change has been looked for.
     contents: Vec<ObjectId>,
+    /// Set while a value is followed by one move only.
+    hop: Option<leads::Hop<'a>>,
 }
 
 impl<'a> Chain<'a> {
-    fn turns(&self, frame: FrameId) -> Turns<'a> {
+    pub fn new(progress: &'a Progress) -> Self {
+        let (links, sources, writes, contents) = Default::default();
+        Self { progress, links, sources, writes, contents, hop: None }
+    }
+
+    pub fn turns(&self, frame: FrameId) -> Turns<'a> {
         Turns { frame, progress: self.progress }
     }
 
@@ -77,7 +79,7 @@ impl<'a> Chain<'a> {
     }
 
     /// The statement that a frame is in at `end`.
-    fn moment(&mut self, frame: FrameId, end: Rc<State>) -> Result<Moment<'a>> {
+    pub fn moment(&mut self, frame: FrameId, end: Rc<State>) -> Result<Moment<'a>> {
         let turns = self.turns(frame);
         let frame = turns.frame_in(&end)?;
         let (source, line) = (self.source(&frame)?, frame.line().unwrap_or(0));
@@ -90,7 +92,7 @@ impl<'a> Chain<'a> {
     /// Adds a link, whose value reads as it does in `seen`.
     fn link(
         &mut self,
-        (moment, seen): (&Moment<'_>, &State),
+        (moment, seen): (&Moment<'a>, &State),
         label: &str,
         sought: &Sought,
         how: How,
@@ -112,6 +114,11 @@ impl<'a> Chain<'a> {
             how,
             explanation: explanation.into(),
         });
+        if let (Some(hop), Some(link)) = (&mut self.hop, self.links.last()) {
+            let held = sought.value.clone().map(|value| (value, seen.fork().into()));
+            let (link, moment, label) = (link.clone(), moment.clone(), label.into());
+            hop.facts.push(leads::Fact { link, moment, held, label, sought: sought.clone() });
+        }
         Ok(())
     }
 

@@ -72,7 +72,7 @@ impl<'a> Chain<'a> {
     }
 
     /// Adds the last change to what a container holds, or to the object that was asked about.
-    fn content(
+    pub(super) fn content(
         &mut self,
         state: &State,
         value: &Value,
@@ -220,7 +220,9 @@ impl<'a> Chain<'a> {
                     .filter(|it| it.form == Form::Name && *path == [1]);
                 let key = key.map(|it| moment.evaluate_in(it, seen)).transpose()?.flatten();
                 let key = key.and_then(|it| it.recorded().cloned());
-                self.item(moment, &store.value, Some((start, key)), &inner)
+                let taken = place.read(seen)?.filter(|it| it.as_object().is_some());
+                let holder = taken.map(|taken| (taken, sought.path.len()));
+                self.item(moment, &store.value, Some((start, key)), &Sought { holder, ..inner })
             }
             StoreKind::Context => {
                 let exit = &moment.end;

@@ -47,6 +47,8 @@ pub struct Sought {
     pub value: Option<Value>,
     /// From the expression's value in to the sought one.
     pub path: Vec<Part>,
+    /// An object that is known to hold it, and at how many parts from the end of the path.
+    pub holder: Option<(Value, usize)>,
     pub depth: usize,
     /// The number of links at which this branch must end.
     pub limit: usize,
@@ -95,7 +97,10 @@ impl Sought {
             _ => return Ok(None),
         };
         let mut fitting = Vec::new();
-        for (part, item) in parts {
+        let holder = self.holder.as_ref().filter(|holder| holder.1 == self.path.len());
+        for (part, item) in
+            parts.into_iter().filter(|it| holder.is_none_or(|holder| holder.0 == *it.1))
+        {
             fitting.extend(self.found_in(item, state)?.map(|_| part));
         }
         Ok(only(fitting))

@@ -13,6 +13,7 @@ const MAX_NESTING: usize = 48;
 
 pub type Tree = Rc<Node>;
 
+#[derive(Clone)]
 pub struct Node {
     pub span: Range<usize>,
     pub form: Form,
@@ -27,7 +28,7 @@ impl Node {
 }
 
 /// What a node is, and so what its children are.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Form {
     Name,
     Literal,
@@ -67,6 +68,8 @@ pub struct Statement {
     pub lines: RangeInclusive<u32>,
     /// Of a loop, the lines of its body.
     pub body: Option<RangeInclusive<u32>>,
+    /// The last line from which control comes back to it, as to a loop or a `with`.
+    pub reach: u32,
     pub roots: Vec<Tree>,
     pub stores: Vec<Store>,
     pub is_return: bool,
@@ -331,6 +334,7 @@ impl<'a> SourceOrderVisitor<'a> for Source {
             let clauses = Vec::from_iter(roots.into_iter().map(|root| Statement {
                 lines: lines(root.span.clone()),
                 body: None,
+                reach: self.line(root.span.end),
                 stores:
                     stores.extract_if(.., |it| root.span.contains(&it.target.span.start)).collect(),
                 roots: vec![root],
@@ -348,7 +352,14 @@ impl<'a> SourceOrderVisitor<'a> for Source {
                 },
             );
             let is_return = stmt.is_return_stmt();
+            let block = match stmt {
+                Stmt::For(ast::StmtFor { body, .. })
+                | Stmt::While(ast::StmtWhile { body, .. })
+                | Stmt::With(ast::StmtWith { body, .. }) => body.last(),
+                _ => None,
+            };
             self.statements.push(Statement {
+                reach: block.map_or(*lines.end(), |last| self.line(span(last).end)),
                 lines,
                 body,
                 roots,
