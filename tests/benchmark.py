@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import diff, footprint, growth, replay, scripting, slowdown
+from benchmarks import dap, diff, footprint, growth, replay, scripting, slowdown
 from benchmarks.bench import Bench
 from harness import TARGET, interpreters
 
@@ -18,6 +18,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "start-up": footprint.start_up,
     "memory": footprint.memory,
     "replay": replay.long_traces,
+    "dap": dap.requests,
     "scripting": scripting.reading,
     "diff": diff.pairs,
     "interfaces": growth.interfaces,
