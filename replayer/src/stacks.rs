@@ -46,26 +46,39 @@ fn latest<K: Copy + Eq + std::hash::Hash + Send + Sync, V: Send, M: Default>(
     note: impl Fn(&State, &mut M, &mut FxHashMap<K, Option<V>>) -> Result<()> + Sync,
 ) -> Result<Vec<(K, V)>> {
     let (timeline, settled) = (now.timeline(), RwLock::new(FxHashSet::default()));
+    let has_news = |chunk| {
+        let settled = settled.read().unwrap_or_else(PoisonError::into_inner);
+        Ok::<_, crate::Error>(keys(chunk)?.iter().any(|key| !settled.contains(key)))
+    };
     let visit = |chunk, steps: Range<Step>| {
         let (mut news, mut memory) = (FxHashMap::default(), M::default());
-        let is_settled = |key| settled.read().unwrap_or_else(PoisonError::into_inner).contains(key);
-        if !keys(chunk)?.iter().all(is_settled) {
+        if has_news(chunk)? {
             let mut state = State::new(timeline, steps.start)?;
             for step in steps.start.0..steps.end.0 {
                 state.seek(Step(step))?;
                 note(&state, &mut memory, &mut news)?;
             }
         }
-        Ok(news)
+        Ok((steps.start, news))
     };
     let mut live = Vec::new();
-    let steps = timeline.steps().start..now.machine.next_step;
-    scan(timeline, steps, Direction::Backward, progress, visit, |news| {
-        let mut settled = settled.write().unwrap_or_else(PoisonError::into_inner);
-        let fresh = news.into_iter().filter(|&(key, _)| settled.insert(key));
-        live.extend(fresh.filter_map(|(key, value)| Some((key, value?))));
-        ControlFlow::<()>::Continue(())
-    })?;
+    let (start, mut end) = (timeline.steps().start, now.machine.next_step);
+    // Most chunks have no news, and passing one costs far less than handing it to a thread.
+    for (chunk, steps) in timeline.chunks_in(start..end).rev() {
+        progress.check()?;
+        if steps.end > end || !has_news(chunk)? {
+            continue;
+        }
+        let gather = |(first, news): (Step, FxHashMap<K, Option<V>>)| {
+            let mut settled = settled.write().unwrap_or_else(PoisonError::into_inner);
+            let is_idle = news.is_empty();
+            let fresh = news.into_iter().filter(|&(key, _)| settled.insert(key));
+            live.extend(fresh.filter_map(|(key, value)| Some((key, value?))));
+            if is_idle { ControlFlow::Break(first) } else { ControlFlow::Continue(()) }
+        };
+        end = scan(timeline, start..steps.end, Direction::Backward, progress, visit, gather)?
+            .unwrap_or(start);
+    }
     Ok(live)
 }
 
@@ -120,6 +133,9 @@ impl State {
             Ok(())
         })?;
 
+        if live.is_empty() {
+            return Ok(Vec::new());
+        }
         let (mut all, mut live) = (IdSet::default(), live);
         for chunk in 0..timeline.process().chunks.len() {
             all.add(&timeline.directory(chunk)?.tasks);

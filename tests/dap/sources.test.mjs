@@ -33,8 +33,8 @@ test("a file that has changed is served from the trace", async (t) => {
   assert.equal((await editor.ask("source", { sourceReference: source.sourceReference })).content, SOURCE);
   assert.deepEqual((await editor.ask("loadedSources")).sources, [source]);
   assert.match((await breakAt(editor, onDisk, 3)).message, /has changed/);
-  assert.match((await breakAt(editor, { ...source, name: "other.py" }, 3)).message, /another trace/);
   const { id } = await breakAt(editor, source, 3);
+  assert.match((await breakAt(editor, { ...source, name: "other.py" }, 3)).message, /another trace/);
   assert.deepEqual((await editor.move("continue")).hitBreakpointIds, [id]);
 });
 

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
-use ttd_format::CodeId;
 use ttd_replayer::breakpoints::{HitCount, Message, Options, Spot};
 use ttd_replayer::command::{Clearing, Location};
 use ttd_replayer::render::inert;
@@ -18,8 +17,8 @@ use super::transport::event;
 
 #[derive(Clone, PartialEq)]
 enum Group {
-    /// By how the editor names the source: its reference, or else its path.
-    Lines(Result<u64, String>),
+    /// By how the editor names the source: its reference and name, or else its path.
+    Lines(Option<u64>, Option<String>),
     Functions,
     Exceptions,
     Data,
@@ -46,7 +45,7 @@ impl Breakpoints {
         let has_it = |it: &&Placed| it.made.iter().any(|made| made.number == number);
         let Some(placed) = self.placed.iter().find(has_it) else { return ("breakpoint", None) };
         let reason = match placed.group {
-            Group::Lines(_) => "breakpoint",
+            Group::Lines(..) => "breakpoint",
             Group::Functions => "function breakpoint",
             Group::Exceptions => "exception",
             Group::Data => "data breakpoint",
@@ -63,13 +62,14 @@ impl Debugger {
     pub fn set_line_breakpoints(&mut self, arguments: SetBreakpoints) -> Result<Answer> {
         let SetBreakpoints { source, breakpoints } = arguments;
         let reference = source.source_reference.filter(|&reference| reference > 0);
-        let group = Group::Lines(reference.ok_or_else(|| source.path.clone().unwrap_or_default()));
+        let group =
+            Group::Lines(reference, reference.map_or(&source.path, |_| &source.name).clone());
         let file = self.sources.find(&source);
         if file.is_err() {
             self.replace(&group, Vec::new(), |_, _| Ok(Vec::new()))?;
         }
         self.replace(&group, breakpoints.unwrap_or_default(), |this, wanted| {
-            let code: CodeId = *file.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
+            let code = *file.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
             let line = wanted.line.context("a breakpoint needs a `line`")?;
             this.break_at(&Spot::Line(code, this.client.own_line(line)), wanted)
         })
