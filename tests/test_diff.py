@@ -242,6 +242,14 @@ def test_output_that_matters_comes_before_timestamps(runs):
     assert answer.data["outcome"]["values"] == {"good": r"'total 1\n'", "bad": r"'total 2\n'"}
 
 
+def test_a_result_comes_before_the_messages_of_a_retry(runs):
+    answer = runs("for _ in range(value):\n    print('retrying')\nprint('total', value * 3)\n")
+    assert answer.data["outcome"]["values"] == {"good": r"'total 3\n'", "bad": r"'total 6\n'"}
+    answer = runs("if value > 1:\n    print('refused')\nelse:\n    print('accepted')\nprint()\n")
+    assert "refused" in answer.data["outcome"]["values"]["bad"]
+    assert answer.earliest == setting()
+
+
 def test_large_values_are_shown_where_they_differ(runs):
     answer = runs("text = 'a' * 5000 + str(value) + 'z' * 5000\nassert '1' in text\n")
     assert "a1z" in answer.text and "a2z" in answer.text and "index 4976" in answer.text

@@ -148,12 +148,12 @@ impl Diff {
                 false => headline::last_value(&runs, &mut causes, &failures)?,
             };
             if explained.is_none() {
-                let printed = printed::compare(&runs.paths, start, is_partial)?;
+                let printed = printed::compare(&runs, start, is_partial)?;
                 if printed.has_secrets {
                     diff.notes.push("Redacted parts of the output were not compared.".into());
                 }
                 if let Some(mismatch) = printed.mismatch {
-                    if mismatch.is_noise {
+                    if mismatch.weight == printed::Weight::Noise {
                         diff.notes.push(
                             "The output differs only in what look like times, addresses or paths."
                                 .into(),

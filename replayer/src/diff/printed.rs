@@ -6,12 +6,18 @@ use std::sync::{Arc, LazyLock};
 use regex::bytes::Regex;
 use ttd_format::{Step, Stream, label};
 
+use super::both;
 use super::path::Path;
-use crate::Result;
+use super::runs::{Runs, Twin};
+use crate::{Result, State};
 
 /// A longer line counts as several.
 const MAX_LINE: usize = 1 << 20;
 
+/// The differing lines whose place on the path is looked up.
+const MAX_LOOKUPS: usize = 2000;
+
+#[derive(Clone)]
 pub struct Line {
     /// The step that ends it.
     pub step: Step,
@@ -20,11 +26,24 @@ pub struct Line {
 
 pub struct Mismatch {
     pub stream: Stream,
+    /// In the bad run.
     pub number: u64,
     /// `None` past the end of the output.
     pub lines: [Option<Line>; 2],
-    /// They differ in nothing but what looks like a time, an address or a path.
-    pub is_noise: bool,
+    pub weight: Weight,
+}
+
+/// How much a mismatch says, least first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    /// The lines differ in nothing but what looks like a time, an address or a path.
+    Noise,
+    /// One run printed a line of its own while the paths were apart, as a retry does.
+    Extra,
+    /// Both did.
+    Apart,
+    /// They differ on the path that the runs share.
+    Shared,
 }
 
 pub struct Printed {
@@ -33,16 +52,31 @@ pub struct Printed {
     pub has_secrets: bool,
 }
 
-/// Compares from these steps on. With `is_partial`, the output may stop early in one.
-pub fn compare(paths: &[Path<'_>; 2], from: [Step; 2], is_partial: bool) -> Result<Printed> {
-    let mut printed = Printed { mismatch: None, has_secrets: false };
-    let mut readers = [0, 1].map(|side| Reader::new(&paths[side], from[side], Stream::Stdout));
+/// Finds the first of the weightiest mismatches from these steps on. With `is_partial`, the output
+/// may stop early in one.
+pub fn compare(runs: &Runs<'_>, from: [Step; 2], is_partial: bool) -> Result<Printed> {
+    let (mut printed, mut lookups) = (Printed { mismatch: None, has_secrets: false }, 0);
+    let mut is_parted = |side: usize, line: &Option<Line>| -> Result<bool> {
+        let (timeline, step) = (runs.timeline(side), line.as_ref().map(|line| line.step));
+        let Some(step) =
+            step.filter(|&step| lookups < MAX_LOOKUPS && timeline.chunk_of(step).is_ok())
+        else {
+            return Ok(false);
+        };
+        lookups += 1;
+        Ok(matches!(runs.twin(side, &State::new(timeline, step)?)?, Twin::Parted(_)))
+    };
+    let mut readers = [0, 1].map(|side| Reader::new(&runs.paths[side], from[side], Stream::Stdout));
     for stream in [Stream::Stdout, Stream::Stderr] {
         if stream == Stream::Stderr {
             readers = readers.map(Reader::for_stderr);
         }
-        for number in 1.. {
-            let lines = [readers[0].line()?, readers[1].line()?];
+        let (mut lines, mut is_taken, mut number) = ([None, None], [true; 2], 0);
+        loop {
+            for side in (0..2).filter(|&side| is_taken[side]) {
+                lines[side] = readers[side].line()?;
+            }
+            number += u64::from(std::mem::replace(&mut is_taken, [true; 2])[1]);
             let is_noise = match &lines {
                 [Some(ours), Some(theirs)] => {
                     printed.has_secrets |= label::is_in(&ours.text) || label::is_in(&theirs.text);
@@ -57,10 +91,19 @@ pub fn compare(paths: &[Path<'_>; 2], from: [Step; 2], is_partial: bool) -> Resu
                 _ if is_partial => break,
                 _ => false,
             };
-            if !is_noise || printed.mismatch.is_none() {
-                printed.mismatch = Some(Mismatch { stream, number, lines, is_noise });
+            let weight = match both(|side| Ok(!is_noise && is_parted(side, &lines[side])?))? {
+                _ if is_noise => Weight::Noise,
+                [false, false] => Weight::Shared,
+                [true, true] => Weight::Apart,
+                parted => {
+                    is_taken = parted;
+                    Weight::Extra
+                }
+            };
+            if printed.mismatch.as_ref().is_none_or(|best| best.weight < weight) {
+                printed.mismatch = Some(Mismatch { stream, number, lines: lines.clone(), weight });
             }
-            if !is_noise {
+            if weight == Weight::Shared {
                 return Ok(printed);
             }
         }
