@@ -94,7 +94,7 @@ impl Activation {
     /// Lets the interpreter inline the `__init__` of a class that is about to be called.
     #[inline(always)]
     pub fn inline_initialiser(&mut self, call: Call, callee: Obj, receiver: Obj) -> Option<()> {
-        let function = inlining::initialiser(callee)?;
+        let function = inlining::initialiser(callee, &self.site.constructed)?;
         let unit = inlinable(function)?;
         let fits = call.is_positional() && unit.arity == Some(call.operands as usize - 1);
         (fits && receiver.is_null()).then_some(())?;

@@ -41,6 +41,8 @@ pub struct Site {
     /// The latest callee whose parameters the call's arguments were seen to fit.
     pub fitted: Cell<Fitting>,
     pub inlined: Cell<Inlined>,
+    /// The version of the class that it last called.
+    pub constructed: Cell<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -216,6 +218,7 @@ impl Site {
             locations: Cell::new([Location::NONE; 4]),
             fitted: Cell::default(),
             inlined: Cell::new(Inlined::NONE),
+            constructed: Cell::new(0),
         }
     }
 

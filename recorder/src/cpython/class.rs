@@ -13,6 +13,7 @@ const INLINE_VALUES: u64 = 1 << 2;
 const MANAGED_DICT: u64 = 1 << 4;
 const HEAP_TYPE: u64 = 1 << 9;
 const HAVE_GC: u64 = 1 << 14;
+const ABSTRACT: u64 = 1 << 20;
 const LIST_SUBCLASS: u64 = 1 << 25;
 const TYPE_SUBCLASS: u64 = 1 << 31;
 
@@ -175,6 +176,11 @@ impl Class {
     #[inline(always)]
     pub fn is_heap_type(self) -> bool {
         self.flags() & HEAP_TYPE != 0
+    }
+
+    #[inline(always)]
+    pub fn is_abstract(self) -> bool {
+        self.flags() & ABSTRACT != 0
     }
 
     #[inline(always)]

@@ -4,6 +4,8 @@
 //! copy's first instruction is a checkpoint that puts both back. Only the binding of arguments
 //! comes between the two, and that is known to succeed short of the recursion limit.
 
+use std::cell::Cell;
+
 use super::eval::ENTRY;
 use super::global::GilCell;
 use super::layout::{FUNCTION_CODE, TYPE_NEW, layout};
@@ -35,12 +37,18 @@ pub(super) fn forbid() {
 
 /// The `__init__` that a call of `callee` runs with no other code before it. Before 3.14 that is
 /// never inlined, and 3.13 is kept from it (see `bypass`).
+///
+/// `latest` is the version of the class that this call last had. If that is the same, the
+/// interpreter has cached the lookup, which could otherwise run a key's `__eq__`.
 #[inline(always)]
-pub fn initialiser(callee: Obj) -> Option<Obj> {
+pub fn initialiser(callee: Obj, latest: &Cell<u32>) -> Option<Obj> {
     let (class, known) = (Class(callee), known());
     let is_plain = callee.is(known.class)
         && layout().minor >= 14
-        && class.slot(TYPE_NEW) == known.object.slot(TYPE_NEW);
+        && class.slot(TYPE_NEW) == known.object.slot(TYPE_NEW)
+        && !class.is_abstract()
+        && class.version() != 0
+        && latest.replace(class.version()) == class.version();
     is_plain.then(|| class.lookup(known.init_name))?.non_null().filter(|it| it.is(known.function))
 }
 
