@@ -210,8 +210,11 @@ main()
 """
     recording = ttd.record(one_python, ttd.write("app.py", script))
     found = last_locals(recording)
-    assert found["password"] == {"type": "str", "repr": "'<redacted:0>'", "redacted": True}
-    assert found["earlier"]["repr"] == "'<<redacted:0>>'"
+    label = found["password"]["repr"].strip("'")
+    assert re.fullmatch(r"<redacted:\d{15}>", label) and found["password"]["redacted"]
+    assert found["earlier"]["repr"] == f"'<{label}>'"
+    steps = [row["step"] for row in recording.dump() if row["line"] == 6]
+    assert recording.values_at(steps[-2])["locals"]["password"] != found["password"]
     assert found["ordinary"] == {"type": "str", "repr": "'an ordinary text 2199'"}
     assert sum(recording.info()["redacted"].values()) == 2200
     assert not re.search(rb"[0-9a-f]{100}", decompressed(recording.path.read_bytes()))

@@ -1,5 +1,4 @@
-//! What stands in a text where a secret was: `<redacted:N>`. Equal secrets have the same number,
-//! and 0 stands for any of those that came after very many others.
+//! What stands in a text where a secret was: `<redacted:N>`. Equal secrets have the same number.
 
 use std::ops::Range;
 

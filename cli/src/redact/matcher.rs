@@ -3,7 +3,7 @@
 //! An automaton takes a kilobyte for each secret, and a server may make one for each request. So
 //! this sifts places by their first and last bytes, and looks up those that remain.
 
-use std::ops::Range;
+use std::hash::{BuildHasher, RandomState};
 
 use super::names::{SHORTEST_SOUGHT, is_stock_word};
 use super::secrets::{Cut, SecretId, Secrets};
@@ -67,16 +67,17 @@ impl Matcher {
     }
 }
 
-/// Finds any number of secrets in a fixed amount of memory. It misses none, but cannot tell them
-/// apart, and once it has millions it may take other text for one.
+/// Finds any number of secrets in a fixed amount of memory. It misses none, but once it has
+/// millions it may take other text for one.
 pub struct BoundedMatcher {
     sieve: Sieve,
     patterns: Bloom,
+    key: RandomState,
 }
 
 impl Default for BoundedMatcher {
     fn default() -> Self {
-        Self { sieve: Sieve::new(2 << 20), patterns: Bloom::new(4 << 20) }
+        Self { sieve: Sieve::new(2 << 20), patterns: Bloom::new(4 << 20), key: RandomState::new() }
     }
 }
 
@@ -91,10 +92,17 @@ impl BoundedMatcher {
         is_new
     }
 
-    pub fn find(&self, text: &[u8], mut visit: impl FnMut(Range<usize>)) {
+    /// A number of 15 digits. Its key is random and is not stored, so it says nothing of the secret.
+    pub fn id(&self, secret: &[u8]) -> SecretId {
+        const LEAST: u64 = 10u64.pow(14);
+        (LEAST + self.key.hash_one(secret) % (9 * LEAST)) as SecretId
+    }
+
+    pub fn find(&self, text: &[u8], cuts: &mut Vec<Cut>) {
         self.sieve.candidates(text, |range| {
-            if self.patterns.contains(&text[range.clone()]) {
-                visit(range);
+            let found = &text[range.clone()];
+            if self.patterns.contains(found) {
+                cuts.push(Cut { range, secret: Some(self.id(found)) });
             }
         });
     }

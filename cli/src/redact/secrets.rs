@@ -12,12 +12,11 @@ use super::names::{Rules, Suspicion};
 use super::shapes::{self, Syntax};
 use super::text_set::TextSet;
 
-/// A secret's position in [`Secrets`].
+/// A secret's position in [`Secrets`], or a far higher number for one that is not listed there.
 pub type SecretId = usize;
 
-/// Past about this many bytes of secrets, the rest are not kept and share an id and a label.
+/// Past about this many bytes of secrets, the rest are not kept.
 const LISTED_WEIGHT: usize = 8 << 20;
-const UNLISTED: SecretId = SecretId::MAX;
 
 struct Secret {
     kind: SecretKind,
@@ -70,18 +69,19 @@ impl Secrets {
 
     fn push(&mut self, bytes: &[u8], kind: SecretKind, is_sequel: bool) -> SecretId {
         if self.is_full() && kind != SecretKind::Environment {
-            let is_new = self.unlisted.get_or_insert_default().insert(bytes);
+            let unlisted = self.unlisted.get_or_insert_default();
+            let is_new = unlisted.insert(bytes);
             *self.unlisted_counts.entry(kind).or_default() += u32::from(is_new && !is_sequel);
-            return UNLISTED;
+            return unlisted.id(bytes);
         }
         self.all.push(Secret { kind, is_sequel, label: None });
         self.texts.push(bytes)
     }
 
-    /// Adds the places of the secrets that have no ids of their own.
+    /// Adds the places of the secrets that are not listed.
     pub fn find_unlisted(&self, text: &[u8], cuts: &mut Vec<Cut>) {
         if let Some(unlisted) = &self.unlisted {
-            unlisted.find(text, |range| cuts.push(Cut { range, secret: Some(UNLISTED) }));
+            unlisted.find(text, cuts);
         }
     }
 
@@ -104,7 +104,7 @@ impl Secrets {
 
     /// Numbers are given in order of use, so they say nothing of the content.
     fn label(&mut self, id: SecretId) -> String {
-        let Some(secret) = self.all.get_mut(id) else { return label::numbered(0) };
+        let Some(secret) = self.all.get_mut(id) else { return label::numbered(id) };
         let number = secret.label.get_or_insert_with(|| {
             self.labels += 1;
             NonZeroU32::MIN.saturating_add(self.labels - 1)
