@@ -7,7 +7,12 @@ import { findTtd, selectedPython } from "./environment";
 
 const TYPE = "ttd";
 
-function launch(file: vscode.Uri, role: "trace" | "program"): Thenable<boolean> {
+async function launch(file: vscode.Uri, role: "trace" | "program"): Promise<boolean> {
+  // VS Code would run a `${command:…}` in a configuration, and has no escape for it.
+  if (file.fsPath.includes("${")) {
+    await vscode.window.showErrorMessage("Rename the file: its path must not have ${ in it.");
+    return false;
+  }
   const name = path.basename(file.fsPath);
   const configuration = { type: TYPE, request: "launch", name, [role]: file.fsPath };
   return vscode.debug.startDebugging(vscode.workspace.getWorkspaceFolder(file), configuration);
