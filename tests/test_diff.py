@@ -414,3 +414,19 @@ def test_trouble(ttd, one_python, runs):
         assert (done.returncode, done.stdout) == (2, "")
         assert str(path) in done.stderr and cause in done.stderr
     assert ttd.run("diff", "good.ttd", "bad.ttd", "--process", "0,7").returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("clock", "total"),
+    [("perf_counter", "sum(row['tax'] for row in rows)"), ("time", "sum(map(tax_of, rows))")],
+)
+def test_a_time_in_each_record_is_not_the_cause(runs, clock, total):
+    answer = runs(f"""\
+import operator, time
+rows, tax_of = [], operator.itemgetter("tax")
+for net in (0, 10):
+    rows.append({{"at": time.{clock}(), "tax": net * value}})
+total = {total}
+assert total < 15
+""")
+    assert answer.earliest == setting()

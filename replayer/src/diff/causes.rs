@@ -11,7 +11,7 @@ use super::comprehensions::forms_set;
 use super::pairs::{Leads, is_outside_call, is_path, pair_up};
 use super::parting::{self, Decided, whole_statement};
 use super::runs::{Fork, Runs, Twin, birth};
-use super::trail::{HASHES, Strength, Trail, value_clue, verdict};
+use super::trail::{HASHES, Strength, Trail, value_clue, verdict, verdict_for};
 use super::values::{Difference, Nature, Verdict};
 use crate::why::leads::{Fact, Held, Hop, Lead};
 use crate::why::moment::Moment;
@@ -50,7 +50,11 @@ impl Subject {
     }
 
     pub fn new(held: [Option<Held>; 2], read: [Rc<State>; 2]) -> Result<Self> {
-        Ok(Self { verdict: verdict(held.each_ref().map(Option::as_ref))?, held, read })
+        Self::read_by("", held, read)
+    }
+
+    fn read_by(reader: &str, held: [Option<Held>; 2], read: [Rc<State>; 2]) -> Result<Self> {
+        Ok(Self { verdict: verdict_for(reader, held.each_ref().map(Option::as_ref))?, held, read })
     }
 
     /// Whether it is a container with a part or a member that the other lacks.
@@ -134,7 +138,8 @@ impl<'r, 'a> Causes<'r, 'a> {
     /// `None` if the value is the same in both, or nothing suggests otherwise.
     fn follow(&mut self, mut leads: Leads<'a>) -> Result<Option<Trail>> {
         let held = both(|side| self.chains[side].held(&leads[side]))?;
-        let mut subject = Subject::new(held, leads.each_ref().map(|it| Rc::clone(&it.moment.end)))?;
+        let read = leads.each_ref().map(|it| Rc::clone(&it.moment.end));
+        let mut subject = Subject::read_by(&leads[1].statement(), held, read)?;
         let is_spent = self.hops >= MAX_HOPS || self.open.len() >= MAX_DEPTH;
         match subject.verdict {
             Verdict::Same => return Ok(None),

@@ -148,7 +148,7 @@ pub fn last_value(
         }
     };
     let [Some(ours), Some(theirs)] = both(|side| states[side].operand())? else { return Ok(None) };
-    let Verdict::Differs(difference) = compare([&ours, &theirs], states.each_ref())? else {
+    let Verdict::Differs(difference) = compare([&ours, &theirs], states.each_ref(), "")? else {
         return Ok(None);
     };
     let held = [(ours, states[0].fork().into()), (theirs, states[1].fork().into())];

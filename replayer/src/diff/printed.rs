@@ -121,7 +121,8 @@ fn unlabelled(text: &[u8]) -> Vec<u8> {
     [&kept, &text[end..]].concat()
 }
 
-fn steady(text: &[u8]) -> Vec<u8> {
+/// A text without what differs in any two runs: times, addresses and paths.
+pub fn steady(text: &[u8]) -> Vec<u8> {
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         let time = r"\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d[.,\d]*|\b1\d{9}[.\d]*|[\d.]+ ?(ms|s|seconds)\b";
         let place = r#"0x[0-9a-f]{8,}|\B/[^\s"':,]+|\bpid\W{1,2}\d+"#;

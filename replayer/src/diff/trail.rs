@@ -80,8 +80,13 @@ impl Trail {
 }
 
 pub fn verdict(held: [Option<&Held>; 2]) -> Result<Verdict> {
+    verdict_for("", held)
+}
+
+/// See [`compare`] for `reader`.
+pub fn verdict_for(reader: &str, held: [Option<&Held>; 2]) -> Result<Verdict> {
     let [Some(ours), Some(theirs)] = held else { return Ok(Verdict::Unsure) };
-    compare([&ours.0, &theirs.0], [&ours.1, &theirs.1])
+    compare([&ours.0, &theirs.0], [&ours.1, &theirs.1], reader)
 }
 
 pub fn clue(finding: Finding) -> Clue {

@@ -9,6 +9,7 @@ use ttd_format::object::Kind;
 use ttd_format::{ObjectId, label};
 
 use super::both;
+use super::printed::steady;
 use crate::render::describe;
 use crate::why::sought::{Part, same};
 use crate::{ObjectView, Result, State, Value, View};
@@ -21,6 +22,8 @@ const KEY_WIDTH: usize = 2000;
 
 const FILES: [&str; 5] =
     ["TextIOWrapper", "BufferedReader", "BufferedWriter", "BufferedRandom", "FileIO"];
+
+const NOISY: [&str; 3] = ["datetime.datetime(", "datetime.time(", "UUID("];
 
 pub enum Verdict {
     Same,
@@ -35,6 +38,18 @@ pub struct Difference {
     /// Those parts. One may be missing.
     pub parts: [Option<Value>; 2],
     pub nature: Nature,
+    weight: Weight,
+}
+
+/// Of the parts of an object that differ, the first with the most weight stands for it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Weight {
+    /// It looks like a time, or the like, which differs in any two runs.
+    Noise,
+    Order,
+    Plain,
+    /// The code that reads the object names it.
+    Named,
 }
 
 #[derive(Clone, PartialEq)]
@@ -53,8 +68,11 @@ impl Difference {
     }
 }
 
-pub fn compare(values: [&Value; 2], states: [&State; 2]) -> Result<Verdict> {
-    Comparison { states, met: FxHashSet::default(), room: MAX_COMPARED }.values(values, 0)
+/// `reader` is the source that uses the values, or empty.
+pub fn compare(values: [&Value; 2], states: [&State; 2], reader: &str) -> Result<Verdict> {
+    let words = reader.split(|it: char| !it.is_alphanumeric() && it != '_');
+    let names = words.filter(|word| word.starts_with(|it: char| !it.is_ascii_digit())).collect();
+    Comparison { states, names, met: FxHashSet::default(), room: MAX_COMPARED }.values(values, 0)
 }
 
 pub fn without_addresses(text: &str) -> Cow<'_, str> {
@@ -65,6 +83,7 @@ pub fn without_addresses(text: &str) -> Cow<'_, str> {
 
 struct Comparison<'a> {
     states: [&'a State; 2],
+    names: FxHashSet<&'a str>,
     met: FxHashSet<[ObjectId; 2]>,
     room: usize,
 }
@@ -74,7 +93,12 @@ type Parts<'a> = Vec<(String, Part, &'a Value)>;
 
 fn differs(values: [&Value; 2], nature: Nature) -> Verdict {
     let parts = values.map(|value| Some(value.clone()));
-    Verdict::Differs(Difference { paths: Default::default(), parts, nature })
+    let mut difference =
+        Difference { paths: Default::default(), parts, nature, weight: Weight::Plain };
+    if difference.is_order() {
+        difference.weight = Weight::Order;
+    }
+    Verdict::Differs(difference)
 }
 
 impl Comparison<'_> {
@@ -181,32 +205,56 @@ impl Comparison<'_> {
             let mut parts = [None, None];
             parts[side] = Some((*value).clone());
             let paths = [vec![part.clone()], vec![part.clone()]];
-            return Ok(Verdict::Differs(Difference { paths, parts, nature: Nature::Value }));
+            let (nature, weight) = (Nature::Value, Weight::Plain);
+            return Ok(Verdict::Differs(Difference { paths, parts, nature, weight }));
         }
         if matches!(views.map(ObjectView::length), [Some(a), Some(b)] if a != b) {
             verdict = differs(values, Nature::Value);
         } else if let Some(((_, Part::Key(ours), _), (_, Part::Key(theirs), _))) = moved {
             verdict = differs(values, Nature::KeyOrder([ours.clone(), theirs.clone()]));
         }
+        let most = if self.names.is_empty() { Weight::Plain } else { Weight::Named };
+        // A differing part says more than a differing length does.
+        let mut best = matches!(&verdict, Verdict::Differs(_)).then_some(Weight::Order);
         for (key, part, ours) in parts[0].iter().filter(|it| !is_marked(&it.0)) {
             let Some((_, other, theirs)) = positions[1].get(&**key).map(|&at| &parts[1][at]) else {
                 continue;
             };
             match (self.values([ours, theirs], depth + 1)?, &verdict) {
                 (Verdict::Differs(mut inner), _) => {
+                    inner.weight = self.weigh(key, &inner)?;
                     inner.paths[0].insert(0, part.clone());
                     inner.paths[1].insert(0, other.clone());
-                    if !inner.is_order() {
-                        return Ok(Verdict::Differs(inner));
-                    } else if !matches!(verdict, Verdict::Differs(_)) {
-                        verdict = Verdict::Differs(inner);
+                    if Some(inner.weight) > best {
+                        (best, verdict) = (Some(inner.weight), Verdict::Differs(inner));
                     }
                 }
                 (Verdict::Unsure, Verdict::Same) => verdict = Verdict::Unsure,
                 _ => {}
             }
+            if best == Some(most) {
+                break;
+            }
         }
         Ok(verdict)
+    }
+
+    /// Of a difference that lies under `key`.
+    fn weigh(&self, key: &str, difference: &Difference) -> Result<Weight> {
+        let (true, [Some(ours), Some(theirs)]) =
+            (difference.paths[0].is_empty(), &difference.parts)
+        else {
+            return Ok(difference.weight);
+        };
+        if difference.is_order() {
+            return Ok(Weight::Order);
+        } else if self.names.contains(key.trim_matches(['.', '\''])) {
+            return Ok(Weight::Named);
+        }
+        let texts = both(|side| self.states[side].render([ours, theirs][side], KEY_WIDTH))?;
+        let is_noise = NOISY.iter().any(|class| texts.iter().all(|it| it.starts_with(class)))
+            || texts[0] != texts[1] && steady(texts[0].as_bytes()) == steady(texts[1].as_bytes());
+        Ok(if is_noise { Weight::Noise } else { Weight::Plain })
     }
 
     fn parts<'v>(&mut self, side: usize, view: &'v ObjectView) -> Result<Parts<'v>> {

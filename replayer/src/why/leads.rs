@@ -45,6 +45,13 @@ impl<'a> Lead<'a> {
         self.moment.label(&self.node)
     }
 
+    /// The source of the expressions in its statement.
+    pub fn statement(&self) -> String {
+        let Moment { source, lines, .. } = &self.moment;
+        let statements = source.statements_on(lines.as_ref().map_or(0, |lines| *lines.start()));
+        Vec::from_iter(statements.flat_map(|it| &it.roots).map(|root| source.text(root))).join(" ")
+    }
+
     pub fn child(&self, index: usize) -> Option<Self> {
         self.node.children.get(index).map(|child| Self::new(&self.moment, child))
     }
