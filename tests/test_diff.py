@@ -430,3 +430,12 @@ total = {total}
 assert total < 15
 """)
     assert answer.earliest == setting()
+
+
+def test_a_random_id_in_each_record_is_not_a_second_cause(runs):
+    answer = runs("""\
+import uuid
+jobs = [{"id": uuid.uuid4().hex}]
+assert len(jobs) >= value
+""")
+    assert answer.earliest == setting()

@@ -136,10 +136,17 @@ impl<'r, 'a> Causes<'r, 'a> {
     }
 
     /// `None` if the value is the same in both, or nothing suggests otherwise.
-    fn follow(&mut self, mut leads: Leads<'a>) -> Result<Option<Trail>> {
+    fn follow(&mut self, leads: Leads<'a>) -> Result<Option<Trail>> {
         let held = both(|side| self.chains[side].held(&leads[side]))?;
         let read = leads.each_ref().map(|it| Rc::clone(&it.moment.end));
-        let mut subject = Subject::read_by(&leads[1].statement(), held, read)?;
+        let subject = Subject::read_by(&leads[1].statement(), held, read)?;
+        let is_noise = subject.difference().is_some_and(Difference::is_noise);
+        let most = if is_noise { Strength::Order } else { Strength::Certain };
+        let trail = self.pursue(leads, subject)?;
+        Ok(trail.map(|trail| Trail { strength: trail.strength.min(most), ..trail }))
+    }
+
+    fn pursue(&mut self, mut leads: Leads<'a>, mut subject: Subject) -> Result<Option<Trail>> {
         let is_spent = self.hops >= MAX_HOPS || self.open.len() >= MAX_DEPTH;
         match subject.verdict {
             Verdict::Same => return Ok(None),

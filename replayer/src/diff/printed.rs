@@ -121,12 +121,13 @@ fn unlabelled(text: &[u8]) -> Vec<u8> {
     [&kept, &text[end..]].concat()
 }
 
-/// A text without what differs in any two runs: times, addresses and paths.
+/// A text without what differs in any two runs: times, addresses, paths and random ids.
 pub fn steady(text: &[u8]) -> Vec<u8> {
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         let time = r"\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d[.,\d]*|\b1\d{9}[.\d]*|[\d.]+ ?(ms|s|seconds)\b";
         let place = r#"0x[0-9a-f]{8,}|\B/[^\s"':,]+|\bpid\W{1,2}\d+"#;
-        Regex::new(&format!("(?-u){time}|{place}")).expect("valid")
+        let uuid = r"\b[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b";
+        Regex::new(&format!("(?-u){uuid}|{time}|{place}")).expect("valid")
     });
     NOISE.replace_all(&unlabelled(text), &b"\0"[..]).into()
 }

@@ -15,7 +15,7 @@ pub const HASHES: &str = "a set's order depends on hashes, and so on PYTHONHASHS
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strength {
     Unsure,
-    /// The same items in another order, which most uses never notice.
+    /// The same items in another order, or but for a time or the like. Most uses never notice.
     Order,
     Certain,
 }

@@ -63,6 +63,10 @@ pub enum Nature {
 }
 
 impl Difference {
+    pub fn is_noise(&self) -> bool {
+        self.weight == Weight::Noise
+    }
+
     pub fn is_order(&self) -> bool {
         matches!(self.nature, Nature::SetOrder | Nature::KeyOrder(_))
     }
