@@ -93,6 +93,20 @@ test("logpoints speak in the order of the move", async (t) => {
   assert.equal((await editor.breakAt({ at: HOT, logMessage: "{i" }))[0].verified, false);
 });
 
+test("a logpoint says that its condition failed", async (t) => {
+  const editor = await Editor.on(t, LOOP);
+  await editor.breakAt({ at: HOT, logMessage: "{i}", condition: "missing" });
+  await editor.move("continue");
+  assert.match(editor.printed("console"), /\] 0 <its condition failed: there is no variable `missing`/);
+});
+
+test("takes bare lines, from a client with a path format of its own", async (t) => {
+  const editor = await Editor.on(t, "a = 1\nb = 2\nc = 3\n", { pathFormat: "native" });
+  await editor.ask("setBreakpoints", { source: { path: editor.path("main.py") }, lines: [2] });
+  assert.equal((await editor.move("continue")).reason, "breakpoint");
+  assert.equal((await editor.top()).line, 2);
+});
+
 test("functions", async (t) => {
   const editor = await Editor.on(t, LOOP);
   const wanted = [{ name: "Till.add", condition: "i in (2, 5)" }, { name: "mian" }];

@@ -37,6 +37,13 @@ test("records a module to a file that stays, and opens a child process", async (
   assert.equal(await second.value("pid"), "0");
 });
 
+test("with noDebug, the session ends once the program has run", async (t) => {
+  const editor = await Editor.start(t, { "main.py": "print('ran')" });
+  await Promise.all([editor.next("terminated"), editor.launchRequest({ program: "main.py", python, noDebug: true })]);
+  assert.equal(editor.printed("stdout"), "ran\n");
+  assert.deepEqual(editor.bodies("initialized"), []);
+});
+
 test("a launch that fails says why, and another may follow", async (t) => {
   const editor = await Editor.start(t, { "bad.py": "def (", "good.py": "x = 1" });
   const output = editor.record("good.py");

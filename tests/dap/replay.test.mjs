@@ -84,13 +84,13 @@ test("goes to a line, a frame's call and the opening", async (t) => {
   assert.deepEqual(await editor.move("restart"), editor.opening);
 });
 
-test("pages a stack, in which library frames are subtle", async (t) => {
+test("pages a stack, in which library frames are labels", async (t) => {
   const source = "import json\ndef hook(é):\n    return é, 1 / 0\njson.loads('{}', object_hook=hook)\n";
   const editor = await Editor.on(t, source);
   const all = await editor.stack();
   assert.deepEqual([all[0].name, all[0].column, all[0].endColumn], ["hook", 15, 20]);
   const library = all.find((frame) => frame.name.startsWith("loads"));
-  assert.deepEqual([library.presentationHint, library.source], ["subtle", undefined]);
+  assert.deepEqual([library.presentationHint, library.source], ["label", undefined]);
   assert.deepEqual(await editor.ask("scopes", { frameId: library.id }), { scopes: [] });
   const page = await editor.ask("stackTrace", { threadId: editor.thread, startFrame: 1, levels: 2 });
   assert.equal(page.totalFrames, all.length);

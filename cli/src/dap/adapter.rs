@@ -102,7 +102,10 @@ impl Adapter {
             }
             ("launch", None) => {
                 let arguments: protocol::Launch = request.parse()?;
-                self.debugger = Some(launch(&arguments, self.client, &self.queue)?);
+                self.debugger = launch(&arguments, self.client, &self.queue)?;
+                if self.debugger.is_none() {
+                    return Ok(Answer::EMPTY.then(Sequel::Event("terminated")));
+                }
                 self.was_recording_stopped =
                     arguments.trace.is_none() && self.queue.interruption().is_some();
                 // Breakpoints can be checked only now.

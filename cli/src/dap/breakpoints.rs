@@ -60,7 +60,10 @@ impl Breakpoints {
 
 impl Debugger {
     pub fn set_line_breakpoints(&mut self, arguments: SetBreakpoints) -> Result<Answer> {
-        let SetBreakpoints { source, breakpoints } = arguments;
+        let SetBreakpoints { source, breakpoints, lines } = arguments;
+        let plain = |line| Wanted { line: Some(line), ..Wanted::default() };
+        let breakpoints =
+            breakpoints.unwrap_or_else(|| lines.into_iter().flatten().map(plain).collect());
         let reference = source.source_reference.filter(|&reference| reference > 0);
         let group =
             Group::Lines(reference, reference.map_or(&source.path, |_| &source.name).clone());
@@ -68,7 +71,7 @@ impl Debugger {
         if file.is_err() {
             self.replace(&group, Vec::new(), |_, _| Ok(Vec::new()))?;
         }
-        self.replace(&group, breakpoints.unwrap_or_default(), |this, wanted| {
+        self.replace(&group, breakpoints, |this, wanted| {
             let code = *file.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
             let line = wanted.line.context("a breakpoint needs a `line`")?;
             this.break_at(&Spot::Line(code, this.client.own_line(line)), wanted)

@@ -19,7 +19,8 @@ use super::transport::{output, say};
 use crate::open::TraceArgument;
 use crate::replay::text::dropped_steps;
 
-pub fn launch(arguments: &Launch, client: Client, queue: &Queue) -> Result<Debugger> {
+/// `None` if the program was only to be run.
+pub fn launch(arguments: &Launch, client: Client, queue: &Queue) -> Result<Option<Debugger>> {
     let Launch { trace, program, module, .. } = arguments;
     ensure!(
         [trace.is_some(), program.is_some(), module.is_some()].map(u8::from).iter().sum::<u8>()
@@ -37,6 +38,9 @@ pub fn launch(arguments: &Launch, client: Client, queue: &Queue) -> Result<Debug
     };
     if trace.is_none() {
         record(arguments, &cwd, &path, queue)?;
+        if arguments.no_debug == Some(true) {
+            return Ok(None);
+        }
     }
     if scratch.is_some() {
         say("That file goes when this session ends; set `output` to keep it.");
@@ -54,7 +58,7 @@ pub fn launch(arguments: &Launch, client: Client, queue: &Queue) -> Result<Debug
     if trace.is_some() {
         show_output(&session);
     }
-    Ok(Debugger::new(session, client, Sources::new(timeline, roots, client), scratch))
+    Ok(Some(Debugger::new(session, client, Sources::new(timeline, roots, client), scratch)))
 }
 
 fn record(arguments: &Launch, cwd: &Path, trace: &Path, queue: &Queue) -> Result<()> {

@@ -70,9 +70,11 @@ macro_rules! messages {
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum PathFormat {
-    #[default]
-    Path,
     Uri,
+    /// The protocol leaves the list of formats open.
+    #[default]
+    #[serde(other)]
+    Path,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -104,6 +106,7 @@ messages! {
         python: Option<PathBuf>,
         record_args: Option<Vec<String>>,
         output: Option<PathBuf>,
+        no_debug: Option<bool>,
     }
     Cancel {
         request_id: Option<i64>,
@@ -151,6 +154,8 @@ messages! {
     SetBreakpoints {
         source: Source,
         breakpoints: Option<Vec<Wanted>>,
+        /// Deprecated in favour of `breakpoints`.
+        lines: Option<Vec<u32>>,
     }
     /// The arguments of `setFunctionBreakpoints` and `setDataBreakpoints`.
     SetOthers {

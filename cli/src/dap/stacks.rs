@@ -15,6 +15,9 @@ use crate::replay::text::signal_name;
 const TASKS: u64 = 1_000_000_000;
 const GREENLETS: u64 = 2_000_000_000;
 
+/// With any other hint, VS Code puts "Unknown Source 0" beside a frame that has no source.
+const SOURCELESS: Option<&str> = Some("label");
+
 /// A recorded frame, by how many calls out it is from its thread's innermost.
 #[derive(Clone, Copy)]
 pub struct FrameAt {
@@ -112,19 +115,17 @@ impl Debugger {
     }
 
     fn stack_frame(&mut self, entry: &StackEntry, at: FrameAt) -> Result<StackFrame> {
-        let (name, hint) = match entry {
+        let name = match entry {
             StackEntry::Recorded { place, .. } => return self.recorded_frame(place, at),
             StackEntry::Unrecorded { function, file, line } => {
                 let file = file.rsplit('/').next().unwrap_or(file);
-                (format!("{function} ({}, not recorded)", self.paths().line(file, *line)), "subtle")
+                format!("{function} ({}, not recorded)", self.paths().line(file, *line))
             }
-            StackEntry::Native { function } => (format!("{function} (C, not recorded)"), "subtle"),
-            StackEntry::Signal { signal } => {
-                (format!("Killed by {}", signal_name(*signal)), "label")
-            }
+            StackEntry::Native { function } => format!("{function} (C, not recorded)"),
+            StackEntry::Signal { signal } => format!("Killed by {}", signal_name(*signal)),
         };
         let (id, name) = (self.frames.add(None), inert(&name));
-        Ok(StackFrame { id, name, presentation_hint: Some(hint), ..StackFrame::default() })
+        Ok(StackFrame { id, name, presentation_hint: SOURCELESS, ..StackFrame::default() })
     }
 
     fn recorded_frame(&mut self, place: &Place, at: FrameAt) -> Result<StackFrame> {
@@ -137,6 +138,7 @@ impl Debugger {
         };
         if frame.source.is_none() {
             frame.name += &inert(&format!(" ({})", self.paths().line(&place.file, place.line)));
+            frame.presentation_hint = SOURCELESS;
             return Ok(frame);
         }
         let column = |byte| Some(self.client.column(place.source.as_ref()?.get(..byte)?));

@@ -7,6 +7,7 @@ use ttd_format::Step;
 
 use super::hits::{Hit, Hits};
 use super::{Breakpoint, Breakpoints, Log};
+use crate::reply::Detail;
 use crate::search::{Direction, Progress};
 use crate::{Result, State};
 
@@ -82,8 +83,19 @@ impl Breakpoints {
         for (step, index) in found {
             way.progress.check()?;
             state.seek(step)?;
-            if let Some(message) = &self.all[index].options.message {
-                log.entries.push(message.entry(&state.top()?)?);
+            let Breakpoint { options, trigger, .. } = &self.all[index];
+            if let Some(message) = &options.message {
+                let mut entry = message.entry(&state.top()?)?;
+                entry.text += &match trigger.fires(&state)?.flatten() {
+                    Some(Detail::ConditionFailed(error)) => {
+                        format!(" <its condition failed: {error}>")
+                    }
+                    Some(Detail::ConditionUncertain) => {
+                        " <its condition rests on an uncertain value>".into()
+                    }
+                    _ => String::new(),
+                };
+                log.entries.push(entry);
             }
         }
         if way.direction == Direction::Backward {
