@@ -18,7 +18,7 @@ import pytest
 from harness import ROOT, driver, library, packages
 
 PROGRAM = r"""
-import collections, decimal, threading
+import collections, decimal, threading, types
 import ttd
 
 class Cart:
@@ -61,6 +61,7 @@ loop = ([],)
 loop[0].append(loop)
 money, password = decimal.Decimal("1.5"), "correct-horse-battery"
 cut, cut_dict, cut_text = list(range(3500)), dict.fromkeys(range(3500)), "y" * 30_000
+proxy, counter = types.MappingProxyType({"a": 1}), collections.Counter()
 ttd.mark("ready")
 escape = type("E\x1b[2J", (), {})()  # ESCAPE
 1 / 0
@@ -284,12 +285,20 @@ def test_children(api, trace):
     assert computed[2][0] == 2 and computed[2][1].id == names["cart"].id
     assert trace.crash.eval("ordered.items()").items[0] == ("b", 2)
     assert names["cut"].omitted == 500 and names["cut"][2999] == 2999
+    keys = trace.crash.eval("cut_dict.keys()")
+    assert (keys.omitted, len(keys.items)) == (500, 3000)
     for value, key, error in [
         (names["cut"], -1, api.TraceError),
         (names["cut_dict"], 3400, api.TraceError),
         (names["many"], 2500, IndexError),
         (names["nested"], "absent", KeyError),
         (names, "absent", KeyError),
+        (names["proxy"], "a", TypeError),
+        (names["counter"], 3, KeyError),
+        (names["nested"][1, (2,)], 0, TypeError),
+        (names["many"], "a", TypeError),
+        (trace.crash.eval("'abc'"), 0, TypeError),
+        (trace.crash.eval("ordered.keys()"), 0, TypeError),
     ]:
         with pytest.raises(error):
             value[key]
@@ -297,11 +306,20 @@ def test_children(api, trace):
 
 def test_arrays_and_tables(api, ttd, one_python):
     source = "import numpy as np, pandas as pd\na = np.eye(2)\ndf = pd.DataFrame({'x': [7, 8]})"
+    source += "\nimport array\ntyped, series = array.array('f', [0.1]), df['x']"
     script, env = ttd.write("science.py", source), packages.environment(one_python)
     with api.open(ttd.record(one_python, script, env=env).path) as trace:
         array, table = trace[-1].globals["a"], trace[-1].globals["df"]
         assert (list(array.items), array.attributes["shape"]) == ([1, 0, 0, 1], (2, 2))
         assert (list(table.items), table.attributes["columns"]) == ([(0, 7), (1, 8)], ["x"])
+        end = trace[-1]
+        assert end.eval("a.shape == (2, 2), df.shape[0], series.shape") == (True, 2, (2,))
+        assert end.globals["typed"][0] == 0.10000000149011612
+        assert array.attributes["dtype"] == "float64"
+        for name in "a", "typed", "series", "df":
+            assert ("dtype" in end.globals[name].attributes) == (name == "a")
+            with pytest.raises(api.TraceError, match="dtype"):
+                end.eval(f"{name}.dtype")
 
 
 def test_questions_of_the_whole_run(trace):

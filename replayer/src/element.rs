@@ -17,6 +17,23 @@ pub fn text(view: &ObjectView, member: &str) -> Option<String> {
     view.attr(member)?.as_name().map(Into::into)
 }
 
+/// The name of the type of an array's elements, or of a table's labels.
+pub fn dtype(view: &ObjectView) -> Option<String> {
+    logged(view, "dtype")
+}
+
+/// The lengths of a numpy array or a table.
+pub fn shape(view: &ObjectView) -> Option<Vec<usize>> {
+    let text = logged(view, "shape")?;
+    Some(text.split(['(', ',', ' ', ')']).filter_map(|length| length.parse().ok()).collect())
+}
+
+/// A member that the recorder works out and logs as text. No attribute of the program's is one.
+fn logged(view: &ObjectView, member: &str) -> Option<String> {
+    let mut members = (view.kind() == Kind::Other).then(|| view.members())?;
+    members.find(|(name, _)| name == member)?.1.as_name().map(Into::into)
+}
+
 /// What a logged element stands for.
 pub fn decode(logged: &Value, dtype: &str) -> Value {
     let (class, unit) = dtype.split_once('[').unwrap_or((dtype, ""));

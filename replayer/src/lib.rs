@@ -29,6 +29,7 @@
 pub mod breakpoints;
 mod cache;
 mod changes;
+mod children;
 mod chunk;
 pub mod command;
 pub mod diff;

@@ -38,6 +38,33 @@ main(2)
   await assert.rejects(editor.children(bag), /no variable \d+ at this stop/);
 });
 
+test("only what an expression selects has an evaluateName", async (t) => {
+  const editor = await Editor.on(t, `import types
+o = types.SimpleNamespace(**{"a-b": 1, "class": 2, "é": 3})
+password = "hunter2-" + "x9Qz71LmPw"
+d = {float("nan"): 1, (float("inf"),): 2, password: 3, (1.5, "k"): 4}
+breakpoint()
+`);
+  const { o, d } = await editor.locals();
+  const selectors = async (of) => (await editor.children(of)).map((it) => it.evaluateName);
+  assert.deepEqual(await selectors(o), [undefined, undefined, "o.é"]);
+  assert.deepEqual(await selectors(d), [undefined, undefined, undefined, "d[(1.5, 'k')]"]);
+});
+
+test("opens arrays, cells and the views of a cut dict", async (t) => {
+  const source = `import array, types
+typed, cell, big = array.array("i", [4, 5]), types.CellType(7), dict.fromkeys(range(52))
+breakpoint()
+`;
+  const editor = await Editor.start(t, { "main.py": source });
+  await editor.open({ trace: editor.record("main.py", "--max-items", "50") });
+  const { typed, cell } = await editor.locals();
+  assert.equal(rows(await editor.children(typed)), "[0]=4 [1]=5 typecode='i'");
+  assert.equal(rows(await editor.children(cell)), "cell_contents=7");
+  const keys = await editor.children(await editor.evaluate("big.keys()"));
+  assert.equal(rows(keys.slice(49)), "[49]=49 ...=<2 more not recorded>");
+});
+
 test("marks show in values", async (t) => {
   const source = `many = list(range(6020))
 password = "hunter2-" + "x9Qz71LmPw"
@@ -56,6 +83,11 @@ breakpoint()
   assert.match(password.value, /<redacted:\d+>/);
   assert.match(pile.value, /<uncertain>/);
   assert.match((await editor.children(pile))[0].value, /<uncertain>/);
+  editor.source = source;
+  await editor.breakAt({ at: "breakpoint()", logMessage: "here", condition: "len(pile)" });
+  await editor.command("goto 0");
+  await editor.move("continue");
+  assert.match(editor.printed("console"), /here <its condition rests on an uncertain value>/);
 });
 
 test("the console takes expressions and commands", async (t) => {

@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, ensure};
 use ttd_replayer::panes::inspect::{Listing, Node};
-use ttd_replayer::render::{annotation, inert};
+use ttd_replayer::panes::names::other_variables;
+use ttd_replayer::render::inert;
 use ttd_replayer::reply::BRIEF;
 
 use super::adapter::Answer;
@@ -108,8 +109,7 @@ impl Debugger {
             }
         };
         let (range, has_note) = pick(0, nodes.len());
-        let omission = (has_note && !marks.is_exact())
-            .then(|| format!("There may be other variables:{}", annotation(marks)));
+        let omission = other_variables(marks).filter(|_| has_note);
         Ok(Page { frame, nodes: nodes.drain(range).collect(), omission })
     }
 

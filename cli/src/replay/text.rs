@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ttd_replayer::command::Spec;
-use ttd_replayer::render::annotation;
+use ttd_replayer::panes::names::other_variables;
 use ttd_replayer::reply::{
     Breakpoint, Place, PlacedMark, Reason, SourceLine, StackEntry, StackRow, Stop,
 };
@@ -35,9 +35,7 @@ impl Paths {
             Reply::Variables { variables, marks } => {
                 let lines =
                     variables.iter().map(|each| format!("{} = {}", each.name, each.value.text));
-                let doubt = (!marks.is_exact())
-                    .then(|| format!("There may be other variables:{}", annotation(*marks)));
-                or_none(lines.chain(doubt), "No variables.")
+                or_none(lines.chain(other_variables(*marks)), "No variables.")
             }
             Reply::Displays { displays } if displays.is_empty() => {
                 vec!["Nothing is displayed.".into()]

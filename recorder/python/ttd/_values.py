@@ -58,7 +58,7 @@ class Value:
 
     @property
     def redacted(self) -> bool:
-        """Whether its text has a label in place of a secret."""
+        """Whether it is itself text with a label for a secret. Keys and items answer apart."""
         return "redacted" in self._shown
 
     @property
@@ -95,14 +95,22 @@ class Value:
         return _plain.build(shown["data"], [])
 
     def __getitem__(self, key: object) -> "Value":
-        """A dict's value by its key, or else an item by its position."""
-        if self._count("entries") or self.type == "dict":
+        """A dict's value by its key, or the item at a position of a sequence, array or table."""
+        part = self._page("attributes", 0)["subscripted"] if "handle" in self._shown else None
+        if part == "entries":
             return self._entry(key)
+        if part is None:
+            raise TypeError(
+                f"{self} cannot be indexed here; see its `items`, `attributes` or `to_python()`"
+            )
         if not isinstance(key, SupportsIndex):
-            raise (TypeError if self.items else KeyError)(f"{self} has no key {key!r}")
-        if self.omitted and not 0 <= operator.index(key) < len(self.items):
+            raise TypeError(f"{self} takes a position, not {key!r}")
+        index, count = operator.index(key), len(self.items)
+        if self.omitted and not 0 <= index < count:
             raise TraceError(f"item {key} of {self} was not recorded")
-        return self.items[operator.index(key)]
+        if self.uncertain and not -count <= index < count:
+            raise TraceError(f"cannot tell whether {self} has an item {key}")
+        return self.items[index]
 
     # Python would otherwise iterate by `__getitem__`, which means nothing for a dict.
     __iter__ = None

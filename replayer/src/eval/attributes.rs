@@ -12,7 +12,7 @@ use super::methods;
 use super::term::{NONE, Term};
 use crate::error::refuse;
 use crate::frame::Binding;
-use crate::{ObjectView, Result, Value};
+use crate::{ObjectView, Result, Value, children, element};
 
 /// An attribute's value, if it has one, and where it is or would be kept.
 pub(super) type Attribute = (Option<Term>, Option<Place>);
@@ -103,9 +103,13 @@ impl Evaluator<'_> {
             }
         }
         let place = Some(Place::Attribute { object: id, name: name.into() });
+        if name == "dtype" && element::dtype(&view).is_some() {
+            return self.unsupported(&owner, name);
+        }
         if let Some(value) = view.attr(name) {
             self.view(id)?;
-            return Ok((Some(value.into()), place));
+            let shape = (name == "shape").then(|| children::shape(&view)).flatten();
+            return Ok((Some(shape.unwrap_or_else(|| value.into())), place));
         }
         if view.object.shallow || view.dict.is_some() && view.marks.omitted.is_some() {
             refuse!("the attributes of this {} were not recorded", self.type_name(&owner)?);

@@ -26,6 +26,7 @@ use std::sync::Arc;
 
 use ttd_format::ObjectId;
 
+use crate::children::Children;
 use crate::render::{annotation, computed};
 use crate::reply::Shown;
 use crate::syntax::{self, ConversionFlag, Expr};
@@ -157,7 +158,10 @@ impl Evaluated {
                 type_name: Evaluator::new(state, None).type_name(&self.term)?,
                 id: None,
                 text: computed::render(state, &self.term, budget, width)?,
-                marks: Marks::default(),
+                marks: Marks {
+                    omitted: Children::of(state, self)?.marks.omitted,
+                    ..Marks::default()
+                },
                 access: Default::default(),
             },
         };

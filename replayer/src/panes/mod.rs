@@ -5,6 +5,7 @@
 
 pub mod calls;
 pub mod inspect;
+pub mod names;
 pub mod overview;
 pub mod printed;
 pub mod recent;

@@ -3,23 +3,15 @@
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use ttd_format::object::Kind;
 
+use super::names::{self, Child, KEY_BUDGET, children};
+use crate::children::{Children, Part};
 use crate::render::annotation;
 use crate::reply::BRIEF;
-use crate::{Frame, Marks, ObjectView, Result, Scope, State, Value, Variable, View};
+use crate::{Evaluated, Frame, Marks, Result, State, Value};
 
 /// The most children that a branch lists. More are grouped in ranges, and those in ranges.
 pub const PAGE: usize = 100;
-pub(super) const KEY_BUDGET: usize = 40;
-
-/// A variable, or something inside a value.
-#[derive(Clone, Debug)]
-pub struct Child {
-    pub variable: Variable,
-    /// What selects it, after its parent's expression. A set's item has none.
-    pub selector: Option<String>,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Row {
@@ -35,51 +27,6 @@ pub struct Row {
     /// `None` if there is nothing inside.
     pub open: Option<bool>,
     pub changed: bool,
-}
-
-/// How many children an object has.
-pub fn count(view: &ObjectView) -> usize {
-    view.members().count() + view.attrs().count() + view.items().count() + view.entries().count()
-}
-
-/// Some of an object's items or entries, then attributes.
-pub fn children(state: &State, view: &ObjectView, range: Range<usize>) -> Result<Vec<Child>> {
-    enum Label<'a> {
-        Index(usize),
-        Key(&'a Value),
-        Name(std::borrow::Cow<'a, str>),
-    }
-    let items = view.items().enumerate().map(|(index, value)| (Label::Index(index), value));
-    let entries = view.entries().map(|(key, value)| (Label::Key(key), value));
-    let named = view.members().chain(view.attrs()).map(|(name, value)| (Label::Name(name), value));
-    let child = |(label, value): (Label<'_>, &Value)| {
-        let (name, selector) = match label {
-            Label::Index(_) if matches!(view.kind(), Kind::Set | Kind::FrozenSet) => {
-                (String::new(), None)
-            }
-            Label::Index(index) => (format!("[{index}]"), Some(format!("[{index}]"))),
-            Label::Key(key) => {
-                let selector = literal(state, key)?.map(|key| format!("[{key}]"));
-                (format!("[{}]", state.render(key, KEY_BUDGET)?), selector)
-            }
-            Label::Name(name) => (name.to_string(), Some(format!(".{name}"))),
-        };
-        Ok(Child { variable: Variable { name, value: value.clone(), uncertain: false }, selector })
-    };
-    items.chain(entries).chain(named).skip(range.start).take(range.len()).map(child).collect()
-}
-
-/// A key as Python source, if it is a scalar or a tuple of scalars.
-fn literal(state: &State, key: &Value) -> Result<Option<String>> {
-    let is_scalar = |value: &Value| {
-        use Value::*;
-        matches!(value, None | Bool(_) | Int(_) | BigInt(_) | Float(_) | Str(_) | Bytes(_))
-    };
-    let is_literal = match state.view(key)? {
-        View::Plain(value, _) => is_scalar(&value),
-        View::Object(view) => view.type_name() == "tuple" && view.items().all(is_scalar),
-    };
-    is_literal.then(|| state.render(key, usize::MAX)).transpose()
 }
 
 /// Whether a value reads differently at two steps, or is or directly holds something else.
@@ -111,6 +58,17 @@ pub(super) fn differs(old: (&State, &Value), new: (&State, &Value)) -> Result<bo
     Ok(!before.chars().take(compared).eq(after.chars().take(compared)))
 }
 
+/// As [`differs`], for a child that may be computed, such as a table's row.
+fn child_differs(old: (&State, &Evaluated), new: (&State, &Evaluated)) -> Result<bool> {
+    if let Some((before, after)) = old.1.recorded().zip(new.1.recorded()) {
+        return differs((old.0, before), (new.0, after));
+    }
+    let text = |(state, value): (&State, &Evaluated)| {
+        Evaluated::of(value.term().clone(), false).render(state, BRIEF)
+    };
+    Ok(text(old)? != text(new)?)
+}
+
 /// Which branches are open. They stay open from step to step.
 #[derive(Default)]
 pub struct Tree {
@@ -134,25 +92,17 @@ impl Tree {
         let mut walk = Walk { tree: self, state, before, rows: Vec::new() };
         let earlier = before.map(State::top).transpose()?;
         let root = Row { expression: Some(String::new()), ..Row::default() };
-        let locals = frame.locals()?;
-        let marks = locals.marks;
-        let old = earlier.map(|frame| frame.locals()).transpose()?;
-        walk.scope(&root, locals, old, frame.is_function())?;
-        if !marks.is_exact() {
-            let text = format!("There may be other variables:{}", annotation(marks));
+        let (locals, marks) = names::locals(frame)?;
+        let old = earlier.as_ref().map(names::locals).transpose()?;
+        walk.list(&root, locals, old.map(|(locals, _)| locals))?;
+        if let Some(text) = names::other_variables(marks) {
             walk.rows.push(Row { key: "/?".into(), depth: 1, text, ..Row::default() });
         }
         if frame.code.qualname != "<module>"
             && let Some(group) = walk.group(&root, "Globals".into(), String::new())
         {
-            let old = earlier.map(|frame| frame.globals()).transpose()?;
-            let first = walk.rows.len();
-            walk.scope(&group, frame.globals()?, old, false)?;
-            // No expression reaches a global that a local hides.
-            for row in &mut walk.rows[first..] {
-                let name = |text: &str| text.find(['.', '[']).unwrap_or(text.len());
-                row.expression.take_if(|text| frame.declares(&text[..name(text)]));
-            }
+            let old = earlier.as_ref().map(names::globals).transpose()?;
+            walk.list(&group, names::globals(frame)?.0, old.map(|(globals, _)| globals))?;
         }
         walk.rows.iter_mut().for_each(|row| row.depth -= 1);
         Ok(walk.rows)
@@ -167,16 +117,6 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn scope(&mut self, parent: &Row, new: Scope, old: Option<Scope>, dunders: bool) -> Result<()> {
-        let listed = |scope: Scope| {
-            let shown = scope.variables.into_iter().filter(|it| dunders || !it.is_dunder());
-            Vec::from_iter(
-                shown.map(|variable| Child { selector: Some(variable.name.clone()), variable }),
-            )
-        };
-        self.list(parent, listed(new), old.map(listed))
-    }
-
     /// Adds a row that only holds others. Returns it, as their parent, if it is open.
     fn group(&mut self, parent: &Row, name: String, text: String) -> Option<Row> {
         let key = format!("{}/({name})", parent.key);
@@ -188,38 +128,38 @@ impl Walk<'_> {
     }
 
     fn list(&mut self, parent: &Row, new: Vec<Child>, old: Option<Vec<Child>>) -> Result<()> {
-        let named = old.iter().flatten().map(|it| (&it.variable.name, &it.variable.value));
-        let named = FxHashMap::from_iter(named);
-        for (index, Child { variable, selector }) in new.into_iter().enumerate() {
-            let Variable { name, value, uncertain } = variable;
+        let named = FxHashMap::from_iter(old.iter().flatten().map(|it| (&it.name, &it.value)));
+        for (index, Child { name, selector, value }) in new.into_iter().enumerate() {
+            let mut olds = old.iter().flatten().map(|it| &it.value);
             let was = match name.is_empty() {
-                true => old.iter().flatten().map(|it| &it.variable.value).find(|it| **it == value),
+                true => olds.find(|it| it.recorded() == value.recorded()),
                 false => named.get(&name).copied(),
             };
             let changed = match self.before.zip(was) {
-                Some(was) => differs(was, (self.state, &value))?,
+                Some(was) => child_differs(was, (self.state, &value))?,
                 None => old.is_some(),
             };
-            let view = self.state.view(&value)?;
-            let doubt = Marks::doubted(uncertain && !view.marks().uncertain);
-            let object = if let View::Object(object) = view { Some(object) } else { None };
-            let size = object.as_ref().map_or(0, count);
-            let key = format!("{}/{}", parent.key, selector.clone().unwrap_or(index.to_string()));
+            let inside = Children::of(self.state, &value)?;
+            let size = inside.total();
+            let object = value.term().as_object().map(|id| self.state.view_object(id));
+            // A set's items have no names, and two keys that are cut may read alike.
+            let is_distinct = !name.is_empty() && !name.starts_with('[');
+            let own = if is_distinct { Some(format!(".{name}")) } else { selector.clone() };
+            let key = format!("{}/{}", parent.key, own.unwrap_or(index.to_string()));
             let row = Row {
                 open: (size > 0).then(|| self.tree.open.contains(&key)),
                 key,
                 depth: parent.depth + 1,
                 name,
-                text: self.state.render(&value, BRIEF)? + &annotation(doubt),
-                length: object.as_ref().and_then(ObjectView::length),
+                text: value.render(self.state, BRIEF)?,
+                length: object.transpose()?.and_then(|object| object.length()),
                 expression: parent.expression.clone().zip(selector).map(|(of, it)| of + &it),
                 changed,
             };
             self.rows.push(row.clone());
-            if let Some(object) = object.filter(|_| row.open == Some(true)) {
-                let was = self.before.zip(was.and_then(Value::as_object));
-                let was = was.map(|(state, id)| state.view_object(id)).transpose()?;
-                self.branch(&row, &object, was.as_ref(), 0..size)?;
+            if row.open == Some(true) {
+                let was = self.before.zip(was).map(|(state, was)| Children::of(state, was));
+                self.branch(&row, &inside, was.transpose()?.as_ref(), 0..size)?;
             }
         }
         Ok(())
@@ -228,8 +168,8 @@ impl Walk<'_> {
     fn branch(
         &mut self,
         parent: &Row,
-        new: &ObjectView,
-        old: Option<&ObjectView>,
+        new: &Children,
+        old: Option<&Children>,
         range: Range<usize>,
     ) -> Result<()> {
         if range.len() <= PAGE {
@@ -238,12 +178,13 @@ impl Walk<'_> {
             let old = self.before.zip(old).map(|(state, old)| children(state, old, around));
             return self.list(parent, children(self.state, new, range)?, old.transpose()?);
         }
+        let items = new.count(Part::Items);
         let stride = PAGE.pow((range.len() - 1).ilog(PAGE));
         for start in range.clone().step_by(stride) {
             let end = range.end.min(start + stride);
             let first = children(self.state, new, start..start + 1)?;
-            let text = match first.first().map(|child| &child.variable) {
-                Some(item) if new.has_items() => self.state.render(&item.value, KEY_BUDGET)?,
+            let text = match first.first() {
+                Some(item) if start < items => item.value.render(self.state, KEY_BUDGET)?,
                 named => named.map(|it| it.name.clone()).unwrap_or_default(),
             } + ", ...";
             if let Some(group) = self.group(parent, format!("[{start}:{end}]"), text) {

@@ -106,12 +106,8 @@ impl Session {
         Ok(Reply::Listing { file: file.clone(), lines })
     }
 
-    /// Leaves out the dunder names that Python puts in every module and class.
     pub(super) fn locals(&self) -> Result<Reply> {
-        let frame = self.frame()?;
-        let mut scope = frame.locals()?;
-        scope.variables.retain(|variable| frame.is_function() || !variable.is_dunder());
-        self.variables(scope)
+        self.variables(self.frame()?.listed_locals()?)
     }
 
     pub(super) fn variables(&self, scope: Scope) -> Result<Reply> {

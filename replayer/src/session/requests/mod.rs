@@ -19,8 +19,9 @@ use crate::reply::Reason;
 use crate::search::Direction;
 use crate::{Error, Reply, Result, why};
 
+use crate::children::Part;
 pub use values::Access;
-use values::{Handle, Look, Part};
+use values::{Handle, Look};
 
 #[derive(Deserialize)]
 #[serde(tag = "request", rename_all = "snake_case")]
@@ -91,7 +92,7 @@ enum Answer {
     Moved {
         step: Option<Step>,
     },
-    Children(values::Children),
+    Children(values::Page),
     Text {
         text: String,
     },

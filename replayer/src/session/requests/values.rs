@@ -1,18 +1,17 @@
 //! Values that a program can ask more about, by sending back their handles.
 
 use serde::{Deserialize, Serialize};
-use ttd_format::object::Kind;
 use ttd_format::{ObjectId, Step};
 
 use super::data::Datum;
-use crate::element::{self, Table};
+use crate::children::{Children, Label, Part};
 use crate::error::{check_size, refuse};
-use crate::eval::{Evaluated, Side, Term};
+use crate::eval::{Evaluated, Term};
 use crate::queries::Outcome;
-use crate::render::{is_table, plain};
+use crate::render::plain;
 use crate::reply::{BRIEF, Named, Shown};
 use crate::session::look::{PRETTY_BUDGET, PRETTY_WIDTH};
-use crate::{Error, Expression, Frame, Marks, ObjectView, Reply, Result, Scope, Session, State};
+use crate::{Error, Expression, Frame, Marks, Reply, Result, Scope, Session, State};
 use crate::{Value, Variable};
 
 /// How to get at the whole of a value that is shown. Only the answers to requests tell it.
@@ -58,16 +57,6 @@ enum Root {
     Expression { up: usize, text: String },
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Part {
-    Items,
-    /// Key, value, key, value…
-    Entries,
-    /// Name, value, name, value…
-    Attributes,
-}
-
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Look {
@@ -96,9 +85,11 @@ pub(super) enum Looked {
 }
 
 #[derive(Serialize)]
-pub(super) struct Children {
+pub(super) struct Page {
     /// How many the part has in the trace.
     count: usize,
+    /// The part in which `value[…]` looks.
+    subscripted: Option<Part>,
     children: Vec<Shown>,
 }
 
@@ -135,9 +126,10 @@ impl Session {
             }
         };
         for &(part, index) in &handle.path {
-            let child = with_children(state, &term, part, |children| children.nth(index))?;
+            let children = Children::of(state, &Evaluated::of(term, false))?;
+            let child = flat_page(&children, part, index, 1).pop();
             let Some(child) = child else { refuse!("the handle names no value") };
-            term = child;
+            term = child.term;
         }
         Ok(term)
     }
@@ -153,31 +145,26 @@ impl Session {
         part: Part,
         skip: usize,
         limit: usize,
-    ) -> Result<Children> {
-        let (parent, state) = (self.resolve(handle)?, &self.state);
-        let count = with_children(state, &parent, part, |children| children.count())?;
-        let page = with_children(state, &parent, part, |children| {
-            Vec::from_iter(children.enumerate().skip(skip).take(limit))
-        })?;
+    ) -> Result<Page> {
+        let (parent, state) = (Evaluated::of(self.resolve(handle)?, handle.uncertain), &self.state);
+        if let (Term::Range(_) | Term::Iterator(_), Part::Items) = (parent.term(), part) {
+            refuse!("its items are not worked out; put `list(…)` around the expression")
+        }
+        let children = Children::of(state, &parent)?;
+        let page = flat_page(&children, part, skip, limit);
         check_size(page.len() * BRIEF, "these values")?;
-        // What an uncertain object holds may no longer be what it holds.
-        let uncertain = handle.uncertain
-            || match parent {
-                Term::View(_, ref dict) => is_uncertain(state, &Term::Container(dict.clone()))?,
-                ref other => is_uncertain(state, other)?,
-            };
-        let show = |(index, child)| {
-            show(state, &Evaluated::of(child, uncertain), || {
-                let path = handle.path.iter().copied().chain([(part, index)]).collect();
+        let show = |(offset, child)| {
+            show(state, child, || {
+                let path = handle.path.iter().copied().chain([(part, skip + offset)]).collect();
                 (handle.root.clone(), path)
             })
         };
-        Ok(Children { count, children: page.into_iter().map(show).collect::<Result<_>>()? })
+        Ok(Page {
+            count: children.count(part) * width(part),
+            subscripted: children.subscripted(),
+            children: page.iter().enumerate().map(show).collect::<Result<_>>()?,
+        })
     }
-}
-
-fn is_uncertain(state: &State, term: &Term) -> Result<bool> {
-    term.as_object().map_or(Ok(false), |id| Ok(state.view_object(id)?.marks.uncertain))
 }
 
 fn evaluate(frame: &Frame<'_>, up: usize, expression: &Expression) -> Result<Looked> {
@@ -272,74 +259,22 @@ pub(super) fn with_access(mut reply: Reply, state: &State) -> Reply {
     reply
 }
 
-type Terms<'a> = Box<dyn Iterator<Item = Term> + 'a>;
-
-fn with_children<T>(
-    state: &State,
-    term: &Term,
-    part: Part,
-    take: impl FnOnce(&mut Terms<'_>) -> T,
-) -> Result<T> {
-    let view = term.as_object().map(|id| state.view_object(id)).transpose()?;
-    let mut children: Terms<'_> = match (&view, term, part) {
-        (Some(view), _, _) => recorded_children(view, part),
-        (_, Term::Container(dict), Part::Entries) if dict.kind == Kind::Dict => {
-            Box::new(dict.occupied().flat_map(|slot| [dict.slot(slot), dict.slot(slot + 1)]))
-        }
-        (_, Term::Container(container), Part::Items) if container.kind != Kind::Dict => {
-            Box::new(container.occupied().map(|slot| container.element(slot, Side::Keys)))
-        }
-        (_, Term::View(side, dict), Part::Items) => {
-            dict.require_whole()?;
-            Box::new(dict.occupied().map(|slot| dict.element(slot, *side)))
-        }
-        (_, Term::Range(_) | Term::Iterator(_), Part::Items) => {
-            refuse!("its items are not worked out; put `list(…)` around the expression")
-        }
-        _ => Box::new(std::iter::empty()),
-    };
-    Ok(take(&mut children))
+/// Entries and attributes are listed as key, value, key, value…
+fn width(part: Part) -> usize {
+    if matches!(part, Part::Items) { 1 } else { 2 }
 }
 
-/// Those that `ttd dump` writes.
-fn recorded_children(view: &ObjectView, part: Part) -> Terms<'_> {
-    let dtype = element::text(view, "dtype").filter(|_| view.kind() == Kind::Other);
-    let table = Table::of(view).filter(|_| is_table(view));
-    match (part, table, dtype) {
-        (Part::Items, Some(table), _) => {
-            let dtypes = Vec::from_iter((0..table.width).map(|at| table.dtype(at)));
-            Box::new((0..table.rows()).map(move |row| {
-                let cells = dtypes.iter().enumerate();
-                let cells = cells.map(|(at, dtype)| element::decode(table.cell(row, at), dtype));
-                Term::tuple(cells.map(Term::from).collect())
-            }))
-        }
-        (Part::Items, None, Some(dtype)) => {
-            Box::new(view.object.items.iter().map(move |it| element::decode(it, &dtype).into()))
-        }
-        (Part::Items, ..) => Box::new(view.items().map(Term::from)),
-        (Part::Entries, ..) => Box::new(view.entries().flat_map(|(k, v)| [k.into(), v.into()])),
-        (Part::Attributes, table, dtype) => {
-            let is_array = dtype.is_some();
-            let columns = table.map(|table| {
-                let dtype = dtype.unwrap_or_default();
-                let labels = (1..table.width).map(|at| element::decode(table.label(at), &dtype));
-                ["columns".into(), Term::list(labels.map(Term::from).collect())]
-            });
-            let content = (view.kind() == Kind::Cell && view.value().is_bound())
-                .then(|| ["cell_contents".into(), view.value().into()]);
-            let named = view.members().chain(view.attrs());
-            let named = named.map(move |(name, value)| match value.as_name() {
-                Some(text) if is_array && name == "shape" => ["shape".into(), shape(&text)],
-                _ => [Term::from(&*name), value.into()],
-            });
-            Box::new(named.chain(columns).chain(content).flatten())
-        }
-    }
-}
-
-/// A trace holds an array's shape as text.
-fn shape(text: &str) -> Term {
-    let lengths = text.split(['(', ',', ' ', ')']).filter_map(|it| it.parse::<i64>().ok());
-    Term::tuple(lengths.map(Term::from).collect())
+fn flat_page(children: &Children, part: Part, skip: usize, limit: usize) -> Vec<Evaluated> {
+    let width = width(part);
+    let page = children.page(part, skip / width..skip.saturating_add(limit).div_ceil(width));
+    let flat = page.into_iter().flat_map(|(label, value)| {
+        let key = match label {
+            Label::Key(key) => Some(key),
+            Label::Attribute(name) => Some(name.into()),
+            Label::Fact(name) => Some(name.into()),
+            Label::Index(_) | Label::Position(_) | Label::Unordered => None,
+        };
+        key.map(|key| children.holding(key)).into_iter().chain([value])
+    });
+    flat.skip(skip % width).take(limit).collect()
 }
