@@ -13,7 +13,7 @@ pub const LONGEST_NAME: usize = 80;
 const STEMS: &str = "pass pw secret key token auth cookie credential creds jwt bearer session";
 /// Words that may also end a longer one, as in `PGPASSWORD`.
 const CERTAIN: &str = "password passwd passphrase passcode secret apikey secretkey privatekey \
-    accesskey accesstoken authtoken authorization cookie credential";
+    accesskey authkey accesstoken authtoken authorization cookie credential";
 const DOUBTFUL: &str = "token pass pw pwd jwt bearer sessionid csrftoken";
 const BEFORE_KEY: &str = "api private access signing encryption auth license master account ssh";
 const BEFORE_TOKEN: &str = "api access auth oauth refresh bearer session csrf bot private security";
@@ -160,7 +160,7 @@ mod tests {
     fn tells_secret_names_from_ordinary_ones() {
         let rules = Rules::new(Names::default()).unwrap();
         let secret = "password PGPASSWORD db_password2 X-Api-Key apiKey AWS_SECRET_ACCESS_KEY \
-            Set-Cookie HTTP_AUTHORIZATION _secret_value refreshToken --password api_keys";
+            Set-Cookie HTTP_AUTHORIZATION _secret_value refreshToken --password api_keys authkey";
         for name in secret.split(' ') {
             assert_eq!(rules.of_name(name.as_bytes()), Some(Suspicion::Always), "{name}");
         }
