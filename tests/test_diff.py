@@ -439,3 +439,41 @@ jobs = [{"id": uuid.uuid4().hex}]
 assert len(jobs) >= value
 """)
     assert answer.earliest == setting()
+
+
+@pytest.mark.parametrize("options", [[], ["--drop-text"]])
+def test_a_shared_copy_is_the_same_as_its_original(ttd, one_python, options):
+    script = ttd.write("app.py", "name = 'C-' + str(104)\nprint(name)\nraise ValueError(name)")
+    original = ttd.record(one_python, script).path
+    assert ttd.run("share", original, *options, "-o", "copy.zip").returncode == 0
+    assert diff(ttd, "copy.zip", original).status == 0
+
+
+def test_tasks_that_append_in_another_order(runs):
+    answer = runs("""\
+import asyncio
+done = []
+async def job(name, pauses):
+    for _ in range(pauses):
+        await asyncio.sleep(0)
+    done.append(name)
+async def main():
+    await asyncio.gather(job("a", 3 * value), job("b", 4))
+    assert done == ["a", "b"]
+asyncio.run(main())
+""")
+    assert "added their items in another order" in answer.text
+    assert "left as it was" not in answer.text
+
+
+def test_a_worker_that_raises_is_the_answer(runs):
+    answer = runs("""\
+import multiprocessing
+def work():
+    return 1 / (2 - value)
+worker = multiprocessing.get_context("fork").Process(target=work)
+worker.start()
+worker.join()
+assert worker.exitcode == 0
+""")
+    assert answer.deciding == "return 1 / (2 - value)"

@@ -26,3 +26,17 @@ pub fn find_all(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
 pub fn is_in(text: &[u8]) -> bool {
     find_all(text).next().is_some()
 }
+
+/// Whether `labelled` could be `text` with some parts replaced by labels.
+pub fn stands_for(labelled: &[u8], text: &[u8]) -> bool {
+    let mut end = 0;
+    let before =
+        |label: Range<usize>| &labelled[std::mem::replace(&mut end, label.end)..label.start];
+    let pieces = Vec::from_iter(find_all(labelled).map(before));
+    let Some((first, middle)) = pieces.split_first() else { return labelled == text };
+    let rest = text.strip_prefix(*first).and_then(|rest| rest.strip_suffix(&labelled[end..]));
+    let after =
+        |rest: &'_ [u8], piece: &[u8]| Some(memchr::memmem::find(rest, piece)? + piece.len());
+    rest.and_then(|rest| middle.iter().try_fold(rest, |rest, it| Some(&rest[after(rest, it)?..])))
+        .is_some()
+}

@@ -61,25 +61,11 @@ fn decode(bytes: &[u8]) -> String {
 fn is_same(disk: &str, recorded: &str) -> bool {
     let (mut disk, mut is_in_secret) = (disk.split('\n'), false);
     let all_fit = recorded.split('\n').all(|line| {
-        let (mut pieces, mut from) = (Vec::from_iter(is_in_secret.then_some("")), 0);
-        for label in label::find_all(line.as_bytes()) {
-            pieces.push(&line[from..label.start]);
-            from = label.end;
-        }
-        is_in_secret = !pieces.is_empty() && from == line.len();
-        disk.next().is_some_and(|actual| fits(actual, &pieces, &line[from..]))
+        let line = if is_in_secret { label::numbered(0) + line } else { line.into() };
+        is_in_secret = label::find_all(line.as_bytes()).any(|label| label.end == line.len());
+        disk.next().is_some_and(|actual| label::stands_for(line.as_bytes(), actual.as_bytes()))
     });
     all_fit && disk.next().is_none()
-}
-
-/// Whether a line is `pieces` and then `last`, with anything between them.
-fn fits(line: &str, pieces: &[&str], last: &str) -> bool {
-    let Some((first, middle)) = pieces.split_first() else { return line == last };
-    let rest = line.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    rest.and_then(|rest| {
-        middle.iter().try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))
-    })
-    .is_some()
 }
 
 #[cfg(test)]

@@ -56,7 +56,7 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = Settings::default().max_items)]
     max_items: usize,
 
-    /// Cut a string after this many bytes
+    /// Cut a string or bytes after this length
     #[arg(long, value_name = "N", default_value_t = Settings::default().max_text)]
     max_text: usize,
 

@@ -19,6 +19,7 @@ use crate::why::leads::Fact;
 use crate::{Result, State};
 
 const REORDERED: &str = "threads or tasks ran in another order, so another store came last";
+const INTERLEAVED: &str = "threads or tasks added their items in another order";
 const EDITED: &str = "the source differs here";
 
 impl<'a> Causes<'_, 'a> {
@@ -31,6 +32,13 @@ impl<'a> Causes<'_, 'a> {
         subject: &Subject,
         clues: &mut [Clue],
     ) -> Result<Vec<Trail>> {
+        if let [Twin::Beats(ours), Twin::Beats(theirs)] = &twins
+            && ours[0].course != theirs[0].course
+            && facts.iter().all(|fact| fact.link.explanation.starts_with("put there by"))
+        {
+            clues.iter_mut().rev().take(1).for_each(|it| it.note = Some(INTERLEAVED.into()));
+            return Ok(Vec::new());
+        }
         // Only a store that the other run would have seen, had it made it, is a reason.
         let (mut reasons, mut overwritten) = (Vec::new(), Vec::new());
         let remove = |fact: &Fact<'_>| (fact.link.how == How::Computed, fact.sought.path.len());

@@ -28,6 +28,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use ttd_format::meta::Shared;
 use ttd_format::trace::Trace;
 
 use crate::error::refuse;
@@ -70,15 +71,18 @@ impl Diff {
             pairs.map(|(&ours, &theirs)| compare([ours, theirs])).collect::<Result<Vec<_>>>()?;
         // A child's exception is more likely the reason for its parent's than the other way round.
         let weight = |(position, diff): &(usize, &Self)| {
-            let raises = diff
-                .runs
-                .iter()
-                .any(|run| run.crash.as_ref().is_some_and(|it| it.exception.is_some()));
-            let is_decided = diff.parting.is_some() || diff.outcome.is_some();
+            let does = |wanted| {
+                diff.parting.iter().flat_map(|it| &it.next).any(|next| next.does == wanted)
+            };
+            let mut crashes = diff.runs.iter().filter_map(|run| run.crash.as_ref());
+            let raises = does(Does::Raise) || crashes.any(|it| it.exception.is_some());
+            let (is_child, is_parted) = (*position > 0, diff.parting.is_some());
+            // A pool's worker may simply have been dealt fewer jobs.
+            let is_idle = is_child && does(Does::End) && does(Does::Call);
             (
-                raises && diff.parting.is_some() && *position > 0,
-                is_decided,
-                !diff.same,
+                raises && is_parted && is_child,
+                (is_parted || diff.outcome.is_some()) && !is_idle,
+                !diff.same && !is_idle,
                 std::cmp::Reverse(*position),
             )
         };
@@ -89,6 +93,7 @@ impl Diff {
             others.map(|it| format!("{},{}", it.runs[0].process, it.runs[1].process)),
         );
         if !others.is_empty() {
+            diff.same = false;
             diff.notes.push(format!(
                 "Other processes differ too: see --process {}.",
                 others.join(" or ")
@@ -112,10 +117,10 @@ impl Diff {
         if timelines.iter().any(|timeline| timeline.steps().is_empty()) {
             return Err(Error::NoSteps);
         }
-        let lacks_sources = |it: &Arc<Timeline>| {
-            it.process().process.shared.as_ref().is_some_and(|it| it.lacks_sources)
+        let is_copy_that = |lacks: fn(&Shared) -> bool| {
+            timelines.iter().filter_map(|it| it.process().process.shared.as_ref()).any(lacks)
         };
-        let has_sources = !timelines.iter().any(lacks_sources);
+        let has_sources = !is_copy_that(|it| it.lacks_sources);
         let symbols = timelines.each_ref().map(|timeline| Symbols::new(timeline, has_sources));
         let Some(start) = start::common_start(&symbols, progress)? else {
             refuse!(
@@ -147,7 +152,9 @@ impl Diff {
                 true => None,
                 false => headline::last_value(&runs, &mut causes, &failures)?,
             };
-            if explained.is_none() {
+            if is_copy_that(|it| it.lacks_text) {
+                diff.notes.push("A trace lacks its texts, so output was not compared.".into());
+            } else if explained.is_none() {
                 let printed = printed::compare(&runs, start, is_partial)?;
                 if printed.has_secrets {
                     diff.notes.push("Redacted parts of the output were not compared.".into());
@@ -175,6 +182,13 @@ impl Diff {
             && lanes.is_empty()
             && (is_cut.contains(&true) || ending(&diff.runs[0]) == ending(&diff.runs[1]));
         diff.notes.extend(lanes);
+        let scripts = both(|side| {
+            let state = State::new(&timelines[side], start[side])?;
+            Ok(state.top()?.code.file.rsplit('/').next().unwrap_or_default().to_owned())
+        })?;
+        if scripts[0] != scripts[1] && !diff.same {
+            diff.notes.push("The runs start in different files; are they of one program?".into());
+        }
         if let [good @ (1..), bad] = start.map(|step| step.0) {
             diff.notes.push(format!(
                 "Earlier steps were dropped. The comparison starts at steps {good} and {bad}, which look most alike."

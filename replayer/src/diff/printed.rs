@@ -81,7 +81,8 @@ pub fn compare(runs: &Runs<'_>, from: [Step; 2], is_partial: bool) -> Result<Pri
                 [Some(ours), Some(theirs)] => {
                     printed.has_secrets |= label::is_in(&ours.text) || label::is_in(&theirs.text);
                     if ours.text == theirs.text
-                        || unlabelled(&ours.text) == unlabelled(&theirs.text)
+                        || label::stands_for(&ours.text, &theirs.text)
+                        || label::stands_for(&theirs.text, &ours.text)
                     {
                         continue;
                     }

@@ -134,6 +134,9 @@ impl Comparison<'_> {
                     (false, _) => differs(values, Nature::Value),
                 }
             }
+            [View::Plain(Value::Foreign(_), _), _] | [_, View::Plain(Value::Foreign(_), _)] => {
+                Verdict::Unsure
+            }
             [View::Plain(ours, _), View::Plain(theirs, _)] => {
                 let is_same = match (ours, theirs) {
                     (Value::Described(ours), Value::Described(theirs)) => {

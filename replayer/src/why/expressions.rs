@@ -227,6 +227,7 @@ impl<'a> Chain<'a> {
             Some(exit) if short_name(&exit.top()?) == "__init__" && is_class => {
                 (How::Computed, format!("made by calling {name}"))
             }
+            _ if moment.has_unwound(function)? => (How::Unknown, format!("{name} raised")),
             _ if is_class => (How::Unrecorded, format!("made by calling {name}")),
             _ if sought.value.as_ref().map(|it| is_generator(it, &moment.end)).transpose()?
                 == Some(true) =>

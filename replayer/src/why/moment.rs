@@ -207,6 +207,16 @@ impl Moment<'_> {
         known(Expression::parse(&format!("({}\n)", self.source.text(node))))
     }
 
+    /// Whether the statement ends with an exception out of this recorded function.
+    pub fn has_unwound(&self, function: &Node) -> Result<bool> {
+        let step = self.end.step();
+        if self.end.event() != Event::Raise || step == self.end.timeline().steps().start {
+            return Ok(false);
+        }
+        let before = moved(&self.end, Step(step.0 - 1))?;
+        Ok(before.event() == Event::Unwind && self.calls(function, &before.top()?)?)
+    }
+
     pub fn evaluate_in(&self, node: &Node, state: &State) -> Result<Option<Evaluated>> {
         let Some(expression) = self.expression(node)? else { return Ok(None) };
         known(expression.evaluate(&self.turns.frame_in(state)?))
