@@ -117,6 +117,16 @@ impl ObjectView {
     pub fn type_name(&self) -> Cow<'_, str> {
         let name = self.class.as_ref().and_then(|class| class.item(class::NAME).as_name());
         name.unwrap_or(Cow::Borrowed(match self.kind() {
+            Kind::Cell => "cell",
+            Kind::Class => "type",
+            Kind::Module => "module",
+            _ => self.container_base().unwrap_or(UNKNOWN),
+        }))
+    }
+
+    /// The built-in container that it is, or derives from.
+    pub fn container_base(&self) -> Option<&'static str> {
+        Some(match self.kind() {
             Kind::List => "list",
             Kind::Tuple => "tuple",
             Kind::Deque => "deque",
@@ -124,11 +134,8 @@ impl ObjectView {
             Kind::FrozenSet => "frozenset",
             Kind::Dict => "dict",
             Kind::ByteArray => "bytearray",
-            Kind::Cell => "cell",
-            Kind::Class => "type",
-            Kind::Module => "module",
-            _ => UNKNOWN,
-        }))
+            _ => return None,
+        })
     }
 
     /// Whether it is a list, tuple, deque or set.

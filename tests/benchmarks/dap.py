@@ -7,9 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from benchmarks import source
 from benchmarks.bench import Bench, Program
-from benchmarks.replay import LONG_STEPS, SHOP, SHORT_STEPS
+from benchmarks.replay import shops_with_a_list
 from benchmarks.table import Table
 
 ITEMS = 100_000
@@ -99,11 +98,7 @@ def visit(editor: Editor, program: Program, items: int) -> Iterator[tuple[str, C
 def requests(bench: Bench) -> None:
     """An editor's requests on traces of 1 and 100 million steps; the list has 100,000 items."""
     items = bench.scaled(ITEMS)
-    script = bench.write("shop", f"LEDGER = list(range({items}))\n{source('shop')}")
-    programs = [
-        Program(bench.python, script, [str(bench.scaled(round(steps / SHOP.steps_per_turn)))])
-        for steps in (SHORT_STEPS, LONG_STEPS)
-    ]
+    programs = shops_with_a_list(bench, items)
     if not bench.compare(*map(bench.recorded, programs), repeats=1):
         return
 

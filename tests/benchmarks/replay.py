@@ -65,6 +65,13 @@ SHOP = Subject(
 SUBJECTS = {"loop": LOOP, "shop": SHOP}
 
 
+def shops_with_a_list(bench: Bench, items: int) -> list[Program]:
+    """The short and the long run of the shop, with a global list `LEDGER`."""
+    script = bench.write(SHOP.name, f"LEDGER = list(range({items}))\n{source(SHOP.name)}")
+    turns = [bench.scaled(round(it / SHOP.steps_per_turn)) for it in (SHORT_STEPS, LONG_STEPS)]
+    return [Program(bench.python, script, [str(count)]) for count in turns]
+
+
 def replay(bench: Bench, program: Program, *commands: str) -> Command:
     options = (part for command in commands for part in ("-c", command))
     return Command([bench.ttd, "replay", program.trace, *options])

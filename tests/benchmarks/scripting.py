@@ -6,7 +6,7 @@ import statistics
 
 from benchmarks import source
 from benchmarks.bench import Bench, Program
-from benchmarks.replay import LONG_STEPS, SHOP, SHORT_STEPS
+from benchmarks.replay import shops_with_a_list
 from benchmarks.table import Table
 from harness import library
 from harness.driver import output_of
@@ -18,11 +18,7 @@ COUNT = 100_000
 def reading(bench: Bench) -> None:
     """`ttd.open` on traces of 1 and 100 million steps; loops visit 100,000."""
     count = bench.scaled(COUNT)
-    script = bench.write("shop", f"LEDGER = list(range({count}))\n{source('shop')}")
-    programs = [
-        Program(bench.python, script, [str(bench.scaled(round(steps / SHOP.steps_per_turn)))])
-        for steps in (SHORT_STEPS, LONG_STEPS)
-    ]
+    programs = shops_with_a_list(bench, count)
     reader = bench.write("reader", source("reader"))
     if not bench.compare(*map(bench.recorded, programs), repeats=1):
         return

@@ -40,8 +40,8 @@ impl Renderer<'_> {
     pub(super) fn array(&mut self, view: &ObjectView) -> Result<Option<Vec<Node>>> {
         let (shape, dtype) =
             (need!(element::text(view, "shape")), need!(element::text(view, "dtype")));
-        let lengths = shape.split(['(', ',', ' ', ')']).filter_map(|length| length.parse().ok());
-        let lengths: Vec<usize> = lengths.take(MAX_RANK).collect();
+        let mut lengths = need!(element::shape(view));
+        lengths.truncate(MAX_RANK);
         let elements = match lengths.contains(&0) {
             true => list(Vec::new()),
             false => self.elements(view, &dtype, &lengths, 0)?,
@@ -86,7 +86,7 @@ impl Renderer<'_> {
 
     pub(super) fn table(&mut self, view: &ObjectView) -> Result<Option<Vec<Node>>> {
         let (table, shape) = (need!(Table::of(view)), need!(element::text(view, "shape")));
-        let height = shape.split(['(', ',']).nth(1).and_then(|height| height.parse().ok());
+        let height = element::shape(view).and_then(|lengths| lengths.first().copied());
         let rows = table.rows().min((self.budget / table.width / CELL_WIDTH).max(3));
         let column = |renderer: &mut Self, at: usize| {
             let dtype = table.dtype(at);

@@ -112,16 +112,9 @@ impl Walk<'_> {
             }
             View::Object(object) => object,
         };
-        let kind = match object.kind() {
-            Kind::List => "list",
-            Kind::Tuple => "tuple",
-            Kind::Deque => "deque",
-            Kind::Set => "set",
-            Kind::FrozenSet => "frozenset",
-            Kind::Dict => "dict",
-            Kind::ByteArray => "bytearray",
-            Kind::Scalar => "",
-            _ => return self.refuse(term, "has no plain form"),
+        let Some(kind) = object.container_base().or((object.kind() == Kind::Scalar).then_some(""))
+        else {
+            return self.refuse(term, "has no plain form");
         };
         // A subclass's instance is its base's data, unless that would lose some of its state.
         if object.attrs().next().is_some() {
