@@ -302,7 +302,13 @@ impl Probe for Breakpoints {
 
     #[inline(always)]
     fn may_stop(&self, step: Glimpse) -> bool {
-        self.all.iter().any(|each| each.trigger.may_stop(step) && each.is_plain())
+        // This runs at every step of a search, where `any` would cost a call.
+        for each in &self.all {
+            if each.trigger.may_stop(step) && each.is_plain() {
+                return true;
+            }
+        }
+        false
     }
 
     #[inline]
