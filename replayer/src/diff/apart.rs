@@ -139,8 +139,7 @@ pub fn is_turn_free(clues: &[Clue], data: &[Trail], twins: &[Twin; 2]) -> bool {
 pub fn is_one_statement(facts: [&Fact<'_>; 2]) -> Result<bool> {
     let [ours, theirs] = both(|side| {
         let moment = &facts[side].moment;
-        let first = moment.lines.as_ref().map_or(0, |lines| *lines.start());
-        let roots = moment.source.statements_on(first).flat_map(|statement| &statement.roots);
+        let roots = moment.statements().flat_map(|statement| &statement.roots);
         let module = name(moment.turns.frame_in(&moment.end)?.code).0;
         Ok((module, Vec::from_iter(roots.map(|root| moment.label(root)))))
     })?;

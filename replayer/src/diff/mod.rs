@@ -109,7 +109,6 @@ impl Diff {
         if ours.min(theirs) > MAX_PROCESSES {
             diff.notes.push(format!("Only the first {MAX_PROCESSES} processes were compared."));
         }
-        diff.changed_files = changed_files(traces);
         Ok(diff)
     }
 

@@ -47,9 +47,8 @@ impl<'a> Lead<'a> {
 
     /// The source of the expressions in its statement.
     pub fn statement(&self) -> String {
-        let Moment { source, lines, .. } = &self.moment;
-        let statements = source.statements_on(lines.as_ref().map_or(0, |lines| *lines.start()));
-        Vec::from_iter(statements.flat_map(|it| &it.roots).map(|root| source.text(root))).join(" ")
+        let roots = self.moment.statements().flat_map(|statement| &statement.roots);
+        Vec::from_iter(roots.map(|root| self.moment.source.text(root))).join(" ")
     }
 
     pub fn child(&self, index: usize) -> Option<Self> {
@@ -58,9 +57,8 @@ impl<'a> Lead<'a> {
 
     /// What a statement reads. A function that it calls by a variable counts.
     pub fn read_by(moment: &Moment<'a>) -> Result<Vec<Self>> {
-        let line = moment.lines.as_ref().map_or(0, |lines| *lines.start());
         let mut found = Vec::new();
-        for statement in moment.source.statements_on(line) {
+        for statement in moment.statements() {
             for root in &statement.roots {
                 let store = statement.stores.iter().find(|it| it.pattern.span == root.span);
                 match (store.map(|it| it.kind), &root.form) {

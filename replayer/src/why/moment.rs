@@ -6,7 +6,7 @@ use std::rc::Rc;
 use ttd_format::trace::{Directory, Summary};
 use ttd_format::{FrameId, Step};
 
-use super::source::{Form, Node, Source, StoreKind};
+use super::source::{Form, Node, Source, Statement, StoreKind};
 use crate::eval::{Evaluated, Expression};
 use crate::search::Direction::{self, Backward, Forward};
 use crate::search::{Glimpse, Probe, Progress, find};
@@ -207,6 +207,11 @@ impl Moment<'_> {
         known(Expression::parse(&format!("({}\n)", self.source.text(node))))
     }
 
+    /// The statements on its first line.
+    pub fn statements(&self) -> impl Iterator<Item = &Statement> {
+        self.source.statements_on(self.lines.as_ref().map_or(0, |lines| *lines.start()))
+    }
+
     /// Whether the statement ends with an exception out of this recorded function.
     pub fn has_unwound(&self, function: &Node) -> Result<bool> {
         let step = self.end.step();
@@ -246,7 +251,7 @@ impl Moment<'_> {
     pub fn reads_fresh_name(&self, node: &Node) -> bool {
         let line = self.source.line(node.span.start);
         let on_line = self.source.statements_on(line).filter(|_| self.lines.is_some());
-        let is_fresh = |statement: &super::source::Statement| {
+        let is_fresh = |statement: &Statement| {
             let is_own = statement.roots.iter().any(|root| root.span.contains(&node.span.start));
             statement.stores.iter().any(|store| {
                 let is_earlier = match store.kind {
