@@ -5,7 +5,6 @@ from typing import Any
 
 from harness.driver import json_lines, output_of
 
-KEPT = Path(__file__).parents[1] / "formats"
 QUESTIONS = ["where", "list 1, 99", "dis", "output", "marks", "exceptions"]
 
 

@@ -1,12 +1,11 @@
 """Third-party packages for recorded programs, installed once for each version under target/."""
 
 import fcntl
-from pathlib import Path
 
-from . import driver
+from . import TARGET, driver
 from .interpreters import Python
 
-CACHE = Path(__file__).parents[2] / "target" / "test-packages"
+CACHE = TARGET / "test-packages"
 NAMES = ["numpy", "pandas", "gevent"]
 
 

@@ -2,7 +2,7 @@
 
 pub mod handlers;
 
-/// A version's instruction set, as `tests/opcode_table.py` prints it.
+/// A version's instruction set, as `tests/tools/opcode_table.py` prints it.
 pub fn table_text(minor: u32) -> Option<&'static str> {
     Some(match minor {
         11 => include_str!("opcodes/3.11.txt"),

@@ -1,6 +1,6 @@
 //! Where each CPython version keeps what the recorder reads, in bytes on 64-bit platforms.
 //!
-//! `tests/layouts.c` derives each figure from an interpreter's headers, under the same name.
+//! `tests/tools/layouts.c` derives each figure from an interpreter's headers, under the same name.
 
 use super::Unsupported;
 use super::global::Adapted;

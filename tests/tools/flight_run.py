@@ -10,9 +10,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from harness import PROGRAMS
 from harness.driver import binary_under_test, output_of
 
-PROGRAM = Path(__file__).parent / "programs/long_run/steady.py"
+PROGRAM = PROGRAMS / "long_run/steady.py"
 COLUMNS = ["ttd MB", "program MB", "disk MB"]
 PERIODS = 10
 # The second period's peak, by when the file is full, may be passed by this factor.

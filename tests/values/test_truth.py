@@ -4,8 +4,7 @@ import random
 
 import pytest
 
-import fuzz
-from harness import PROGRAMS
+from harness import PROGRAMS, batches
 from harness.truth import NO_ALLOWANCE, assert_true, expected_steps, recorded_steps, sampled_steps
 
 SCRIPTS = sorted((PROGRAMS / "truth").glob("*.py"))
@@ -26,10 +25,10 @@ def test_small_programs(ttd, python, script):
     assert_true(expected, recorded_steps(frugal), allowed=["uncertain"])
 
 
-@pytest.mark.parametrize("mode", fuzz.MODES)
+@pytest.mark.parametrize("mode", batches.MODES)
 def test_random_programs(ttd, python, mode):
-    first = 100 * python.version[1] + fuzz.MODES.index(mode) * 25
-    tally = fuzz.check_batch(ttd, python, mode, range(first, first + 25))
+    first = 100 * python.version[1] + batches.MODES.index(mode) * 25
+    tally = batches.check_batch(ttd, python, mode, range(first, first + 25))
     assert tally["objects"] > 1000
     assert bool(tally["omitted"]) == (mode == "cut")
 
@@ -53,9 +52,9 @@ def literal(value, objects):
 
 @pytest.mark.parametrize("allowance", ["10000", "0"])
 def test_variables_of_callers(ttd, python, allowance):
-    folder = fuzz.write_batch(ttd, range(20), only_known=True)
-    expected = expected_steps(ttd, python, folder, fuzz.RUNNER, folder)
-    options = ["--no-redact", "--only", folder, fuzz.RUNNER, folder]
+    folder = batches.write_batch(ttd, range(20), only_known=True)
+    expected = expected_steps(ttd, python, folder, batches.RUNNER, folder)
+    options = ["--no-redact", "--only", folder, batches.RUNNER, folder]
     recording = ttd.record(python, *options, env={"TTD_ALLOWANCE_PERCENT": allowance})
     steps = zip(expected, recorded_steps(recording), strict=True)
     calls = [(want, got["step"]) for want, got in steps if "caller" in want]

@@ -16,6 +16,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
 from harness import TARGET, interpreters
 from harness.driver import Argument, output_of, run
 from harness.interpreters import Python

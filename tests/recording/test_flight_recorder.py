@@ -6,13 +6,13 @@ import re
 import signal
 import subprocess
 import urllib.request
-from pathlib import Path
 
 import pytest
 
+from harness import PROGRAMS
 from harness.driver import ENVIRONMENT, Recording
 
-LASTING = Path(__file__).parent / "programs/long_run/lasting.py"
+LASTING = PROGRAMS / "long_run/lasting.py"
 BOUND = 100_000
 SMALL = ("--max-size", "100K")
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from harness import formats
+from harness import FORMATS, formats
 from harness.driver import json_lines
 
-TRACES = sorted(formats.KEPT.glob("*/*.ttd"))
+TRACES = sorted(FORMATS.glob("*/*.ttd"))
 
 
 def version_of(trace):
@@ -22,4 +22,4 @@ def test_a_kept_trace_reads_as_it_did(ttd, trace):
 
 def test_a_trace_is_kept_of_the_format_that_is_written(ttd, python):
     version = version_of(ttd.record(python, "-c", "pass").path)
-    assert formats.KEPT / str(version) / "python-{}.{}.ttd".format(*python.version) in TRACES
+    assert FORMATS / str(version) / "python-{}.{}.ttd".format(*python.version) in TRACES

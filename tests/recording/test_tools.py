@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from harness import PROGRAMS
 from harness.compare import record_unchanged
 
-TOOLS = Path(__file__).with_name("programs") / "tools.py"
+TOOLS = PROGRAMS / "tools.py"
 # Being pure Python, these run on every interpreter from pytest's own environment.
 PACKAGES = ["coverage", "cloudpickle", "icecream", "executing", "asttokens", "colorama", "pygments"]
 

@@ -6,10 +6,13 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from harness import PROGRAMS, driver, formats, interpreters
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from harness import FORMATS, PROGRAMS, driver, formats, interpreters
 
 
 def record(python, folder):
@@ -30,7 +33,7 @@ def record(python, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("version", type=int)
-    kept, binary = formats.KEPT / str(parser.parse_args().version), driver.binary_under_test()
+    kept, binary = FORMATS / str(parser.parse_args().version), driver.binary_under_test()
     # A released version's traces are never replaced.
     kept.mkdir()
     with tempfile.TemporaryDirectory(prefix="ttd-") as scratch:

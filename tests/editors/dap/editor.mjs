@@ -10,7 +10,7 @@ import path from "node:path";
 import { DebugClient } from "@vscode/debugadapter-testsupport";
 
 export const { TTD, TTD_PYTHON: python } = process.env;
-export const CHECKOUT = fs.readFileSync(new URL("../../samples/checkout.py", import.meta.url), "utf8");
+export const CHECKOUT = fs.readFileSync(new URL("../../../samples/checkout.py", import.meta.url), "utf8");
 
 export const lineOf = (source, text) => {
   const index = source.split("\n").findIndex((line) => line.includes(text));

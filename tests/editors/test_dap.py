@@ -3,13 +3,12 @@
 import fcntl
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
-from harness import driver
+from harness import TESTS, driver
 
-FOLDER = Path(__file__).with_name("dap")
+FOLDER = TESTS / "editors" / "dap"
 
 
 @pytest.fixture(scope="session")

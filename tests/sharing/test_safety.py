@@ -3,14 +3,13 @@
 import json
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
+from harness import PROGRAMS, ROOT, SAMPLES
 from harness.driver import json_lines, output_of
 
-ROOT = Path(__file__).parent.parent
-SEEDS = ROOT / "tests/programs/fuzz_seeds"
+SEEDS = PROGRAMS / "fuzz_seeds"
 LOOKS = ["where", "ll", "locals", "dis", "why text", "history text", "find a", "output", "calls"]
 
 
@@ -96,7 +95,7 @@ f("a" + codes)
 
 
 def test_a_short_fuzzing_run_finds_nothing(ttd, one_python):
-    programs = [SEEDS / "concurrent_work.py", ROOT / "samples/checkout.py"]
+    programs = [SEEDS / "concurrent_work.py", SAMPLES / "checkout.py"]
     traces = [ttd.record(one_python, shutil.copy(path, ttd.folder)).path for path in programs]
     build = ["cargo", "build", "--workspace", "--example", "fuzz", "--message-format", "json"]
     built = json.loads(output_of(*build, cwd=ROOT, timeout=900).splitlines()[-2])

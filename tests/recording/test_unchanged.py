@@ -2,13 +2,13 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
+from harness import PROGRAMS
 from harness.compare import record_unchanged
 
-PROGRAMS = sorted(Path(__file__).with_name("programs").joinpath("unchanged").glob("*.py"))
+SCRIPTS = sorted((PROGRAMS / "unchanged").glob("*.py"))
 
 AFTER_THE_END = """
 import gc, sys
@@ -31,7 +31,7 @@ def test_frames_stay_disguised_after_the_recording_ends(ttd, python):
 
 
 @pytest.mark.every_patch
-@pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.stem)
+@pytest.mark.parametrize("program", SCRIPTS, ids=lambda program: program.stem)
 def test_program(ttd, python, program):
     source = program.read_bytes()
     required = re.match(rb"# requires: 3\.(\d+)", source)

@@ -1,6 +1,6 @@
 """Runs CPython's own tests plain and recorded, and prints those whose results differ.
 
-    python tests/cpython_suite.py --ttd target/release/ttd --python PYTHON [test_name ...]
+    python tests/tools/cpython_suite.py --ttd target/release/ttd --python PYTHON [test_name ...]
 
 The interpreter needs its `test` package, which many distributions leave out.
 """
@@ -10,6 +10,8 @@ import json
 import sys
 import tempfile
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from harness.driver import run
 

@@ -4,13 +4,11 @@ import json
 import shlex
 import shutil
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, driver, interpreters, library
+from harness import PROGRAMS, SAMPLES, driver, interpreters, library
 
-SAMPLES = Path(__file__).parent.parent / "samples"
 ORDERS = "item,quantity\ntea,1\njam,2\njam,9\ntea,2\ntea,1\n"
 SETTING = "import os\nvalue = int(os.environ['VALUE'])\n"
 
