@@ -2,19 +2,20 @@
 
 import fcntl
 import os
-import shutil
 
 import pytest
 
 from harness import TESTS, driver
+from harness.needs import need, need_program
 
 FOLDER = TESTS / "editors" / "dap"
 
 
 @pytest.fixture(scope="session")
 def client():
-    if not shutil.which("npm"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs node 20 and npm")
+    need_program("npm")
+    version = driver.output_of("node", "--print", "parseInt(process.versions.node)")
+    need(int(version) >= 26, "Node.js 26")
     lock, installed = FOLDER / "package-lock.json", FOLDER / "node_modules" / ".package-lock.json"
     # Each of pytest's workers comes here.
     with lock.open() as held:
@@ -23,7 +24,7 @@ def client():
             driver.output_of("npm", "ci", "--ignore-scripts", "--no-audit", cwd=FOLDER)
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in FOLDER.glob("*.test.mjs")))
+@pytest.mark.parametrize("name", sorted(path.name for path in FOLDER.glob("*.test.ts")))
 def test_adapter(client, one_python, name):
     environment = {"TTD": str(driver.binary_under_test()), "TTD_PYTHON": os.fspath(one_python)}
     done = driver.run("node", "--test-reporter=spec", name, cwd=FOLDER, env=environment)

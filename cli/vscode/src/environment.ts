@@ -8,9 +8,9 @@ import * as vscode from "vscode";
 interface PythonExtension {
   environments: {
     getActiveEnvironmentPath(resource?: vscode.Uri): { path: string };
-    resolveEnvironment(
-      environment: { path: string },
-    ): Promise<{ executable: { uri?: vscode.Uri } } | undefined>;
+    resolveEnvironment(environment: {
+      path: string;
+    }): Promise<{ executable: { uri?: vscode.Uri } } | undefined>;
   };
 }
 
@@ -22,6 +22,13 @@ export async function selectedPython(folder?: vscode.WorkspaceFolder): Promise<s
   return selected && (await environments?.resolveEnvironment(selected))?.executable.uri?.fsPath;
 }
 
+function canRun(file: string): Promise<boolean> {
+  return access(file, constants.X_OK).then(
+    () => true,
+    () => false,
+  );
+}
+
 export async function findTtd(folder?: vscode.WorkspaceFolder, python?: string): Promise<string> {
   const setting = vscode.workspace.getConfiguration("ttd", folder).get<string>("path");
   const folders = [path.dirname(python ?? ""), ...(process.env.PATH ?? "").split(path.delimiter)];
@@ -29,7 +36,7 @@ export async function findTtd(folder?: vscode.WorkspaceFolder, python?: string):
     ? [path.resolve(folder?.uri.fsPath ?? "", setting)]
     : folders.filter(path.isAbsolute).map((place) => path.join(place, setting || "ttd"));
   for (const candidate of candidates) {
-    if (await access(candidate, constants.X_OK).then(() => true, () => false)) {
+    if (await canRun(candidate)) {
       return candidate;
     }
   }

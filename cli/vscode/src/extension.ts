@@ -1,5 +1,7 @@
 // Connects VS Code's debugger to `ttd dap`, which does all of the work.
 
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: VS Code fills in these variables.
+
 import * as path from "node:path";
 import * as vscode from "vscode";
 

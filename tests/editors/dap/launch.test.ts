@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import test from "node:test";
+import test, { type TestContext } from "node:test";
 
-import { Editor, python } from "./editor.mjs";
+import { Editor, python } from "./editor.ts";
 
 const REPORTER = `import os, sys
 print(sys.argv[1:], os.environ["FLAVOUR"], os.path.basename(os.getcwd()), repr(sys.stdin.read()))
@@ -13,7 +13,13 @@ const WAITER = "import os, time\nprint('pid', os.getpid(), flush=True)\ntime.sle
 
 test("records a program to a temporary file, and replays it", async (t) => {
   const editor = await Editor.start(t, { "app/main.py": REPORTER, "app/trace.ttd": "mine" });
-  const stop = await editor.open({ program: "main.py", cwd: "app", python, args: ["-o", "a b"], env: { FLAVOUR: "tea" } });
+  const stop = await editor.open({
+    program: "main.py",
+    cwd: "app",
+    python,
+    args: ["-o", "a b"],
+    env: { FLAVOUR: "tea" },
+  });
   assert.equal(stop.text, "ZeroDivisionError");
   assert.equal(editor.printed("stdout"), "['-o', 'a b'] tea app ''\n");
   const errors = editor.printed("stderr");
@@ -26,9 +32,15 @@ test("records a program to a temporary file, and replays it", async (t) => {
 });
 
 test("records a module to a file that stays, and opens a child process", async (t) => {
-  const source = "import os\nitems = [1, 2, 3] * 20\nif pid := os.fork():\n    os.wait()\nbreakpoint()\n";
+  const source =
+    "import os\nitems = [1, 2, 3] * 20\nif pid := os.fork():\n    os.wait()\nbreakpoint()\n";
   const editor = await Editor.start(t, { "forks.py": source });
-  await editor.open({ module: "forks", python, output: "kept.ttd", recordArgs: ["--max-items", "30"] });
+  await editor.open({
+    module: "forks",
+    python,
+    output: "kept.ttd",
+    recordArgs: ["--max-items", "30"],
+  });
   assert.match(await editor.value("items"), /30 more not recorded/);
   await editor.disconnectRequest();
   const { process } = JSON.parse(editor.ttd("info", "--json", "kept.ttd").stdout).processes[1];
@@ -39,7 +51,10 @@ test("records a module to a file that stays, and opens a child process", async (
 
 test("with noDebug, the session ends once the program has run", async (t) => {
   const editor = await Editor.start(t, { "main.py": "print('ran')" });
-  await Promise.all([editor.next("terminated"), editor.launchRequest({ program: "main.py", python, noDebug: true })]);
+  await Promise.all([
+    editor.next("terminated"),
+    editor.launchRequest({ program: "main.py", python, noDebug: true }),
+  ]);
   assert.equal(editor.printed("stdout"), "ran\n");
   assert.deepEqual(editor.bodies("initialized"), []);
 });
@@ -56,7 +71,7 @@ test("a launch that fails says why, and another may follow", async (t) => {
   await Promise.all([editor.next("terminated"), editor.terminateRequest()]);
 });
 
-async function recording(t, source = WAITER) {
+async function recording(t: TestContext, source = WAITER) {
   const editor = await Editor.start(t, { "main.py": source }, { supportsProgressReporting: true });
   const launch = editor.launchRequest({ program: "main.py", python }).catch((error) => error);
   await editor.untilPrinted("\n");
@@ -66,7 +81,7 @@ async function recording(t, source = WAITER) {
     assert.throws(() => process.kill(pid, 0), /ESRCH/);
     return result;
   };
-  return [editor, editor.bodies("progressStart")[0], outcome];
+  return [editor, editor.bodies("progressStart")[0], outcome] as const;
 }
 
 for (const command of ["cancel", "terminate"]) {

@@ -4,16 +4,18 @@ import fs from "node:fs";
 import test from "node:test";
 import { pathToFileURL } from "node:url";
 
-import { Editor } from "./editor.mjs";
+import type { DebugProtocol as Dap } from "@vscode/debugprotocol";
+
+import { Editor } from "./editor.ts";
 
 const SOURCE = "word = 'é'\nbreakpoint()\nword += '!'\n";
-const breakAt = async (editor, source, line) =>
+const breakAt = async (editor: Editor, source: Dap.Source, line: number) =>
   (await editor.ask("setBreakpoints", { source, breakpoints: [{ line }] })).breakpoints[0];
 
 const SAME = {
-  "a BOM and CRLF": "\ufeff" + SOURCE.replaceAll("\n", "\r\n"),
-  "a coding line": Buffer.from("# coding: latin-1\n" + SOURCE, "latin1"),
-  "a secret": "password = 'x9Qz71LmPw-hunter2'\n" + SOURCE,
+  "a BOM and CRLF": `\ufeff${SOURCE.replaceAll("\n", "\r\n")}`,
+  "a coding line": Buffer.from(`# coding: latin-1\n${SOURCE}`, "latin1"),
+  "a secret": `password = 'x9Qz71LmPw-hunter2'\n${SOURCE}`,
 };
 for (const [what, content] of Object.entries(SAME)) {
   test(`a file with ${what} is known by its path`, async (t) => {
@@ -26,25 +28,34 @@ for (const [what, content] of Object.entries(SAME)) {
 }
 
 test("a file that has changed is served from the trace", async (t) => {
-  const editor = await Editor.on(t, SOURCE);
+  const editor = await Editor.of(t, SOURCE);
   const { source: onDisk } = await editor.top();
-  editor.write("main.py", SOURCE.replace("'é'", "'ee'") + "\n");
+  editor.write("main.py", `${SOURCE.replace("'é'", "'ee'")}\n`);
   const { source } = await editor.top();
-  assert.equal((await editor.ask("source", { sourceReference: source.sourceReference })).content, SOURCE);
+  assert.equal(
+    (await editor.ask("source", { sourceReference: source.sourceReference })).content,
+    SOURCE,
+  );
   assert.deepEqual((await editor.ask("loadedSources")).sources, [source]);
   assert.match((await breakAt(editor, onDisk, 3)).message, /has changed/);
   const { id } = await breakAt(editor, source, 3);
-  assert.match((await breakAt(editor, { ...source, name: "other.py" }, 3)).message, /another trace/);
+  assert.match(
+    (await breakAt(editor, { ...source, name: "other.py" }, 3)).message,
+    /another trace/,
+  );
   assert.deepEqual((await editor.move("continue")).hitBreakpointIds, [id]);
 });
 
 test("a recorded path that is now a FIFO, a device or huge is not read", async (t) => {
-  const editor = await Editor.on(t, SOURCE);
+  const editor = await Editor.of(t, SOURCE);
   const path = editor.path("main.py");
   const replacements = [
     () => execFileSync("mkfifo", [path]),
     () => fs.symlinkSync("/dev/zero", path),
-    () => (editor.write("main.py", SOURCE), fs.truncateSync(path, 2 ** 36)),
+    () => {
+      editor.write("main.py", SOURCE);
+      fs.truncateSync(path, 2 ** 36);
+    },
   ];
   for (const replace of replacements) {
     fs.rmSync(path);
@@ -62,7 +73,7 @@ test("a shared zip finds the workspace's files", async (t) => {
 });
 
 test("a breakpoint in an identical file says where a moved one is", async (t) => {
-  const editor = await Editor.on(t, SOURCE);
+  const editor = await Editor.of(t, SOURCE);
   const path = editor.path("deep/main.py");
   editor.write("deep/main.py", SOURCE);
   assert.equal((await breakAt(editor, { path }, 3)).verified, false);

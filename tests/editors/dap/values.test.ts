@@ -1,12 +1,17 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 
-import { CHECKOUT, Editor, lineOf, python } from "./editor.mjs";
+import type { DebugProtocol as Dap } from "@vscode/debugprotocol";
 
-const rows = (variables) => variables.map(({ name, value }) => `${name}=${value}`).join(" ");
+import { CHECKOUT, Editor, lineOf, type Parent, python } from "./editor.ts";
+
+const rows = (variables: Dap.Variable[]) =>
+  variables.map(({ name, value }) => `${name}=${value}`).join(" ");
 
 test("pages items and attributes", async (t) => {
-  const editor = await Editor.on(t, `class Bag(list):
+  const editor = await Editor.of(
+    t,
+    `class Bag(list):
     pass
 shadowed = [1]
 def main(shadowed):
@@ -15,17 +20,23 @@ def main(shadowed):
     breakpoint()
     return bag
 main(2)
-`);
+`,
+  );
   await editor.move("next");
   const { bag } = await editor.locals();
   assert.deepEqual([bag.type, bag.indexedVariables, bag.namedVariables], ["Bag", 1500, 1]);
-  assert.equal(rows(await editor.children(bag, { filter: "indexed", start: 1498, count: 100 })), "[1498]=2996 [1499]=2998");
+  assert.equal(
+    rows(await editor.children(bag, { filter: "indexed", start: 1498, count: 100 })),
+    "[1498]=2996 [1499]=2998",
+  );
   assert.equal((await editor.children(bag)).length, 1501);
   const [owner] = await editor.children(bag, { filter: "named" });
   const [name] = await editor.children(owner);
   assert.equal(await editor.value(name.evaluateName), "'tea'");
 
-  const hidden = (await editor.children(await editor.scope("Globals"))).find((it) => it.name === "shadowed");
+  const hidden = (await editor.children(await editor.scope("Globals"))).find(
+    (it) => it.name === "shadowed",
+  );
   assert.deepEqual([hidden.value, hidden.evaluateName], ["[1]", undefined]);
   const computed = await editor.children(await editor.evaluate("bag[:2] + [bag.owner]"));
   assert.equal(rows(computed), "[0]=0 [1]=2 [2]={'name': 'tea'}");
@@ -39,14 +50,17 @@ main(2)
 });
 
 test("only what an expression selects has an evaluateName", async (t) => {
-  const editor = await Editor.on(t, `import types
+  const editor = await Editor.of(
+    t,
+    `import types
 o = types.SimpleNamespace(**{"a-b": 1, "class": 2, "é": 3})
 password = "hunter2-" + "x9Qz71LmPw"
 d = {float("nan"): 1, (float("inf"),): 2, password: 3, (1.5, "k"): 4}
 breakpoint()
-`);
+`,
+  );
   const { o, d } = await editor.locals();
-  const selectors = async (of) => (await editor.children(of)).map((it) => it.evaluateName);
+  const selectors = async (of: Parent) => (await editor.children(of)).map((it) => it.evaluateName);
   assert.deepEqual(await selectors(o), [undefined, undefined, "o.é"]);
   assert.deepEqual(await selectors(d), [undefined, undefined, undefined, "d[(1.5, 'k')]"]);
 });
@@ -79,7 +93,10 @@ breakpoint()
   await editor.open({ program: "main.py", python, env, recordArgs: ["--max-items", "6000"] });
   const { many, password, pile } = await editor.locals();
   assert.match(many.value, /<20 more not recorded>/);
-  assert.equal(rows(await editor.children(many, { filter: "named" })), "...=<20 more not recorded>");
+  assert.equal(
+    rows(await editor.children(many, { filter: "named" })),
+    "...=<20 more not recorded>",
+  );
   assert.match(password.value, /<redacted:\d+>/);
   assert.match(pile.value, /<uncertain>/);
   assert.match((await editor.children(pile))[0].value, /<uncertain>/);
@@ -91,11 +108,11 @@ breakpoint()
 });
 
 test("the console takes expressions and commands", async (t) => {
-  const editor = await Editor.on(t, CHECKOUT);
-  const ask = (text) => editor.value(text, "repl");
+  const editor = await Editor.of(t, CHECKOUT);
+  const ask = (text: string) => editor.value(text, "repl");
   assert.equal(await ask("due - order.paid"), "-440");
   assert.ok((await editor.evaluate("p order", "repl")).variablesReference > 0);
-  assert.match(await ask("history CATALOGUE['teapot']"), /2200[^]*1760/);
+  assert.match(await ask("history CATALOGUE['teapot']"), /2200.*1760/s);
   assert.match(await ask("find 1760"), /main.py:20 +dict\['teapot'\]/);
   const main = (await editor.stack())[1];
   assert.match(await editor.value("locals", "repl", main.id), /^orders = /);
@@ -110,19 +127,25 @@ test("the console takes expressions and commands", async (t) => {
 });
 
 test("a variable hides a command, unless a colon comes first", async (t) => {
-  const editor = await Editor.on(t, "n = 5\nbreakpoint()\nn = 6\nn = 7\nn = 8\nn = 9\n");
+  const editor = await Editor.of(t, "n = 5\nbreakpoint()\nn = 6\nn = 7\nn = 8\nn = 9\n");
   assert.equal(await editor.value("n", "repl"), "5");
   assert.equal(await editor.value("n - 1", "repl"), "4");
-  for (const [command, line] of [[":n", 3], ["s", 4], ["n 2", 6]]) {
+  for (const [command, line] of [
+    [":n", 3],
+    ["s", 4],
+    ["n 2", 6],
+  ] as const) {
     await editor.command(command);
     assert.equal((await editor.top()).line, line);
   }
 });
 
 test("completes names and commands", async (t) => {
-  const editor = await Editor.on(t, CHECKOUT);
-  const complete = async (text, column = text.length + 1) =>
-    (await editor.ask("completions", { text, column })).targets.map((it) => `${it.label}@${it.start}+${it.length}`);
+  const editor = await Editor.of(t, CHECKOUT);
+  const complete = async (text: string, column = text.length + 1) =>
+    (await editor.ask("completions", { text, column })).targets.map(
+      (it) => `${it.label}@${it.start}+${it.length}`,
+    );
   assert.deepEqual(await complete("'😀' + order.cu"), ["order.customer@8+8"]);
   assert.deepEqual(await complete("why du + 1", 7), ["due@5+2"]);
   assert.deepEqual(await complete("hist"), ["history@1+4"]);

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
 
-import { CHECKOUT, Editor, lineOf } from "./editor.mjs";
+import { CHECKOUT, Editor, lineOf } from "./editor.ts";
 
 test("steps back from a crash to its cause, with the sources deleted", async (t) => {
   const editor = await Editor.start(t, { "checkout.py": CHECKOUT });
@@ -17,7 +17,10 @@ test("steps back from a crash to its cause, with the sources deleted", async (t)
 
   const { source, line } = await editor.top();
   assert.equal(source.path, undefined);
-  const { content } = await editor.ask("source", { source, sourceReference: source.sourceReference });
+  const { content } = await editor.ask("source", {
+    source,
+    sourceReference: source.sourceReference,
+  });
   assert.equal(content, CHECKOUT);
   assert.equal(line, lineOf(content, "raise ValueError"));
 
@@ -29,7 +32,10 @@ test("steps back from a crash to its cause, with the sources deleted", async (t)
   assert.deepEqual([teapot.evaluateName, teapot.value], ["prices['teapot']", "1760"]);
 
   const { variablesReference } = prices;
-  const { dataId } = await editor.ask("dataBreakpointInfo", { variablesReference, name: teapot.name });
+  const { dataId } = await editor.ask("dataBreakpointInfo", {
+    variablesReference,
+    name: teapot.name,
+  });
   await editor.ask("setDataBreakpoints", { breakpoints: [{ dataId }] });
   assert.equal((await editor.move("reverseContinue")).reason, "data breakpoint");
   assert.equal((await editor.top()).line, lineOf(content, "* 80 // 100"));
@@ -50,13 +56,22 @@ main()
 `;
 
 test("steps both ways, and stops at the ends", async (t) => {
-  const editor = await Editor.on(t, CALLS);
+  const editor = await Editor.of(t, CALLS);
   assert.equal(editor.opening.reason, "entry");
   const walk = [
-    ["next", "<module>:1"], ["next", "<module>:5"], ["next", "<module>:10"], ["stepIn", "main:5"],
-    ["next", "main:6"], ["next", "main:7"], ["stepIn", "double:1"], ["stepOut", "double:3"],
-    ["stepOut", "main:8"], ["ttd/stepBackInto", "double:3"], ["ttd/stepBackOut", "double:1"],
-    ["ttd/stepBackOut", "main:7"], ["stepBack", "main:6"],
+    ["next", "<module>:1"],
+    ["next", "<module>:5"],
+    ["next", "<module>:10"],
+    ["stepIn", "main:5"],
+    ["next", "main:6"],
+    ["next", "main:7"],
+    ["stepIn", "double:1"],
+    ["stepOut", "double:3"],
+    ["stepOut", "main:8"],
+    ["ttd/stepBackInto", "double:3"],
+    ["ttd/stepBackOut", "double:1"],
+    ["ttd/stepBackOut", "main:7"],
+    ["stepBack", "main:6"],
   ];
   for (const [command, place] of walk) {
     assert.equal((await editor.move(command)).reason, "step");
@@ -69,9 +84,10 @@ test("steps both ways, and stops at the ends", async (t) => {
 });
 
 test("goes to a line, a frame's call and the opening", async (t) => {
-  const editor = await Editor.on(t, CALLS);
+  const editor = await Editor.of(t, CALLS);
   const targets = async () =>
-    (await editor.ask("gotoTargets", { source: { path: editor.path("main.py") }, line: 3 })).targets;
+    (await editor.ask("gotoTargets", { source: { path: editor.path("main.py") }, line: 3 }))
+      .targets;
   for (const twice of ["2", "4"]) {
     assert.equal((await editor.move("goto", { targetId: (await targets())[0].id })).reason, "goto");
     assert.equal(await editor.value("twice"), twice);
@@ -79,30 +95,44 @@ test("goes to a line, a frame's call and the opening", async (t) => {
   assert.match((await targets()).map((it) => it.label).join(), /^Back to step \d+$/);
   await editor.breakAt({ at: "twice =" });
   await editor.move("restartFrame", { frameId: (await editor.stack())[1].id });
-  assert.match((await editor.move("restartFrame", { frameId: (await editor.top()).id })).description, /called/);
+  assert.match(
+    (await editor.move("restartFrame", { frameId: (await editor.top()).id })).description,
+    /called/,
+  );
   assert.equal((await editor.top()).name, "main");
   assert.deepEqual(await editor.move("restart"), editor.opening);
 });
 
 test("pages a stack, in which library frames are labels", async (t) => {
-  const source = "import json\ndef hook(é):\n    return é, 1 / 0\njson.loads('{}', object_hook=hook)\n";
-  const editor = await Editor.on(t, source);
+  const source =
+    "import json\ndef hook(é):\n    return é, 1 / 0\njson.loads('{}', object_hook=hook)\n";
+  const editor = await Editor.of(t, source);
   const all = await editor.stack();
   assert.deepEqual([all[0].name, all[0].column, all[0].endColumn], ["hook", 15, 20]);
   const library = all.find((frame) => frame.name.startsWith("loads"));
   assert.deepEqual([library.presentationHint, library.source], ["label", undefined]);
   assert.deepEqual(await editor.ask("scopes", { frameId: library.id }), { scopes: [] });
-  const page = await editor.ask("stackTrace", { threadId: editor.thread, startFrame: 1, levels: 2 });
+  const page = await editor.ask("stackTrace", {
+    threadId: editor.thread,
+    startFrame: 1,
+    levels: 2,
+  });
   assert.equal(page.totalFrames, all.length);
-  assert.deepEqual(page.stackFrames.map((it) => it.name), [all[1].name, all[2].name]);
+  assert.deepEqual(
+    page.stackFrames.map((it) => it.name),
+    [all[1].name, all[2].name],
+  );
   assert.match((await editor.locals())["(raised)"].value, /^ZeroDivisionError/);
   assert.ok("hook" in (await editor.locals(all.at(-1))));
 });
 
 test("a fatal signal is an exception", async (t) => {
-  const editor = await Editor.on(t, "import os\nos.kill(os.getpid(), 15)\n");
+  const editor = await Editor.of(t, "import os\nos.kill(os.getpid(), 15)\n");
   assert.equal(editor.opening.reason, "exception");
-  assert.match((await editor.ask("exceptionInfo", { threadId: editor.thread })).exceptionId, /SIGTERM/);
+  assert.match(
+    (await editor.ask("exceptionInfo", { threadId: editor.thread })).exceptionId,
+    /SIGTERM/,
+  );
 });
 
 test("looks at and steps the thread given", async (t) => {
@@ -116,7 +146,7 @@ ready.wait()
 breakpoint()
 done.set()
 `;
-  const editor = await Editor.on(t, source);
+  const editor = await Editor.of(t, source);
   const { threads } = await editor.ask("threads");
   assert.equal(threads.length, 2);
   const other = threads.find(({ id }) => id !== editor.thread).id;
@@ -140,7 +170,7 @@ async def main():
     await task
 asyncio.run(main())
 `;
-  const editor = await Editor.on(t, source);
+  const editor = await Editor.of(t, source);
   const { id } = (await editor.ask("threads")).threads.find(({ name }) => name.includes("napper"));
   assert.equal((await editor.locals((await editor.stack(id))[0])).turn.value, "3");
   await editor.move("next", { threadId: id });
