@@ -1,50 +1,9 @@
 //! Python's `repr` of floats, strings and bytes.
 
 use std::fmt::Write;
-use std::sync::OnceLock;
 
-use regex_syntax::hir::{Class, ClassUnicodeRange, HirKind};
-
+pub use crate::printable::Unicode;
 use crate::value::code_points;
-
-/// The Unicode version of an interpreter, which decides what `repr` escapes as unassigned.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Unicode(Option<usize>);
-
-/// The versions of Python that know fewer characters than Rust, with their Unicode versions.
-const AGES: [(&str, &str); 4] =
-    [("3.11.", "14.0"), ("3.12.", "15.0"), ("3.13.", "15.1"), ("3.14.", "16.0")];
-
-impl Unicode {
-    pub fn of_python(version: &str) -> Self {
-        Self(AGES.iter().position(|(python, _)| version.starts_with(python)))
-    }
-
-    /// As `str.isprintable`.
-    pub fn is_printable(self, character: char) -> bool {
-        if character.is_ascii() {
-            return !character.is_ascii_control();
-        }
-        // Rust escapes the same categories as Python, and combining marks only at the start.
-        let pair = String::from_iter([' ', character]);
-        pair.escape_debug().nth(1) == Some(character) && self.assigns(character)
-    }
-
-    fn assigns(self, character: char) -> bool {
-        static ASSIGNED: [OnceLock<Vec<ClassUnicodeRange>>; AGES.len()] =
-            [const { OnceLock::new() }; AGES.len()];
-        let Some(age) = self.0 else { return true };
-        let ranges = ASSIGNED[age].get_or_init(|| {
-            match regex_syntax::parse(&format!(r"\p{{Age={}}}", AGES[age].1)).map(|p| p.into_kind())
-            {
-                Ok(HirKind::Class(Class::Unicode(class))) => class.ranges().to_vec(),
-                _ => unreachable!("every listed age names a class"),
-            }
-        });
-        let index = ranges.partition_point(|range| range.end() < character);
-        ranges.get(index).is_some_and(|range| range.start() <= character)
-    }
-}
 
 pub fn float(number: f64) -> String {
     if !number.is_finite() {
@@ -138,6 +97,14 @@ mod tests {
         assert_eq!(str(b"\xed\xa0\x80", unicode), r"'\ud800'");
         assert_eq!(str("\u{301}é\u{a0}\u{202e}".as_bytes(), unicode), "'\u{301}é\\xa0\\u202e'");
         assert_eq!(bytes(b"a\xff'"), r#"b"a\xff'""#);
+    }
+
+    #[test]
+    fn marks_that_combine_are_printed() {
+        for text in ["हिन्दी", "ภาษาไทยที่", "❤\u{fe0f}", "ｶﾞ"]
+        {
+            assert_eq!(str(text.as_bytes(), Unicode::of_python("3.11.2")), format!("'{text}'"));
+        }
     }
 
     #[test]

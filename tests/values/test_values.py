@@ -184,3 +184,17 @@ def test_a_huge_object_is_cut_with_its_true_length(science):
         assert kept <= 128
         assert kept + value["omitted"] == 1000
         assert shown[name].endswith(f"<{value['omitted']} more not recorded>")
+
+
+def test_every_character_is_escaped_as_the_interpreter_does(ttd, python):
+    body = """
+        points = [point for point in range(0x110000) if not 0xD800 <= point < 0xE000]
+        texts = ["".join(map(chr, points[at : at + 4096])) for at in range(0, len(points), 4096)]
+        shown = list(map(repr, texts))
+    """
+    recording = record(ttd, python, body)
+    step = max(row["step"] for row in recording.dump() if row["function"] == "main")
+    questions = [f"p repr(texts[{index}]) == shown[{index}]" for index in range(272)]
+    count, *answers = recording.replay(f"goto {step}", "p len(texts)", *questions)[1:]
+    assert count["text"] == "272"
+    assert [index for index, answer in enumerate(answers) if answer["text"] != "True"] == []
