@@ -7,7 +7,6 @@ mod dump;
 mod info;
 mod open;
 mod record;
-mod redact;
 mod replay;
 mod report;
 mod share;

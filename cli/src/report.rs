@@ -5,10 +5,10 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
+use ttd_redact::Shareable;
 use ttd_replayer::render::inert;
 use ttd_replayer::reply::Stop;
 use ttd_replayer::report::Report;
-use ttd_replayer::share::failing_process;
 use ttd_replayer::{Event, Reply};
 
 use crate::open::TraceArgument;
@@ -33,9 +33,9 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let (report, secrets) = options.trace.read(|trace| {
-        let trace = share::redacted(trace)?;
-        let timeline = failing_process(&trace, options.process)?;
-        Ok((Report::of(&timeline, &share::identity())?, share::secrets(&trace)))
+        let trace = Shareable::of(trace)?;
+        let report = Report::of(&trace, options.process, &share::identity())?;
+        Ok((report, share::secrets(trace.trace())))
     })?;
     let place = if report.process.crash.is_some() { "the failure" } else { "the last step" };
     let sections = [

@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::{env, fs};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use bytesize::ByteSize;
 use ttd_format::Step;
 use ttd_format::trace::{Redaction, Trace, is_trace};
+use ttd_redact::Shareable;
 use ttd_replayer::render::inert;
 use ttd_replayer::share::{self, Copy, Identity, Part};
 
@@ -63,8 +63,8 @@ pub fn run(options: &Options) -> Result<()> {
         identity: identity(),
     };
     let (copy, secrets) = options.trace.read(|trace| {
-        let trace = redacted(trace)?;
-        Ok((Copy::of(&trace, wanted.clone())?, secrets(&trace)))
+        let trace = Shareable::of(trace)?;
+        Ok((Copy::of(&trace, wanted.clone())?, secrets(trace.trace())))
     })?;
     if copy.size() > wanted.max_size {
         let (what, advice) = match wanted.has_range() {
@@ -82,11 +82,6 @@ pub fn run(options: &Options) -> Result<()> {
         writeln!(out, "  {label:<11}{}", inert(&value))?;
     }
     Ok(())
-}
-
-/// The trace as it may be shown to others.
-pub fn redacted(trace: &Arc<Trace>) -> Result<Arc<Trace>> {
-    Ok(crate::redact::finished(trace)?.map_or_else(|| Arc::clone(trace), Arc::new))
 }
 
 pub fn secrets(trace: &Trace) -> String {

@@ -5,7 +5,6 @@
 //! keeps making new objects repeats its bytes and compresses well.
 
 use crate::object::Kind;
-use crate::ring::{Burst, Producer};
 use crate::{
     CodeId, Ending, FrameId, ObjectId, Part, Step, StrandId, Stream, TextId, Token, Value,
 };
@@ -177,17 +176,19 @@ pub struct Encoder<S> {
     near_from: u64,
 }
 
-impl Encoder<Producer> {
-    /// For tokens that are no `Snapshot`, `Chunk`, `Text` or `Meta`.
-    #[inline(always)]
-    pub fn burst(&mut self) -> Option<Encoder<Burst<'_>>> {
-        Some(Encoder { near_from: self.near_from, sink: self.sink.burst()? })
-    }
-}
-
 impl<S: Sink> Encoder<S> {
     pub fn new(sink: S) -> Self {
         Self { sink, near_from: 0 }
+    }
+
+    /// Carries on into a sink that `lend` borrows from this one, for tokens that are no
+    /// `Snapshot`, `Chunk`, `Text` or `Meta`.
+    #[inline(always)]
+    pub fn through<'a, T>(
+        &'a mut self,
+        lend: impl FnOnce(&'a mut S) -> Option<T>,
+    ) -> Option<Encoder<T>> {
+        Some(Encoder { near_from: self.near_from, sink: lend(&mut self.sink)? })
     }
 
     /// Always inlined, so that a call with a known token compiles to a few stores.

@@ -28,7 +28,7 @@ impl Launch<'_> {
     pub fn search_path(&self) -> Option<Vec<u8>> {
         let session = session().filter(|session| session.reporter.is_session_open())?;
         self.leads_to_python()
-            .then(|| ttd_format::ring::search_path(&session.path, self.variable(VARIABLE)))
+            .then(|| ttd_ring::search_path(&session.path, self.variable(VARIABLE)))
     }
 
     fn variable(&self, prefix: &[u8]) -> Option<&[u8]> {

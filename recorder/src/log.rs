@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use ttd_format::meta::Announcement;
-use ttd_format::ring::{BURST, Burst, Producer};
 use ttd_format::{Encoder, FrameId, Prepared, Step, TextId, Token, Value};
+use ttd_ring::{BURST, Burst, Producer};
 
 /// Small enough to decode at once, large enough to compress well.
 const CHUNK_BYTES: u64 = 256 << 10;
@@ -164,7 +164,10 @@ impl Log {
     /// `None` if the chunk is full or the ring's block nearly so.
     #[inline(always)]
     pub fn pen(&mut self) -> Option<(Pen<'_>, &Texts)> {
-        Some((Pen { encoder: self.encoder.burst()?, steps: &mut self.steps }, &self.texts))
+        Some((
+            Pen { encoder: self.encoder.through(Producer::burst)?, steps: &mut self.steps },
+            &self.texts,
+        ))
     }
 
     pub fn cancel_step(&mut self) {

@@ -11,8 +11,8 @@ mod _recorder {
     use pyo3::prelude::*;
     use pyo3::types::{PyBytes, PyString, PyTraceback};
     use ttd_format::meta::Process;
-    use ttd_format::ring::{Producer, Reporter, Settings};
     use ttd_format::{Ending, Token};
+    use ttd_ring::{Producer, Reporter, Settings};
 
     use crate::cpython::{self, CodeObj, Mark, Obj, known};
     use crate::recorder::{self, Session, Start, with_recorder};

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Once, RwLock};
 
 use ttd_format::meta::{Announcement, Process};
-use ttd_format::ring::{Producer, Report, Reporter, Settings};
 use ttd_format::{Ending, FrameId, Token};
+use ttd_ring::{Producer, Report, Reporter, Settings};
 
 use crate::admit::Typed;
 use crate::callees::Callees;

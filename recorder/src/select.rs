@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 use rustc_hash::{FxHashMap, FxHashSet};
-use ttd_format::ring::Settings;
+use ttd_ring::Settings;
 
 /// A path, a module or package, or either with `:qualname`. It covers all that lies within.
 struct Pattern {

@@ -40,7 +40,7 @@ fn is_shallow(source: &str) -> bool {
             Newline | Semi if outer.is_empty() => level = Level::default(),
             Comma => (level.operators, level.inner) = (0, 0),
             Lambda | Yield => level.lasting += 1,
-            Name | Int | Float | Complex | String | Comment | NonLogicalNewline => {}
+            Identifier | Int | Float | Complex | String | Comment | NonLogicalNewline => {}
             FStringStart | FStringMiddle | FStringEnd => {}
             opener @ (Lpar | Lsqb | Lbrace) => {
                 level.operators += 1;

@@ -6,10 +6,11 @@ use regex::Regex;
 use ttd_format::Step;
 use ttd_format::object::Kind;
 use ttd_format::trace::Trace;
+use ttd_redact::Shareable;
 
 use crate::info::{Info, Process};
 use crate::reply::{Named, Reason, Shown, StackEntry, Stop};
-use crate::share::{Copy, Identity, Privacy};
+use crate::share::{Copy, Identity, Privacy, failing_process};
 use crate::{Command, Frame, Reply, Result, Session, State, Timeline, Value, Variable, View};
 use crate::{landmarks, output, search::Progress};
 
@@ -35,7 +36,9 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn of(original: &Arc<Timeline>, identity: &Identity) -> Result<Self> {
+    /// Of the process with this number, else the first that failed.
+    pub fn of(trace: &Shareable, process: Option<u32>, identity: &Identity) -> Result<Self> {
+        let original = &failing_process(trace.trace(), process)?;
         let crash = landmarks::crash(original, &Progress::default())?;
         let last = crash.unwrap_or(original.last_step());
         let first = Step(last.0.saturating_sub(STEPS - 1)).max(original.steps().start);

@@ -138,8 +138,8 @@ fn lower(node: &ast::Expr, depth: usize) -> Result<Expr> {
             Expr::Logical { stops_at: node.op == ast::BoolOp::Or, operands: all(&node.values)? }
         }
         Node::Compare(node) => {
-            let rest = node.ops.iter().copied().zip(all(&node.comparators)?);
-            Expr::Compare(boxed(&node.left)?, rest.collect())
+            let rest = node.ops.iter().copied().zip(all(node.comparators())?);
+            Expr::Compare(boxed(node.first_operand())?, rest.collect())
         }
         Node::If(node) => {
             Expr::If(Box::new([one(&node.test)?, one(&node.body)?, one(&node.orelse)?]))
@@ -186,8 +186,8 @@ fn lower(node: &ast::Expr, depth: usize) -> Result<Expr> {
         }
         Node::FString(node) => {
             let parts = node.value.iter().map(|part| match part {
-                ast::FStringPart::Literal(literal) => Ok(text(&literal.value)),
-                ast::FStringPart::FString(string) => joined(&string.elements, depth + 1),
+                ast::FStringPartRef::Literal(literal) => Ok(text(&literal.value)),
+                ast::FStringPartRef::FString(string) => joined(&string.elements, depth + 1),
             });
             Expr::Joined(parts.collect::<Result<_>>()?)
         }

@@ -1,7 +1,6 @@
 //! Drains every process's shared buffer into the trace file.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::process::ExitStatus;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
@@ -10,15 +9,15 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use ttd_format::meta::{Announcement, Process};
-use ttd_format::ring::{Consumer, Hub, Report};
 use ttd_format::trace::{
     Chunk, ChunkBuilder, Dropped, Exit, Item, Names, ProcessId, Redaction, SourceHash, Writer,
 };
+use ttd_redact::{FoundSecrets, WatchedWriter};
+use ttd_ring::{Consumer, Hub, Report};
 
 use super::output::{Output, Saved, unwritable};
 use super::sources::SourceDecoder;
 use super::{os, say};
-use crate::redact::{self, Finder};
 
 /// How often the collector looks for slow writers and ended processes.
 const TICK: Duration = Duration::from_millis(50);
@@ -58,12 +57,8 @@ struct Feed {
 pub struct Collector<'a> {
     hub: &'a Hub,
     output: Output,
-    writer: Writer<File>,
+    writer: WatchedWriter,
     decoder: SourceDecoder,
-    /// `None` if secrets are to be kept.
-    secret_names: Option<Names>,
-    /// Made once the program is on its way, since that takes a while.
-    finder: Option<Finder>,
     /// The latest source of each file in any process, for a fork that outlived its parent.
     sources: Sources,
     /// The latest process under each pid, which `exec` passes on.
@@ -83,6 +78,7 @@ impl Drop for Closing<'_> {
 }
 
 impl<'a> Collector<'a> {
+    /// Secrets are kept if `secret_names` is `None`.
     pub fn new(
         hub: &'a Hub,
         secret_names: Option<Names>,
@@ -96,9 +92,7 @@ impl<'a> Collector<'a> {
         Ok(Self {
             hub,
             output,
-            writer,
-            secret_names,
-            finder: None,
+            writer: WatchedWriter::new(writer, secret_names),
             decoder: SourceDecoder::default(),
             sources: Sources::new(),
             pids: HashMap::new(),
@@ -121,18 +115,10 @@ impl<'a> Collector<'a> {
         if is_unwanted.load(SeqCst) {
             return Outcome { saved: self.output.close(), ..Outcome::default() };
         }
-        let mut dropped = self.writer.dropped();
-        let Self { mut output, mut writer, finder, processes, steps, has_warned, .. } = self;
-        let is_clean = finder.as_ref().is_some_and(Finder::is_clean);
-        let result = collected.and_then(|()| {
-            if is_clean {
-                writer.redaction(Redaction::Finished(Default::default()))?;
-            }
-            writer.settle()?;
-            dropped = writer.dropped();
-            writer.finish()?;
-            output.restore()
-        });
+        let Self { mut output, writer, processes, steps, has_warned, .. } = self;
+        let closed = if collected.is_ok() { writer.finish() } else { writer.abandon() };
+        let result =
+            collected.and(closed.result.map_err(Into::into)).and_then(|()| output.restore());
         if let Err(error) = &result {
             let sequel = if program.get().is_none() { "; the program runs on" } else { "" };
             say(format_args!(
@@ -141,14 +127,13 @@ impl<'a> Collector<'a> {
             ));
         }
         let mut saved = output.close();
-        let soiled = finder.filter(|_| !is_clean).zip(saved.as_mut());
-        let redaction = soiled.and_then(|(finder, saved)| remove_secrets(finder, saved));
+        let redaction = saved.as_mut().and_then(|saved| remove_secrets(closed.secrets, saved));
         Outcome {
             saved,
             redaction,
             processes,
             steps,
-            dropped,
+            dropped: closed.dropped,
             failed: has_warned || result.is_err(),
         }
     }
@@ -159,8 +144,7 @@ impl<'a> Collector<'a> {
         is_unwanted: &AtomicBool,
     ) -> Result<()> {
         let mut feeds = Vec::new();
-        self.finder = self.secret_names.take().map(Finder::new).transpose()?;
-        self.inspect(|_| Ok(()))?;
+        self.writer.begin()?;
         let (mut next_check, mut next_save) = (Instant::now() + TICK, Instant::now() + TICK);
         loop {
             self.hub.wait(TICK);
@@ -210,13 +194,6 @@ impl<'a> Collector<'a> {
             self.writer.exit(id, os::exit_of(*status))?;
         }
         Ok(())
-    }
-
-    /// Shows the finder what is about to be written.
-    fn inspect(&mut self, look: impl FnOnce(&mut Finder) -> Result<()>) -> Result<()> {
-        let Some(finder) = &mut self.finder else { return Ok(()) };
-        look(finder)?;
-        Ok(finder.news().into_iter().try_for_each(|news| self.writer.redaction(news))?)
     }
 
     fn note(&mut self, report: Report) -> Result<()> {
@@ -305,7 +282,6 @@ impl<'a> Collector<'a> {
         announcement: Announcement,
         earlier: &[Feed],
     ) -> Result<()> {
-        self.inspect(|finder| finder.hear(&announcement))?;
         match announcement {
             Announcement::Process(process) => {
                 if process.forked {
@@ -318,23 +294,20 @@ impl<'a> Collector<'a> {
             }
             Announcement::Source { file, bytes, decoded } => {
                 let text = self.decoder.text(&bytes, decoded, &feed.executable);
-                self.finder.iter_mut().for_each(|finder| finder.source(&text));
-                let hash = self.writer.source(&text)?;
-                feed.id.into_iter().for_each(|id| self.writer.keep_source(id, hash));
+                let hash = self.writer.source(feed.id, &text)?;
                 self.sources.insert(file.clone(), hash);
                 feed.sources.insert(file, hash);
             }
             Announcement::Code(mut code) => {
                 code.source = feed.sources.get(&code.file).copied();
-                feed.id.into_iter().for_each(|id| self.writer.keep_next_code(id));
-                self.writer.code(*code)?;
+                self.writer.code(feed.id, *code)?;
             }
             Announcement::Fault(reason) => {
                 let id = self.id(feed)?;
                 (feed.has_fault, feed.is_over) = (true, true);
                 self.fault(id, reason)?;
             }
-            Announcement::Environment(_) => {}
+            Announcement::Environment(variables) => self.writer.environment(&variables)?,
             Announcement::Exec { is_under_way } => feed.is_replaced = is_under_way,
         }
         Ok(())
@@ -352,7 +325,6 @@ impl<'a> Collector<'a> {
 
     fn store(&mut self, feed: &mut Feed, chunk: &Chunk) -> Result<()> {
         let id = self.id(feed)?;
-        self.inspect(|finder| finder.chunk(id, chunk))?;
         self.writer.chunk(id, chunk)?;
         if let Some(count) = self.writer.wants_fresh(id) {
             feed.consumer.ask_for_fresh(count);
@@ -367,7 +339,7 @@ impl<'a> Collector<'a> {
             self.store(&mut feed, &chunk)?;
         }
         let Some(id) = feed.id else { return Ok(()) };
-        self.finder.iter_mut().for_each(|finder| finder.retire(id));
+        self.writer.end_chunks(id);
         if feed.is_replaced {
             self.pids.retain(|_, other| *other != id);
             self.writer.exit(id, Exit::Replaced)?;
@@ -387,7 +359,6 @@ impl<'a> Collector<'a> {
             if std::mem::take(&mut feed.has_unsaved)
                 && let Some((id, chunk)) = feed.id.zip(feed.builder.unfinished())
             {
-                self.inspect(|finder| finder.glance(&chunk))?;
                 self.writer.provisional(id, &chunk)?;
                 has_news = true;
                 has_steps |= chunk.summary.steps > 0;
@@ -400,13 +371,13 @@ impl<'a> Collector<'a> {
     }
 }
 
-fn remove_secrets(finder: Finder, saved: &mut Saved) -> Option<Redaction> {
-    let replaced = redact::replace(finder, &saved.path).inspect_err(|error| {
+fn remove_secrets(secrets: FoundSecrets, saved: &mut Saved) -> Option<Redaction> {
+    let replaced = secrets.remove_from(&saved.path).inspect_err(|error| {
         say(format_args!(
             "cannot remove the secrets from {}: {error:#}; `ttd share` makes a copy without them",
             saved.path.display()
         ));
     });
     saved.size = saved.path.metadata().map_or(saved.size, |metadata| metadata.len());
-    replaced.ok().filter(|redaction| *redaction != Redaction::Finished(Default::default()))
+    replaced.ok().flatten()
 }

@@ -21,7 +21,7 @@ use std::sync::atomic::AtomicBool;
 use std::{fmt, io, thread};
 
 use anyhow::{Context, Result, anyhow};
-use ttd_format::ring::Hub;
+use ttd_ring::Hub;
 
 use collector::{Collector, Outcome};
 pub use options::Options;

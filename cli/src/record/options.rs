@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{ArgGroup, ValueHint};
-use ttd_format::ring::Settings;
 use ttd_format::trace::Names;
+use ttd_ring::Settings;
 
 use super::project::Project;
 

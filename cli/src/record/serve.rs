@@ -26,7 +26,7 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, FromArgMatches};
-use ttd_format::ring::{self, Hub};
+use ttd_ring::Hub;
 
 use super::collector::Collector;
 use super::os::{self, daemon};
@@ -93,7 +93,7 @@ impl Server {
     fn next(&self, deadline: Option<Instant>) -> Option<Request> {
         while !daemon::is_ready(&self.listener, TICK) {
             let is_late = deadline.is_some_and(|deadline| Instant::now() > deadline);
-            if is_late || ttd_format::has_ended(self.pid) {
+            if is_late || ttd_ring::has_ended(self.pid) {
                 return None;
             }
         }
@@ -119,7 +119,7 @@ impl Server {
         };
         let project = Project::find()?;
         let session = Session::create(&options.settings(&project)?)?;
-        ring::move_spare(&self.directory, session.path());
+        ttd_ring::move_spare(&self.directory, session.path());
         let hub = Hub::create(session.path()).context("cannot make the shared buffer")?;
         let _presence = hub.attend().context("cannot open the shared buffer")?;
         let collector =
@@ -131,7 +131,7 @@ impl Server {
             if let Some(start) = waiting.take() {
                 start.answer("started", session.path().as_os_str().as_bytes());
             }
-            ring::make_spare(&self.directory);
+            ttd_ring::make_spare(&self.directory);
             *waiting = self.next(None);
             // A program that died has not said, and its trace is wanted most of all.
             is_unwanted.store(waiting.as_ref().is_some_and(|end| !end.is("keep")), SeqCst);

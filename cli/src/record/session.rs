@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow};
 use tempfile::TempDir;
-use ttd_format::ring::{RECORDER_LINK, Settings, search_path};
+use ttd_ring::{RECORDER_LINK, Settings, search_path};
 
 use super::os;
 

@@ -1,10 +1,10 @@
 //! The bytes of a trace file.
 
+use std::fs::File;
+use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use memmap2::Mmap;
-
-use crate::os;
 
 /// How much of a mapped file stays in the process's memory after it is read.
 const RESIDENT: usize = 16 << 20;
@@ -16,6 +16,12 @@ pub(super) enum Contents {
 }
 
 impl Contents {
+    pub fn map(file: &File) -> io::Result<Self> {
+        // SAFETY: ttd never shrinks a trace file, and replaces one only by renaming. The provisional
+        // end of a recording in progress may be overwritten, which its checksums then show.
+        Ok(Self::Mapped(unsafe { Mmap::map(file) }?, AtomicUsize::new(0)))
+    }
+
     pub fn bytes(&self) -> &[u8] {
         match self {
             Self::Mapped(map, _) => map,
@@ -29,7 +35,15 @@ impl Contents {
             && read.fetch_add(length, Relaxed) > RESIDENT
         {
             read.store(0, Relaxed);
-            os::release(map);
+            release(map);
         }
     }
+}
+
+/// Gives up a mapping's pages, where the system allows it. They come back when next read.
+#[cfg_attr(not(unix), expect(unused_variables))]
+fn release(map: &Mmap) {
+    #[cfg(unix)]
+    // SAFETY: the mapping is a shared one of a file, so it reads the same afterwards.
+    let _ = unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
 }

@@ -15,8 +15,8 @@ use super::{
     ChunkInfo, Damage, Directory, MAX_RECORD, ProcessInfo, Redaction, SourceHash, Texts,
     TraceError, VERSION,
 };
+use crate::CodeId;
 use crate::meta::Code;
-use crate::{CodeId, os};
 
 /// Whether the file starts as a trace of any version does.
 pub fn is_trace(path: &Path) -> io::Result<bool> {
@@ -62,7 +62,7 @@ impl Trace {
         if !is_trace(path)? {
             return Err(TraceError::NotATrace);
         }
-        Self::new(Contents::Mapped(os::map_to_read(&File::open(path)?)?, AtomicUsize::new(0)))
+        Self::new(Contents::map(&File::open(path)?)?)
     }
 
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, TraceError> {

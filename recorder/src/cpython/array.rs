@@ -125,9 +125,13 @@ impl Dtype {
             }
             b'S' => text(bytes.iter().copied().map(char::from).collect()),
             b'U' => text(
-                (bytes.chunks_exact(4).map(|unit| char::from_u32(self.word(unit) as u32)))
-                    .map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER))
-                    .collect(),
+                (bytes
+                    .as_chunks::<4>()
+                    .0
+                    .iter()
+                    .map(|unit| char::from_u32(self.word(unit) as u32)))
+                .map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER))
+                .collect(),
             ),
             _ => {
                 let spare = 64 - 8 * self.size;

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::ffi;
 use ttd_format::meta::{Scene, UnrecordedCall};
-use ttd_format::ring::LastWords;
+use ttd_ring::LastWords;
 
 use super::builtin::if_attached;
 use super::symbols::{find, symbols};

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char, c_int};
 
 use libc::{pid_t, posix_spawn_file_actions_t, posix_spawnattr_t};
-use ttd_format::ring::Report;
+use ttd_ring::Report;
 
 use super::imports;
 use crate::children::{Launch, VARIABLE};

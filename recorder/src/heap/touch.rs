@@ -244,8 +244,8 @@ impl Heap {
             }
             Change::Prepend | Change::ExtendLeft if !shifts => return (Focus::Front, 0..0),
             Change::Replace(at) => (at, Some(1)),
-            Change::Insert(at) => (at, Some(0).filter(|_| !shifts)),
-            Change::Remove(at) => (at, Some(1).filter(|_| !shifts)),
+            Change::Insert(at) => (at, (!shifts).then_some(0)),
+            Change::Remove(at) => (at, (!shifts).then_some(1)),
             Change::From(at) => (at, None),
             _ => return whole,
         };

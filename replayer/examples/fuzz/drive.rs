@@ -7,6 +7,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use ttd_format::Step;
 use ttd_format::trace::Trace;
+use ttd_redact::Shareable;
 use ttd_replayer::command::COMMANDS;
 use ttd_replayer::diff::Diff;
 use ttd_replayer::info::Info;
@@ -64,7 +65,10 @@ pub fn everything(file: Vec<u8>, original: &Path, random: &mut Rng) -> Option<()
         }
     }
     if random.u32(..4) == 0 {
-        attempt("report", || Report::of(&timeline, &Identity::default()));
+        let trace = attempt("redact", || Ok(Shareable::of(&trace).ok()))??;
+        attempt("report", || {
+            Report::of(&trace, Some(timeline.process().id.0), &Identity::default())
+        });
         let options = share::Options {
             max_size: random.u64(2_000..200_000),
             process: None,

@@ -73,9 +73,9 @@ pub fn lines(source: &str) -> Vec<Line> {
 fn classify(kind: TokenKind, previous: TokenKind) -> Option<Class> {
     use TokenKind::*;
     Some(match (kind, previous) {
-        (Name, Def | Class) => self::Class::Definition,
-        (Name, Dot) => self::Class::Attribute,
-        (Name, _) => self::Class::Name,
+        (Identifier, Def | Class) => self::Class::Definition,
+        (Identifier, Dot) => self::Class::Attribute,
+        (Identifier, _) => self::Class::Name,
         (Int | Float | Complex | None | True | False, _) => self::Class::Constant,
         (Comment, _) => self::Class::Comment,
         (String | FStringStart | FStringMiddle | FStringEnd, _)

@@ -19,6 +19,7 @@ use rustc_hash::FxHashSet;
 use ttd_format::meta::{Code, Fatal, Process, Shared};
 use ttd_format::trace::{ProcessInfo, Trace, TraceError, Writer};
 use ttd_format::{CodeId, Step};
+use ttd_redact::Shareable;
 
 use crate::error::refuse;
 use crate::search::Progress;
@@ -75,8 +76,8 @@ pub struct Part {
 
 impl Copy {
     /// It is larger than [`Options::max_size`] only if no copy that was asked for can fit.
-    pub fn of(trace: &Arc<Trace>, options: Options) -> Result<Self> {
-        Copier::new(trace, options)?.fit()
+    pub fn of(trace: &Shareable, options: Options) -> Result<Self> {
+        Copier::new(trace.trace(), options)?.fit()
     }
 
     /// A few steps, with as much of their objects as is quick to gather.
@@ -104,7 +105,7 @@ impl Copy {
 }
 
 /// The process with this number, else the first that failed, else the first that has steps.
-pub fn failing_process(trace: &Arc<Trace>, process: Option<u32>) -> Result<Arc<Timeline>> {
+pub(crate) fn failing_process(trace: &Arc<Trace>, process: Option<u32>) -> Result<Arc<Timeline>> {
     for info in trace.processes().iter().filter(|_| process.is_none()) {
         let timeline = Timeline::new(trace, Some(info.id.0))?;
         let is_first = trace.processes().first().is_some_and(|first| first.id == info.id);

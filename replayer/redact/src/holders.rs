@@ -1,15 +1,15 @@
 //! Follows one process's chunks, to find the texts that are held under secret-like names.
 
-use anyhow::Result;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use ttd_format::meta::Code;
 use ttd_format::object::{Kind, class, field};
 use ttd_format::{CodeId, FrameId, ObjectId, Part, StrandId, TextId, Token, Value};
 
-use super::chunk_view::{ChunkView, each_token};
-use super::marks::Marks;
-use super::names::{Rules, Suspicion};
+use crate::chunk_view::{ChunkView, each_token};
+use crate::error::Result;
+use crate::marks::Marks;
+use crate::names::{Rules, Suspicion};
 
 /// A frame's globals and namespace come before its slots.
 const SLOTS: usize = 2;
@@ -19,7 +19,7 @@ const ROUNDS: usize = 4;
 const FEW_KEYS: usize = 16;
 
 /// The positions of an array that have secret-like names.
-type Positions = SmallVec<[(usize, Suspicion); 2]>;
+type Positions = SmallVec<(usize, Suspicion), 2>;
 type ByObject<T> = FxHashMap<ObjectId, T>;
 
 fn at(positions: &Positions, index: usize) -> Option<Suspicion> {

@@ -2,27 +2,29 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
 use rustc_hash::FxHashSet;
-use ttd_format::meta::{Announcement, Code, Process};
+use ttd_format::meta::{Code, Process};
 use ttd_format::trace::{
     Chunk, ChunkInfo, Names, Pending, ProcessId, Redaction, SecretKind, Trace,
 };
 use ttd_format::{Decoder, Step, Token};
 
-use super::chunk_view::{ChunkView, with_chunk};
-use super::holders::{Holders, Slots};
-use super::matcher::{Matcher, is_sought};
-use super::names::Rules;
-use super::pieces::Pieces;
-use super::secrets::{Cut, SecretId, Secrets};
-use super::shapes::{self, Syntax};
+use crate::chunk_view::{ChunkView, with_chunk};
+use crate::cut::{Cut, SecretId};
+use crate::error::Result;
+use crate::holders::{Holders, Slots};
+use crate::matcher::Matcher;
+use crate::names::Rules;
+use crate::patterns::is_sought;
+use crate::pieces::Pieces;
+use crate::secrets::Secrets;
+use crate::shapes::{self, Syntax};
 
 pub struct Finder {
-    pub(super) rules: Rules,
-    pub(super) secrets: Secrets,
-    pub(super) slots: Slots,
-    pub(super) holders: BTreeMap<ProcessId, Holders>,
+    pub(crate) rules: Rules,
+    pub(crate) secrets: Secrets,
+    pub(crate) slots: Slots,
+    pub(crate) holders: BTreeMap<ProcessId, Holders>,
     pieces: BTreeMap<ProcessId, Pieces>,
     /// The environment's secrets, which most runs never touch, and those of them that this one did.
     environment: BTreeSet<SecretId>,
@@ -62,7 +64,7 @@ impl Finder {
     }
 
     /// Carries on from a recording that was killed.
-    pub(super) fn resume(pending: &Pending) -> Result<Self> {
+    pub(crate) fn resume(pending: &Pending) -> Result<Self> {
         let mut finder = Self::new(pending.names.clone())?;
         for secret in &pending.touched {
             finder.secrets.add(secret, SecretKind::Environment, false);
@@ -71,19 +73,8 @@ impl Finder {
         Ok(finder)
     }
 
-    pub fn hear(&mut self, announcement: &Announcement) -> Result<()> {
-        match announcement {
-            Announcement::Environment(variables) => self.environment(variables),
-            Announcement::Process(process) => self.process(process),
-            Announcement::Code(code) => self.code(code),
-            Announcement::Fault(reason) => self.text(reason.as_bytes(), Syntax::Data),
-            Announcement::Source { .. } | Announcement::Exec { .. } => {}
-        }
-        Ok(())
-    }
-
     /// `variables` is as [`ttd_format::meta::environment`] gives it.
-    fn environment(&mut self, variables: &[u8]) {
+    pub fn environment(&mut self, variables: &[u8]) {
         let (known, first) = (self.environment.len(), self.secrets.count());
         for variable in variables.split(|byte| *byte == 0) {
             let Some(equals) = memchr::memchr(b'=', variable) else { continue };
@@ -101,7 +92,7 @@ impl Finder {
         }
     }
 
-    fn process(&mut self, process: &Process) {
+    pub fn process(&mut self, process: &Process) {
         for text in process.argv.iter().chain([&process.executable, &process.directory]) {
             self.text(text.as_bytes(), Syntax::Data);
         }
@@ -109,7 +100,7 @@ impl Finder {
     }
 
     /// For each argument, the secret that it is by following an option such as `--password`.
-    pub(super) fn option_values(&mut self, argv: &[String]) -> Vec<Option<Cut>> {
+    pub(crate) fn option_values(&mut self, argv: &[String]) -> Vec<Option<Cut>> {
         let values = argv.windows(2).map(|pair| {
             let is_option = pair[0].starts_with('-') && !pair[1].starts_with("--");
             let suspicion = self.rules.of_name(pair[0].as_bytes()).filter(|_| is_option)?;
@@ -124,7 +115,7 @@ impl Finder {
         self.text(text.as_bytes(), Syntax::Source);
     }
 
-    fn code(&mut self, code: &Code) {
+    pub fn code(&mut self, code: &Code) {
         self.slots.add(&self.rules, code);
         self.text(code.file.as_bytes(), Syntax::Data);
         code.constants.iter().for_each(|constant| self.text(constant.as_bytes(), Syntax::Data));
@@ -133,7 +124,7 @@ impl Finder {
     pub fn chunk(&mut self, process: ProcessId, chunk: &Chunk) -> Result<()> {
         // The rest are learnt from the finished trace, which lacks those of the dropped steps.
         self.has_skipped |= self.secrets.is_full();
-        self.glance(chunk)?;
+        self.glance(chunk);
         if self.has_skipped {
             return Ok(());
         }
@@ -148,9 +139,8 @@ impl Finder {
     }
 
     /// Looks for no more than the environment's secrets, as in a chunk that is yet to be finished.
-    pub fn glance(&mut self, chunk: &Chunk) -> Result<()> {
+    pub fn glance(&mut self, chunk: &Chunk) {
         self.touch(&chunk.texts);
-        Ok(())
     }
 
     /// A process will have no more chunks.
@@ -179,7 +169,7 @@ impl Finder {
     }
 
     /// Reads from the trace whatever it has not taken in.
-    pub(super) fn catch_up(&mut self, trace: &Trace) -> Result<()> {
+    pub(crate) fn catch_up(&mut self, trace: &Trace) -> Result<()> {
         if self.has_skipped {
             trace.processes().iter().for_each(|info| self.process(&info.process));
             trace.codes().for_each(|code| self.code(code));
@@ -211,7 +201,7 @@ impl Finder {
     }
 
     /// Whether the copy must follow names through this chunk, for its own sake or a later one's.
-    pub(super) fn needs_holders(&self, chunk: &ChunkInfo) -> bool {
+    pub(crate) fn needs_holders(&self, chunk: &ChunkInfo) -> bool {
         self.last_unsought.get(&chunk.process).is_some_and(|&last| chunk.summary.first_step <= last)
     }
 
@@ -240,7 +230,7 @@ impl Finder {
         Ok(())
     }
 
-    fn text(&mut self, text: &[u8], syntax: Syntax) {
+    pub fn text(&mut self, text: &[u8], syntax: Syntax) {
         self.touch(text);
         self.is_soiled |= !self.secrets.add_shapes(&self.rules, text, syntax).is_empty();
     }

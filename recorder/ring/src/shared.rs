@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use memmap2::MmapRaw;
 
-use crate::os;
+use crate::sys;
 
 /// A producer looks up from its writing, to wake the collector, once in this many bytes.
 pub const BLOCK: usize = 128 << 10;
@@ -39,7 +39,7 @@ pub struct Bell {
 impl Bell {
     pub fn ring(&self) {
         if self.rung.swap(1, SeqCst) == 0 && self.has_sleeper.load(SeqCst) {
-            os::wake(&self.rung);
+            sys::wake(&self.rung);
         }
     }
 
@@ -47,7 +47,7 @@ impl Bell {
     pub fn wait(&self, limit: Duration) {
         self.has_sleeper.store(true, SeqCst);
         if self.rung.load(SeqCst) == 0 {
-            os::wait(&self.rung, 0, limit);
+            sys::wait(&self.rung, 0, limit);
         }
         self.has_sleeper.store(false, SeqCst);
         self.rung.swap(0, SeqCst);
@@ -56,7 +56,7 @@ impl Bell {
 
 #[repr(C)]
 pub struct Control {
-    pub collector: os::Lifeline,
+    pub collector: sys::LivenessLock,
     pub doorbell: Bell,
     pub closed: AtomicBool,
     pub has_arrivals: AtomicBool,
@@ -78,7 +78,7 @@ pub struct ControlPage(MmapRaw);
 
 impl ControlPage {
     pub fn create(session: &Path) -> io::Result<Self> {
-        Self::map(&os::create_reserved(&session.join(CONTROL_FILE), size_of::<Control>())?)
+        Self::map(&sys::create_reserved(&session.join(CONTROL_FILE), size_of::<Control>())?)
     }
 
     pub fn open(session: &Path) -> io::Result<Self> {
@@ -86,7 +86,7 @@ impl ControlPage {
     }
 
     fn map(file: &File) -> io::Result<Self> {
-        os::map_shared(file, size_of::<Control>(), 0).map(Self)
+        sys::map_shared(file, size_of::<Control>(), 0).map(Self)
     }
 }
 
@@ -121,7 +121,7 @@ pub struct Header {
 /// need not wait for. If this fails, the process tries for itself.
 pub fn make_spare(directory: &Path) {
     let (spare, unfinished) = (directory.join(SPARE_FILE), directory.join("unfinished"));
-    if !spare.exists() && os::create_reserved(&unfinished, PAGE + CAPACITY).is_ok() {
+    if !spare.exists() && sys::create_reserved(&unfinished, PAGE + CAPACITY).is_ok() {
         let _ = fs::rename(unfinished, spare);
     }
 }
@@ -140,7 +140,7 @@ impl Ring {
     pub fn create(path: &Path) -> io::Result<Self> {
         match fs::rename(path.with_file_name(SPARE_FILE), path) {
             Ok(()) => Self::open(path),
-            Err(_) => Self::map(&os::create_reserved(path, PAGE + CAPACITY)?),
+            Err(_) => Self::map(&sys::create_reserved(path, PAGE + CAPACITY)?),
         }
     }
 
@@ -149,8 +149,8 @@ impl Ring {
     }
 
     fn map(file: &File) -> io::Result<Self> {
-        let map = os::map_shared(file, PAGE + CAPACITY, PAGE)?;
-        os::mirror(&map, file, PAGE, PAGE)?;
+        let map = sys::map_shared(file, PAGE + CAPACITY, PAGE)?;
+        sys::mirror(&map, file, PAGE, PAGE)?;
         Ok(Self(map))
     }
 

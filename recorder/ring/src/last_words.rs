@@ -9,8 +9,8 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::RECORDER_LINK;
-use crate::meta::{Fatal, Scene};
+use crate::RECORDER_LINK;
+use ttd_format::meta::{Fatal, Scene};
 
 pub struct LastWords(pub File);
 
@@ -37,7 +37,7 @@ impl LastWords {
         self.0.write_all(&rmp_serde::to_vec(scene).map_err(io::Error::other)?)
     }
 
-    pub(super) fn take(session: &Path, pid: u32) -> Option<Fatal> {
+    pub(crate) fn take(session: &Path, pid: u32) -> Option<Fatal> {
         let take = |path: &Path| fs::read(path).and_then(|all| fs::remove_file(path).map(|()| all));
         let bytes = with_path(session, pid, take).ok()?;
         let mut parts = bytes.splitn(2, |&byte| byte == 0);

@@ -1,9 +1,10 @@
 //! Which names are secret-like, and which of the values under them are secrets.
 
 use aho_corasick::AhoCorasick;
-use anyhow::Result;
 use globset::{GlobBuilder, GlobSet};
 use ttd_format::trace::Names;
+
+use crate::error::Result;
 
 /// A shorter secret is hidden only where it is recognised, so that it does not shred the trace.
 pub const SHORTEST_SOUGHT: usize = 8;

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::shared::{ControlPage, REPORTS};
+use crate::shared::{ControlPage, REPORTS};
 
 const REAPED: u64 = 1 << 63;
 
@@ -24,7 +24,7 @@ impl Report {
         }
     }
 
-    pub(super) fn unpack(word: u64) -> Self {
+    pub(crate) fn unpack(word: u64) -> Self {
         let (pid, detail) = (word as u32, (word >> 32) as u16);
         match word & REAPED {
             0 => Self::Unrecorded { pid, error: detail },
@@ -49,6 +49,6 @@ impl Reporter {
         let slot = self.0.next_report.fetch_add(1, SeqCst) as usize % REPORTS;
         self.0.reports[slot].store(report.pack(), SeqCst);
         self.0.has_reports.store(true, SeqCst);
-        crate::os::keeping_errno(|| self.0.doorbell.ring());
+        crate::sys::keeping_errno(|| self.0.doorbell.ring());
     }
 }

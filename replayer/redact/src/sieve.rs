@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 
-use super::names::SHORTEST_SOUGHT;
+use crate::names::SHORTEST_SOUGHT;
 
 type Word = [u8; SHORTEST_SOUGHT];
 

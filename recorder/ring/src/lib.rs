@@ -4,9 +4,22 @@
 //! new process's ring, which the collector maps and unlinks. What a process has published
 //! outlives it, however it dies. A full ring makes it wait, but never for a dead collector.
 //!
+//! Each module imports only those above it.
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | `sys` | All that is particular to Linux and x86-64 |
+//! | `settings` | What `ttd record` tells the processes that it records |
+//! | `search_path` | The `PYTHONPATH` that leads an interpreter into a session |
+//! | `shared` | The layout of the shared memory |
+//! | `report` | News of a process that has no ring |
+//! | `last_words` | What a process says of the signal that is killing it |
+//! | `producer` | A recorded process's end |
+//! | `consumer` | The collector's end |
+//!
 //! ```
 //! use ttd_format::Sink;
-//! use ttd_format::ring::{Hub, Producer};
+//! use ttd_ring::{Hub, Producer};
 //!
 //! let session = tempfile::tempdir()?;
 //! let hub = Hub::create(session.path())?;
@@ -29,6 +42,7 @@ mod report;
 mod search_path;
 mod settings;
 mod shared;
+mod sys;
 
 pub use consumer::{Consumer, Hub, Presence};
 pub use last_words::LastWords;
@@ -37,3 +51,4 @@ pub use report::{Report, Reporter};
 pub use search_path::{RECORDER_LINK, search_path};
 pub use settings::Settings;
 pub use shared::{make_spare, move_spare};
+pub use sys::has_ended;

@@ -3,7 +3,7 @@
 
 use ttd_format::meta::Code;
 
-use super::secrets::{Edit, apply};
+use crate::cut::{Edit, apply};
 
 pub struct Source<'a> {
     text: &'a str,

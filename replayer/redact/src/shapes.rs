@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 use ttd_format::trace::SecretKind;
 
-use super::names::{LONGEST_NAME, Rules, SHORTEST_SOUGHT, Suspicion, is_name_byte};
+use crate::names::{LONGEST_NAME, Rules, SHORTEST_SOUGHT, Suspicion, is_name_byte};
 
 macro_rules! pattern {
     ($name:ident, $pattern:expr) => {

@@ -2,10 +2,11 @@
 
 use std::cell::OnceCell;
 
-use anyhow::Result;
 use rustc_hash::FxHashMap;
 use ttd_format::trace::{ChunkInfo, Directory, IdSet, Summary, Trace};
 use ttd_format::{Decoder, ObjectId, TextId, Token, Value};
+
+use crate::error::Result;
 
 /// Whether the set has any of the map's objects.
 pub fn meets<T>(set: &IdSet, objects: &FxHashMap<ObjectId, T>) -> bool {

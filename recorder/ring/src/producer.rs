@@ -6,8 +6,10 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::time::Duration;
 use std::{fs, io, ptr};
 
-use super::shared::{BLOCK, CAPACITY, ControlPage, READY, Ring};
-use crate::{CodeId, Sink, TOKEN_ROOM, os};
+use crate::shared::{BLOCK, CAPACITY, ControlPage, READY, Ring};
+use ttd_format::{CodeId, Sink, TOKEN_ROOM};
+
+use crate::sys;
 
 /// How often a producer that waits for room checks that the collector lives.
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -51,7 +53,7 @@ impl Producer {
         let path = session.join(control.next_ring.fetch_add(1, SeqCst).to_string());
         let ring = Ring::create(&path)?;
         ring.header().pid.store(std::process::id(), SeqCst);
-        ring.header().pid_namespace.store(os::pid_namespace(), SeqCst);
+        ring.header().pid_namespace.store(sys::pid_namespace(), SeqCst);
         fs::rename(&path, path.with_extension(READY))?;
         control.has_arrivals.store(true, SeqCst);
         control.doorbell.ring();
@@ -97,7 +99,7 @@ impl Producer {
         self.ring.is_none()
     }
 
-    /// The count last given to [`super::Consumer::ask_for_fresh`], or 0.
+    /// The count last given to the consumer's `ask_for_fresh`, or 0.
     pub fn fresh_asked_after(&self) -> u64 {
         self.ring.as_ref().map_or(0, |ring| ring.header().fresh_after.load(Relaxed))
     }
@@ -121,8 +123,9 @@ impl Producer {
         self.bursts_end = written;
     }
 
+    /// `None` if there is no room for one, or [`Self::end_bursts_at`] forbids it.
     #[inline(always)]
-    pub(crate) fn burst(&mut self) -> Option<Burst<'_>> {
+    pub fn burst(&mut self) -> Option<Burst<'_>> {
         if self.cursor >= self.burst_limit {
             std::hint::cold_path();
             return None;
@@ -135,11 +138,11 @@ impl Producer {
     fn next_block(&mut self) {
         self.publish();
         let length = BLOCK - self.written() as usize % BLOCK;
-        if let Some(cursor) = os::keeping_errno(|| self.wait_for_room(length + TOKEN_ROOM)) {
+        if let Some(cursor) = sys::keeping_errno(|| self.wait_for_room(length + TOKEN_ROOM)) {
             // The collector's core read these lines last, and each would stall a later write.
             (0..length)
                 .step_by(CACHE_LINE)
-                .for_each(|at| os::prefetch_to_write(cursor.wrapping_add(at)));
+                .for_each(|at| sys::prefetch_to_write(cursor.wrapping_add(at)));
             return self.aim(cursor, length);
         }
         self.published = &UNREAD;

@@ -1,4 +1,4 @@
-//! All that this crate asks of the operating system, which is Linux.
+//! All that this crate asks of the operating system and the processor: Linux, on x86-64.
 
 use std::cell::UnsafeCell;
 use std::fs::File;
@@ -11,26 +11,18 @@ use std::path::Path;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
-use memmap2::{Mmap, MmapOptions, MmapRaw};
-
-pub fn map_to_read(file: &File) -> io::Result<Mmap> {
-    // SAFETY: ttd never shrinks a trace file, and replaces one only by renaming. The provisional
-    // end of a recording in progress may be overwritten, which its checksums then show.
-    unsafe { Mmap::map(file) }
-}
-
-/// Gives up the pages of a mapping from [`map_to_read`]. They come back when next read.
-pub fn release(map: &Mmap) {
-    // SAFETY: the mapping is a shared one of a file, so it reads the same afterwards.
-    let _ = unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
-}
+use memmap2::{MmapOptions, MmapRaw};
+use rustix::io::Errno;
+use rustix::mm::{self, MapFlags, ProtFlags};
+use rustix::process::{self, Pid};
+use rustix::thread::futex;
 
 /// Creates a file that its owner alone can read. Its space is reserved, because a full disk
 /// would otherwise be a SIGBUS at some later write to the mapping.
 pub fn create_reserved(path: &Path, length: usize) -> io::Result<File> {
     let file = File::options().read(true).write(true).create_new(true).mode(0o600).open(path)?;
     loop {
-        // SAFETY: the descriptor is open.
+        // SAFETY: the descriptor is open. Unlike the system call, glibc's works on any file system.
         match unsafe { libc::posix_fallocate(file.as_raw_fd(), 0, length as libc::off_t) } {
             0 => return Ok(file),
             libc::EINTR => {}
@@ -55,29 +47,21 @@ pub fn mirror(map: &MmapRaw, file: &File, offset: usize, length: usize) -> io::R
     let start = map.len().checked_sub(length).ok_or(io::ErrorKind::InvalidInput)?;
     // SAFETY: the range replaced lies within `map`, which hands out no references and unmaps it
     // with the rest.
-    let address = unsafe {
-        libc::mmap(
-            map.as_mut_ptr().add(start).cast(),
-            length,
-            libc::PROT_READ | libc::PROT_WRITE,
-            libc::MAP_SHARED | libc::MAP_FIXED,
-            file.as_raw_fd(),
-            offset as libc::off_t,
-        )
-    };
-    if address == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(()) }
+    unsafe {
+        let (address, access) = (map.as_mut_ptr().add(start), ProtFlags::READ | ProtFlags::WRITE);
+        let flags = MapFlags::SHARED | MapFlags::FIXED;
+        mm::mmap(address.cast(), length, access, flags, file, offset as u64)?;
+    }
+    Ok(())
 }
 
 /// Sleeps while `word` is `expected`, until woken from any process. It may return early.
 pub fn wait(word: &AtomicU32, expected: u32, limit: Duration) {
-    let limit = libc::timespec { tv_sec: limit.as_secs() as _, tv_nsec: limit.subsec_nanos() as _ };
-    // SAFETY: both pointers outlive the call.
-    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAIT, expected, &limit) };
+    let _ = futex::wait(word, futex::Flags::empty(), expected, limit.try_into().ok().as_ref());
 }
 
 pub fn wake(word: &AtomicU32) {
-    // SAFETY: the pointer outlives the call.
-    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAKE, i32::MAX) };
+    let _ = futex::wake(word, futex::Flags::empty(), i32::MAX as u32);
 }
 
 /// Runs `work`, leaving `errno` as the recorded program had it.
@@ -103,26 +87,24 @@ pub fn has_ended(pid: u32) -> bool {
             let mut fields = status.rsplit(|&byte| byte == b')').next().unwrap_or_default().iter();
             fields.nth(1) == Some(&b'Z')
         }
-        // SAFETY: signal 0 only asks whether the process exists.
-        Err(_) => unsafe {
-            libc::kill(pid as libc::pid_t, 0) != 0 && *libc::__errno_location() == libc::ESRCH
-        },
+        Err(_) => Pid::from_raw(pid as i32)
+            .is_some_and(|pid| process::test_kill_process(pid) == Err(Errno::SRCH)),
     }
 }
 
 /// Tells other processes whether a thread still lives, with no descriptor: a robust mutex, which
 /// the kernel releases however its holder dies.
 #[repr(transparent)]
-pub struct Lifeline(UnsafeCell<libc::pthread_mutex_t>);
+pub struct LivenessLock(UnsafeCell<libc::pthread_mutex_t>);
 
 // SAFETY: a pthread mutex is made to be shared.
-unsafe impl Sync for Lifeline {}
+unsafe impl Sync for LivenessLock {}
 
-/// Holds a [`Lifeline`] until it is dropped or its thread dies.
-pub struct Held<'a>(&'a Lifeline, PhantomData<*const ()>);
+/// Holds a [`LivenessLock`] until it is dropped or its thread dies.
+pub struct Held<'a>(&'a LivenessLock, PhantomData<*const ()>);
 
-impl Lifeline {
-    /// Call it once, before any other process can see the lifeline.
+impl LivenessLock {
+    /// Call it once, before any other process can see the lock.
     pub fn hold(&self) -> io::Result<Held<'_>> {
         let mut attributes = MaybeUninit::uninit();
         // SAFETY: the attributes are initialised first, and nobody else uses the mutex yet.

@@ -4,20 +4,21 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{Read, Seek, Write};
 use std::mem;
 
-use anyhow::Result;
 use rustc_hash::FxHashMap;
 use ttd_format::meta::{Code, Fatal, Process};
 use ttd_format::object::Kind;
 use ttd_format::trace::{Chunk, ProcessInfo, Redaction, Trace, Writer};
 use ttd_format::{Encoder, ObjectId, Part, TextId, Token, Value};
 
-use super::chunk_view::{ChunkView, each_token, meets, with_chunk};
-use super::finder::Finder;
-use super::matcher::{Matcher, is_sought};
-use super::pieces::{Pieces, Place};
-use super::secrets::{Cut, Edit, apply};
-use super::shapes::{self, Syntax};
-use super::source::Source;
+use crate::chunk_view::{ChunkView, each_token, meets, with_chunk};
+use crate::cut::{Cut, Edit, apply};
+use crate::error::Result;
+use crate::finder::Finder;
+use crate::matcher::Matcher;
+use crate::patterns::is_sought;
+use crate::pieces::{Pieces, Place};
+use crate::shapes::{self, Syntax};
+use crate::source::Source;
 
 pub fn rewrite<W: Read + Write + Seek>(
     mut finder: Finder,

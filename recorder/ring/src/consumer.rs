@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::time::Duration;
 use std::{fs, io, slice};
 
-use super::shared::{BLOCK, CAPACITY, ControlPage, READY, Ring, make_spare};
-use super::{LastWords, Report};
-use crate::meta::Fatal;
-use crate::os;
+use crate::shared::{BLOCK, CAPACITY, ControlPage, READY, Ring, make_spare};
+use crate::sys;
+use crate::{LastWords, Report};
+use ttd_format::meta::Fatal;
 
 /// Where the processes of a session arrive.
 pub struct Hub {
@@ -18,7 +18,7 @@ pub struct Hub {
 
 /// Producers write only while this and the thread that made it live.
 pub struct Presence<'a> {
-    _held: os::Held<'a>,
+    _held: sys::Held<'a>,
 }
 
 impl Hub {
@@ -45,7 +45,7 @@ impl Hub {
             }
         }
         arrivals.sort_by(|a, b| (a.as_os_str().len(), a).cmp(&(b.as_os_str().len(), b)));
-        let namespace = os::pid_namespace();
+        let namespace = sys::pid_namespace();
         let consumers = arrivals.iter().map(|path| {
             let ring = Ring::open(path)?;
             fs::remove_file(path)?;
@@ -110,7 +110,7 @@ impl Consumer {
 
     /// Whether the process has certainly ended, so that one more drain gets all that it wrote.
     pub fn has_ended(&self) -> bool {
-        self.pid.is_some_and(os::has_ended)
+        self.pid.is_some_and(sys::has_ended)
     }
 
     /// Whether half of the ring is unread, so that the process may soon have to wait for room.

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
 use rustc_hash::FxHashMap;
 use ttd_format::object::{BYTEARRAY_BLOCK, Kind};
 use ttd_format::{ObjectId, Part, Token, Value};
 
-use super::chunk_view::{ChunkView, each_token, meets};
+use crate::chunk_view::{ChunkView, each_token, meets};
+use crate::error::Result;
 
 /// How far back into earlier chunks a secret is followed.
 const TAIL: usize = 4096;

@@ -2,18 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::ops::Range;
 
 use ttd_format::label;
 use ttd_format::trace::SecretKind;
 
-use super::matcher::BoundedMatcher;
-use super::names::{Rules, Suspicion};
-use super::shapes::{self, Syntax};
-use super::text_set::TextSet;
-
-/// A secret's position in [`Secrets`], or a far higher number for one that is not listed there.
-pub type SecretId = usize;
+use crate::bounded_matcher::BoundedMatcher;
+use crate::cut::{Cut, Edit, SecretId};
+use crate::names::{Rules, Suspicion};
+use crate::shapes::{self, Syntax};
+use crate::text_set::TextSet;
 
 /// Past about this many bytes of secrets, the rest are not kept.
 const LISTED_WEIGHT: usize = 8 << 20;
@@ -142,26 +139,4 @@ impl Secrets {
         }
         edits
     }
-}
-
-/// Where a secret is in a text. The rest of one that began in an earlier piece has no id.
-#[derive(Clone)]
-pub struct Cut {
-    pub range: Range<usize>,
-    pub secret: Option<SecretId>,
-}
-
-pub struct Edit {
-    pub range: Range<usize>,
-    pub label: String,
-}
-
-pub fn apply(text: &[u8], edits: &[Edit]) -> Vec<u8> {
-    let (mut result, mut done) = (Vec::new(), 0);
-    for edit in edits {
-        result.extend([&text[done..edit.range.start], edit.label.as_bytes()].concat());
-        done = edit.range.end;
-    }
-    result.extend(&text[done..]);
-    result
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tempfile::{TempDir, tempdir};
-use ttd_format::ring::{Hub, Producer, Settings};
 use ttd_format::{CodeId, Sink, TOKEN_ROOM};
+use ttd_ring::{Hub, Producer, Settings};
 
 const SEVERAL_LAPS: usize = 5 << 20;
 

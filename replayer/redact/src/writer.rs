@@ -1,0 +1,175 @@
+//! Writes a recording, and looks for secrets in every text on its way to the file.
+
+use std::fs::File;
+use std::io;
+use std::ops::Deref;
+use std::path::Path;
+
+use ttd_format::meta::{Code, Fatal, Process};
+use ttd_format::trace::{
+    Chunk, Dropped, Exit, Names, ProcessId, Redaction, SourceHash, Trace, Writer,
+};
+
+use crate::error::Result;
+use crate::finder::Finder;
+use crate::rewrite::rewrite;
+use crate::shapes::Syntax;
+
+/// A [`Writer`] that lends itself only for questions, so that nothing is written unseen.
+pub struct WatchedWriter {
+    writer: Writer<File>,
+    /// Until the finder is made from them.
+    names: Option<Names>,
+    finder: Option<Finder>,
+}
+
+/// What is left of a [`WatchedWriter`].
+#[must_use]
+pub struct Closed {
+    pub result: io::Result<()>,
+    pub dropped: Dropped,
+    pub secrets: FoundSecrets,
+}
+
+/// The secrets that a file may still hold.
+#[must_use]
+pub struct FoundSecrets(Option<Finder>);
+
+impl Deref for WatchedWriter {
+    type Target = Writer<File>;
+
+    fn deref(&self) -> &Writer<File> {
+        &self.writer
+    }
+}
+
+impl WatchedWriter {
+    /// With no `names`, secrets are kept.
+    pub fn new(writer: Writer<File>, names: Option<Names>) -> Self {
+        Self { writer, names, finder: None }
+    }
+
+    /// Does the slow part of starting, which the first write would otherwise do.
+    pub fn begin(&mut self) -> Result<()> {
+        self.show(|_| Ok(()))
+    }
+
+    /// The file says what it is about to hold before it holds it, in case the writer is killed.
+    fn show(&mut self, look: impl FnOnce(&mut Finder) -> Result<()>) -> Result<()> {
+        if let Some(names) = &self.names {
+            (self.finder, self.names) = (Some(Finder::new(names.clone())?), None);
+        }
+        let Some(finder) = &mut self.finder else { return Ok(()) };
+        look(finder)?;
+        Ok(finder.news().into_iter().try_for_each(|news| self.writer.redaction(news))?)
+    }
+
+    fn show_texts(&mut self, look: impl FnOnce(&mut Finder)) -> Result<()> {
+        self.show(|finder| {
+            look(finder);
+            Ok(())
+        })
+    }
+
+    /// Learns from a process's variables, as [`ttd_format::meta::environment`] gives them.
+    pub fn environment(&mut self, variables: &[u8]) -> Result<()> {
+        self.show_texts(|finder| finder.environment(variables))
+    }
+
+    pub fn process(&mut self, process: Process) -> Result<ProcessId> {
+        self.show_texts(|finder| finder.process(&process))?;
+        Ok(self.writer.process(process)?)
+    }
+
+    /// The source stays in the file for as long as its `user` does.
+    pub fn source(&mut self, user: Option<ProcessId>, text: &str) -> Result<SourceHash> {
+        self.show_texts(|finder| finder.source(text))?;
+        let hash = self.writer.source(text)?;
+        user.into_iter().for_each(|user| self.writer.keep_source(user, hash));
+        Ok(hash)
+    }
+
+    /// The code stays in the file for as long as its `user` does.
+    pub fn code(&mut self, user: Option<ProcessId>, code: Code) -> Result<()> {
+        self.show_texts(|finder| finder.code(&code))?;
+        user.into_iter().for_each(|user| self.writer.keep_next_code(user));
+        Ok(self.writer.code(code)?)
+    }
+
+    pub fn chunk(&mut self, process: ProcessId, chunk: &Chunk) -> Result<()> {
+        self.show(|finder| finder.chunk(process, chunk))?;
+        Ok(self.writer.chunk(process, chunk)?)
+    }
+
+    pub fn provisional(&mut self, process: ProcessId, chunk: &Chunk) -> Result<()> {
+        self.show_texts(|finder| finder.glance(chunk))?;
+        Ok(self.writer.provisional(process, chunk)?)
+    }
+
+    pub fn fault(&mut self, process: ProcessId, reason: String) -> Result<()> {
+        self.show_texts(|finder| finder.text(reason.as_bytes(), Syntax::Data))?;
+        Ok(self.writer.fault(process, reason)?)
+    }
+
+    pub fn fatal(&mut self, process: ProcessId, fatal: Fatal) -> Result<()> {
+        let calls = fatal.scene.calls.iter().flat_map(|call| [&call.file, &call.function]);
+        let texts = calls.chain(&fatal.backtrace);
+        self.show_texts(|finder| texts.for_each(|it| finder.text(it.as_bytes(), Syntax::Data)))?;
+        Ok(self.writer.fatal(process, fatal)?)
+    }
+
+    pub fn exit(&mut self, process: ProcessId, exit: Exit) -> io::Result<()> {
+        self.writer.exit(process, exit)
+    }
+
+    /// The process will have no more chunks.
+    pub fn end_chunks(&mut self, process: ProcessId) {
+        self.finder.iter_mut().for_each(|finder| finder.retire(process));
+    }
+
+    pub fn retire(&mut self, process: ProcessId) {
+        self.writer.retire(process);
+    }
+
+    pub fn hurry(&mut self, is_hurried: bool) {
+        self.writer.hurry(is_hurried);
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
+
+    /// Writes the index. If no secret was seen, the trace's redaction is finished with that.
+    pub fn finish(mut self) -> Closed {
+        let is_clean = self.finder.as_ref().is_some_and(Finder::is_clean);
+        let none_removed = is_clean.then(|| Redaction::Finished(Default::default()));
+        let settled = none_removed
+            .map_or(Ok(()), |redaction| self.writer.redaction(redaction))
+            .and_then(|()| self.writer.settle());
+        let (dropped, secrets) = (self.writer.dropped(), FoundSecrets::of(self.finder));
+        Closed { result: settled.and_then(|()| self.writer.finish().map(drop)), dropped, secrets }
+    }
+
+    /// Writes no more, as after an error.
+    pub fn abandon(self) -> Closed {
+        let (dropped, secrets) = (self.writer.dropped(), FoundSecrets::of(self.finder));
+        Closed { result: Ok(()), dropped, secrets }
+    }
+}
+
+impl FoundSecrets {
+    fn of(finder: Option<Finder>) -> Self {
+        Self(finder.filter(|finder| !finder.is_clean()))
+    }
+
+    /// Replaces the trace at `path` with a redacted one, and says what was removed, if anything.
+    pub fn remove_from(self, path: &Path) -> Result<Option<Redaction>> {
+        let Some(finder) = self.0 else { return Ok(None) };
+        let path = path.canonicalize()?;
+        let copy =
+            tempfile::Builder::new().prefix(".ttd-").tempfile_in(path.parent().unwrap_or(&path))?;
+        let (copy, redaction) = rewrite(finder, &Trace::open(&path)?, copy)?;
+        copy.persist(path).map_err(|failure| failure.error)?;
+        Ok(Some(redaction).filter(|it| *it != Redaction::Finished(Default::default())))
+    }
+}
