@@ -1,15 +1,23 @@
 //! The `ttd` command.
+//!
+//! Each module imports only from those listed before it.
+//!
+//! | Module | Holds |
+//! | --- | --- |
+//! | `open` | Opening a trace, bare or in a zip. |
+//! | `present` | The text that the front ends and commands share. |
+//! | `record` | Launches a program and collects its trace. |
+//! | `prompt` | A session driven by lines of text or JSON. |
+//! | `tui` | The full-screen debugger. |
+//! | `dap` | A session behind the Debug Adapter Protocol. |
+//! | `commands` | The subcommands that read traces. |
 
-mod archive;
+mod commands;
 mod dap;
-mod diff;
-mod dump;
-mod info;
 mod open;
+mod present;
+mod prompt;
 mod record;
-mod replay;
-mod report;
-mod share;
 mod tui;
 
 use std::io::{self, ErrorKind, Write};
@@ -18,6 +26,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
+
+use commands::{diff, dump, info, replay, report, share};
 
 /// Record a Python program, then step through it forwards and backwards.
 #[derive(Parser)]
@@ -114,7 +124,8 @@ fn main() -> ExitCode {
     let failure = if let Command::Diff(_) = command { diff::TROUBLE } else { 1 };
     run(command).unwrap_or_else(|error| {
         // It may quote a name from a trace.
-        let lines = Vec::from_iter(format!("{error:#}").lines().map(ttd_replayer::render::inert));
+        let lines =
+            Vec::from_iter(present::with_causes(&error).lines().map(ttd_replayer::text::inert));
         let _ = writeln!(io::stderr(), "ttd: {}", lines.join("\n"));
         failure.into()
     })

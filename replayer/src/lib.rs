@@ -3,13 +3,23 @@
 //! It never runs recorded code, prints, or panics on a malformed trace. A step gives the same
 //! state however it is reached, at a cost that does not grow with the length of the run.
 //!
-//! | Layer | Job |
+//! Each module imports only from those listed before it.
+//!
+//! | Module | Holds |
 //! | --- | --- |
-//! | [`Timeline`] | One process of a trace, with caches that threads share. |
-//! | [`State`] | One step: its [`Frame`]s, their variables, and a [`View`] of any [`Value`]. |
-//! | [`search`] | Finds steps in either direction, skipping chunks and using every core. |
-//! | [`Session`] | A position, breakpoints and marks. Turns a [`Command`] into a [`Reply`]. |
-//! | [`Panes`] | Turns a session into a [`Scene`]: source, values, trees and timeline for a screen. |
+//! | `error` | [`Error`] and its kinds. |
+//! | `text` | Python's `repr`, and text and JSON that are safe in a terminal. |
+//! | `store` | [`Timeline`]: one process's chunks, and the stacks and objects that they rebuild. |
+//! | `syntax` | Expressions, statements and colouring. All use of ruff's parser is here. |
+//! | `state` | [`State`]: one step, its [`Frame`]s and a [`View`] of any [`Value`]. |
+//! | `search` | Finds steps in either direction, skipping chunks and using every core. |
+//! | `render` | Recorded values as text, within a budget. |
+//! | `eval` | Python [`Expression`]s over recorded values, and the children of a value. |
+//! | `motion` | Where a move ends: breakpoints, watches and the writes that they follow. |
+//! | `analysis` | Questions about the whole run, `why`, `dis`, `info` and `dump`. |
+//! | `panes` | What a screen or an editor shows around a step. |
+//! | `session` | [`Session`]: a position, breakpoints and marks. |
+//! | `tools` | `diff`, `share` and `report`, which take whole traces. |
 //!
 //! ```no_run
 //! use std::sync::Arc;
@@ -26,58 +36,24 @@
 
 #![forbid(unsafe_code)]
 
-pub mod breakpoints;
-mod cache;
-mod changes;
-mod children;
-mod chunk;
-pub mod command;
-pub mod diff;
-pub mod dis;
-pub mod dump;
-mod element;
+pub mod analysis;
 mod error;
 pub mod eval;
-mod frame;
-mod heap;
-pub mod info;
-pub mod json;
-pub mod landmarks;
-mod machine;
-mod navigate;
-mod nesting;
-mod object;
-mod outline;
-pub mod output;
+pub mod motion;
 pub mod panes;
-mod printable;
-pub mod queries;
 pub mod render;
-pub mod reply;
-pub mod report;
-pub mod repr;
 pub mod search;
-mod session;
-pub mod share;
-pub mod stacks;
-mod state;
-mod syntax;
-mod timeline;
-pub mod value;
-mod view;
-pub mod watch;
-pub mod why;
-pub mod writes;
+pub mod session;
+pub mod state;
+pub mod store;
+pub mod syntax;
+pub mod text;
+pub mod tools;
 
-pub use command::Command;
-pub use error::{Error, Result};
-pub use eval::{Evaluated, Expression, Place};
-pub use frame::{Frame, Scope, UnrecordedFrame, Variable};
-pub use machine::Event;
-pub use object::Object;
-pub use reply::Reply;
+pub use error::{Error, Exception, Refusal, Result};
+pub use eval::{Evaluated, Expression};
+pub use session::command::Command;
+pub use session::reply::Reply;
 pub use session::{Completion, Panes, Scene, Session};
-pub use state::State;
-pub use timeline::Timeline;
-pub use value::Value;
-pub use view::{Marks, ObjectView, Omitted, View};
+pub use state::{Frame, Marks, ObjectView, Omitted, Scope, State, UnrecordedFrame, Variable, View};
+pub use store::{Event, Object, Timeline, Value};

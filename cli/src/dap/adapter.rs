@@ -13,14 +13,15 @@ use super::moves::Move;
 use super::protocol::{self, Client};
 use super::queue::{Interruption, Queue};
 use super::transport::{self, Request};
+use crate::present::with_causes;
 
 /// A response's body, and what the protocol wants only after the response.
 pub struct Answer {
     body: Value,
-    sequel: Option<Sequel>,
+    follow_up: Option<FollowUp>,
 }
 
-pub enum Sequel {
+pub enum FollowUp {
     Event(&'static str),
     /// Make a move. Its stop has this reason, unless it has one of its own.
     Move(Move, &'static str),
@@ -29,19 +30,19 @@ pub enum Sequel {
 }
 
 impl Answer {
-    pub const EMPTY: Self = Self { body: Value::Null, sequel: None };
+    pub const EMPTY: Self = Self { body: Value::Null, follow_up: None };
 
     pub fn new(body: impl Serialize) -> Self {
-        Self { body: json!(body), sequel: None }
+        Self { body: json!(body), follow_up: None }
     }
 
     /// A body with one field.
     pub fn of(field: &str, value: impl Serialize) -> Self {
-        Self { body: Value::from_iter([(field, json!(value))]), sequel: None }
+        Self { body: Value::from_iter([(field, json!(value))]), follow_up: None }
     }
 
-    pub fn then(self, sequel: Sequel) -> Self {
-        Self { sequel: Some(sequel), ..self }
+    pub fn then(self, follow_up: FollowUp) -> Self {
+        Self { follow_up: Some(follow_up), ..self }
     }
 }
 
@@ -65,19 +66,21 @@ impl Adapter {
             _ => self.answer(&request),
         };
         match answer {
-            Ok(Answer { body, sequel }) => {
+            Ok(Answer { body, follow_up }) => {
                 transport::respond(&request, body);
-                match (sequel, &mut self.debugger) {
-                    (Some(Sequel::Event(name)), _) => transport::event(name, Value::Null),
-                    (Some(Sequel::Move(how, reason)), Some(it)) => it.go(&how, reason, &self.queue),
-                    (Some(Sequel::Stopped(reason)), Some(it)) => it.announce(reason),
+                match (follow_up, &mut self.debugger) {
+                    (Some(FollowUp::Event(name)), _) => transport::event(name, Value::Null),
+                    (Some(FollowUp::Move(how, reason)), Some(it)) => {
+                        it.go(&how, reason, &self.queue)
+                    }
+                    (Some(FollowUp::Stopped(reason)), Some(it)) => it.announce(reason),
                     _ => {}
                 }
             }
             Err(error) => {
                 let (message, show) = match error.downcast_ref() {
                     Some(ttd_replayer::Error::Interrupted) => ("cancelled".into(), false),
-                    _ => (format!("{error:#}"), request.command == "launch"),
+                    _ => (with_causes(&error), request.command == "launch"),
                 };
                 transport::refuse(request.seq, &request.command, &message, show);
             }
@@ -104,12 +107,12 @@ impl Adapter {
                 let arguments: protocol::Launch = request.parse()?;
                 self.debugger = launch(&arguments, self.client, &self.queue)?;
                 if self.debugger.is_none() {
-                    return Ok(Answer::EMPTY.then(Sequel::Event("terminated")));
+                    return Ok(Answer::EMPTY.then(FollowUp::Event("terminated")));
                 }
                 self.was_recording_stopped =
                     arguments.trace.is_none() && self.queue.interruption().is_some();
                 // Breakpoints can be checked only now.
-                Answer::EMPTY.then(Sequel::Event("initialized"))
+                Answer::EMPTY.then(FollowUp::Event("initialized"))
             }
             ("launch", Some(_)) => bail!("a trace is already open"),
             ("attach", _) => {
@@ -117,7 +120,7 @@ impl Adapter {
             }
             // They have done their work on the program, and its replay is about to start.
             ("terminate" | "pause", _) if was_recording_stopped => Answer::EMPTY,
-            ("terminate", _) => Answer::EMPTY.then(Sequel::Event("terminated")),
+            ("terminate", _) => Answer::EMPTY.then(FollowUp::Event("terminated")),
             ("disconnect", debugger) => {
                 *debugger = None;
                 Answer::EMPTY

@@ -2,11 +2,12 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
-use ttd_replayer::breakpoints::{HitCount, Message, Options, Spot};
-use ttd_replayer::command::{Clearing, Location};
-use ttd_replayer::render::inert;
-use ttd_replayer::watch::Watch;
-use ttd_replayer::{Command, Reply, reply};
+use ttd_replayer::motion::breakpoints::{
+    BreakTarget, BreakpointInfo, Clearing, HitCount, Location, Message, Options,
+};
+use ttd_replayer::motion::writes::watch::Watch;
+use ttd_replayer::text::inert;
+use ttd_replayer::{Command, Reply};
 
 use super::adapter::Answer;
 use super::debugger::Debugger;
@@ -29,7 +30,7 @@ struct Placed {
     group: Group,
     wanted: Wanted,
     /// The session's, of which the first gives the id. An exception filter has one for each class.
-    made: Vec<reply::Breakpoint>,
+    made: Vec<BreakpointInfo>,
 }
 
 #[derive(Default)]
@@ -74,18 +75,18 @@ impl Debugger {
         self.replace(&group, breakpoints, |this, wanted| {
             let code = *file.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
             let line = wanted.line.context("a breakpoint needs a `line`")?;
-            this.break_at(&Spot::Line(code, this.client.own_line(line)), wanted)
+            this.break_at(&BreakTarget::Line(code, this.client.own_line(line)), wanted)
         })
     }
 
     pub fn set_function_breakpoints(&mut self, arguments: SetOthers) -> Result<Answer> {
         self.replace(&Group::Functions, arguments.breakpoints, |this, wanted| {
             let name = given(&wanted.name).context("a breakpoint needs a function's `name`")?;
-            this.break_at(&Spot::Named(&Location::Function(name.into())), wanted)
+            this.break_at(&BreakTarget::Named(&Location::Function(name.into())), wanted)
         })
     }
 
-    fn break_at(&mut self, spot: &Spot<'_>, wanted: &Wanted) -> Result<Vec<reply::Breakpoint>> {
+    fn break_at(&mut self, spot: &BreakTarget<'_>, wanted: &Wanted) -> Result<Vec<BreakpointInfo>> {
         let options = Options {
             hits: given(&wanted.hit_condition).map(HitCount::parse).transpose()?,
             message: given(&wanted.log_message).map(Message::parse).transpose()?,
@@ -120,7 +121,7 @@ impl Debugger {
         answer
     }
 
-    fn catch(&mut self, class: Option<String>) -> Result<Option<reply::Breakpoint>> {
+    fn catch(&mut self, class: Option<String>) -> Result<Option<BreakpointInfo>> {
         Ok(match self.execute(&Command::Catch(class))? {
             Reply::BreakpointSet(made) => Some(made),
             _ => None,
@@ -166,7 +167,7 @@ impl Debugger {
         &mut self,
         group: &Group,
         wanted: Vec<Wanted>,
-        mut place: impl FnMut(&mut Self, &Wanted) -> Result<Vec<reply::Breakpoint>>,
+        mut place: impl FnMut(&mut Self, &Wanted) -> Result<Vec<BreakpointInfo>>,
     ) -> Result<Answer> {
         let mut old =
             Vec::from_iter(self.breakpoints.placed.extract_if(.., |it| it.group == *group));

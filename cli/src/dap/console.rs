@@ -1,13 +1,13 @@
 //! `evaluate` and `completions`. The debug console takes an expression or one of ttd's commands.
 
 use anyhow::{Result, bail};
-use ttd_replayer::command::Spec;
 use ttd_replayer::panes::inspect::Node;
-use ttd_replayer::render::inert;
-use ttd_replayer::reply::BRIEF;
+use ttd_replayer::render::BRIEF;
+use ttd_replayer::session::command::CommandSpec;
+use ttd_replayer::text::inert;
 use ttd_replayer::{Command, Expression, Reply};
 
-use super::adapter::{Answer, Sequel};
+use super::adapter::{Answer, FollowUp};
 use super::debugger::Debugger;
 use super::protocol::{CompletionItem, Completions, Evaluate, Evaluated, Variable};
 
@@ -55,7 +55,8 @@ impl Debugger {
         let mut words = line.split_whitespace();
         let (first, frame) = (words.next().unwrap_or_default(), self.session.frame()?);
         let is_variable = frame.declares(first) || frame.lookup(first).is_ok_and(|it| it.is_some());
-        let is_command = match (Spec::named(first).is_ok(), Expression::parse(line).is_ok()) {
+        let is_command = match (CommandSpec::named(first).is_ok(), Expression::parse(line).is_ok())
+        {
             (true, is_expression) => !(is_expression && is_variable),
             (false, true) => false,
             // Two words in a row are most likely a misspelt command.
@@ -95,9 +96,9 @@ impl Debugger {
         let result = Vec::from_iter(lines.iter().map(|line| inert(line))).join("\n");
         let answer = Answer::new(Evaluated { result, ..Evaluated::default() });
         Ok(match (reply, command) {
-            (Reply::Stop(_), Command::Move { .. }) => answer.then(Sequel::Stopped("step")),
-            (Reply::Stop(_), _) => answer.then(Sequel::Stopped("goto")),
-            (Reply::Quit, _) => answer.then(Sequel::Event("terminated")),
+            (Reply::Stop(_), Command::Move { .. }) => answer.then(FollowUp::Stopped("step")),
+            (Reply::Stop(_), _) => answer.then(FollowUp::Stopped("goto")),
+            (Reply::Quit, _) => answer.then(FollowUp::Event("terminated")),
             _ => answer,
         })
     }

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use tempfile::TempDir;
 use ttd_replayer::{Command, Reply, Session};
 
-use super::adapter::{Answer, Sequel};
+use super::adapter::{Answer, FollowUp};
 use super::breakpoints::Breakpoints;
 use super::handles::Handles;
 use super::moves::{self, Move};
@@ -13,7 +13,7 @@ use super::sources::Sources;
 use super::stacks::{FrameAt, Stacks};
 use super::transport::Request;
 use super::variables::Branch;
-use crate::replay::text::Paths;
+use crate::present::Paths;
 
 pub struct Debugger {
     pub session: Session,
@@ -51,13 +51,13 @@ impl Debugger {
     }
 
     pub fn answer(&mut self, request: &Request) -> Result<Answer> {
-        let moving = |how, reason| Ok(Answer::EMPTY.then(Sequel::Move(how, reason)));
+        let moving = |how, reason| Ok(Answer::EMPTY.then(FollowUp::Move(how, reason)));
         if let Some(command) = moves::motion(&request.command) {
             return self.start_move(command, request);
         }
         match &*request.command {
-            "configurationDone" => Ok(Answer::EMPTY.then(Sequel::Stopped("entry"))),
-            "pause" => Ok(Answer::EMPTY.then(Sequel::Stopped("pause"))),
+            "configurationDone" => Ok(Answer::EMPTY.then(FollowUp::Stopped("entry"))),
+            "pause" => Ok(Answer::EMPTY.then(FollowUp::Stopped("pause"))),
             "restart" => moving(Move::Restart, "entry"),
             "restartFrame" => {
                 self.select_frame(Some(request.parse::<OfFrame>()?.frame_id))?;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use ttd_format::Stream;
-use ttd_replayer::panes::printed::Printed;
+use ttd_replayer::panes::printed::OutputReader;
 use ttd_replayer::{Session, Timeline};
 
 use super::debugger::Debugger;
@@ -17,7 +17,7 @@ use super::recording;
 use super::sources::Sources;
 use super::transport::{output, say};
 use crate::open::TraceArgument;
-use crate::replay::text::dropped_steps;
+use crate::present::dropped_steps;
 
 /// `None` if the program was only to be run.
 pub fn launch(arguments: &Launch, client: Client, queue: &Queue) -> Result<Option<Debugger>> {
@@ -95,7 +95,7 @@ fn record(arguments: &Launch, cwd: &Path, trace: &Path, queue: &Queue) -> Result
 /// What the program had printed by the opening step, as if it had just run.
 fn show_output(session: &Session) {
     let state = session.state();
-    let Ok(tail) = Printed::default().before(state.timeline(), state.step()) else { return };
+    let Ok(tail) = OutputReader::default().before(state.timeline(), state.step()) else { return };
     if tail.cut {
         say("The command `output` lists what was printed before this.");
     }

@@ -2,20 +2,21 @@
 
 use anyhow::{Result, bail};
 use serde_json::json;
-use ttd_replayer::breakpoints::{Log, Spot};
-use ttd_replayer::command::{Motion, Target};
-use ttd_replayer::render::inert;
-use ttd_replayer::reply::{Reason, StackEntry, Stop};
+use ttd_replayer::motion::breakpoints::{BreakTarget, Log};
+use ttd_replayer::motion::{Motion, StopReason};
 use ttd_replayer::search::Direction::{Backward, Forward};
+use ttd_replayer::session::command::Target;
+use ttd_replayer::session::reply::{StackEntry, Stop};
+use ttd_replayer::text::inert;
 use ttd_replayer::{Command, Error, Event, Reply};
 
-use super::adapter::{Answer, Sequel};
+use super::adapter::{Answer, FollowUp};
 use super::debugger::Debugger;
 use super::protocol::{Goto, GotoTarget, GotoTargets, OfThread, Stopped};
 use super::queue::{Interruption, Queue};
 use super::stacks::Stacks;
 use super::transport::{Request, event, printable, say};
-use crate::replay::text::{self, signal_name};
+use crate::present::{self, signal_name};
 
 pub enum Move {
     Command(Command),
@@ -52,7 +53,7 @@ impl Debugger {
             // An editor cannot know that this request moves, and would not offer to pause it.
             event("continued", json!({"threadId": thread, "allThreadsContinued": true}));
         }
-        Ok(answer.then(Sequel::Move(Move::Command(command), "step")))
+        Ok(answer.then(FollowUp::Move(Move::Command(command), "step")))
     }
 
     pub fn go(&mut self, how: &Move, reason: &'static str, queue: &Queue) {
@@ -78,7 +79,7 @@ impl Debugger {
             let paths = self.paths();
             let details = stop.detail.iter().flat_map(|detail| paths.detail(detail));
             details
-                .chain(stop.displays.iter().map(text::displayed))
+                .chain(stop.displays.iter().map(present::displayed))
                 .for_each(|it| say(&inert(&it)));
         }
         self.announce(reason);
@@ -126,17 +127,17 @@ impl Debugger {
 
     fn explain(&mut self, stop: &Stop, stopped: &mut Stopped) {
         match stop.reason {
-            Reason::Breakpoint { breakpoint } => {
+            StopReason::Breakpoint { breakpoint } => {
                 let (reason, id) = self.breakpoints.identify(breakpoint);
                 (stopped.reason, stopped.hit_breakpoint_ids) = (reason, id.map(|id| [id]));
             }
-            Reason::Uncaught | Reason::Died => stopped.reason = "exception",
-            Reason::Mark => stopped.reason = "breakpoint",
+            StopReason::Uncaught | StopReason::Died => stopped.reason = "exception",
+            StopReason::Mark => stopped.reason = "breakpoint",
             _ => {}
         }
         let value = stop.value.as_ref().filter(|_| stop.event == Event::Raise);
         stopped.text = value.map(|exception| inert(&exception.type_name));
-        let news = text::reason(stop).or_else(|| text::event(stop));
+        let news = present::reason(stop).or_else(|| present::event(stop));
         stopped.description.extend(news.map(|news| format!(": {}", inert(&news))));
     }
 
@@ -149,7 +150,7 @@ impl Debugger {
             }
             _ => None,
         };
-        let is_fatal = matches!(stop.reason, Reason::Uncaught | Reason::Died);
+        let is_fatal = matches!(stop.reason, StopReason::Uncaught | StopReason::Died);
         let (name, description) = match &stop.value {
             _ if thread != u64::from(stop.thread) => bail!("that thread raises nothing here"),
             Some(exception) if stop.event == Event::Raise => (
@@ -157,7 +158,7 @@ impl Debugger {
                 self.raised()?.unwrap_or_else(|| exception.text.clone()),
             ),
             _ if is_fatal => {
-                (signal.unwrap_or("crash".into()), text::reason(&stop).unwrap_or_default())
+                (signal.unwrap_or("crash".into()), present::reason(&stop).unwrap_or_default())
             }
             _ => bail!("step {} raises no exception", stop.step),
         };
@@ -178,7 +179,7 @@ impl Debugger {
 
     pub fn goto_targets(&mut self, arguments: &GotoTargets) -> Result<Answer> {
         let GotoTargets { source, line } = arguments;
-        let spot = Spot::Line(self.sources.find(source)?, self.client.own_line(*line));
+        let spot = BreakTarget::Line(self.sources.find(source)?, self.client.own_line(*line));
         let visits = ["Forward", "Back"].into_iter().zip(self.session.visits(&spot)?);
         let targets = visits.filter_map(|(way, step)| {
             let label = format!("{way} to step {}", step?);

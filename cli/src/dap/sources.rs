@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use ttd_format::CodeId;
 use ttd_replayer::Timeline;
-use ttd_replayer::render::inert;
+use ttd_replayer::text::inert;
 
 use super::adapter::Answer;
 use super::disk::Disk;

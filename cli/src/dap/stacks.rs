@@ -1,15 +1,16 @@
 //! Threads and their frames. Waiting asyncio tasks and greenlets are threads to an editor.
 
 use anyhow::{Context, Result};
-use ttd_replayer::render::inert;
-use ttd_replayer::reply::{Place, StackEntry};
-use ttd_replayer::stacks::Stack;
+use ttd_replayer::search::stacks::Stack;
+use ttd_replayer::session::reply::StackEntry;
+use ttd_replayer::state::SourcePlace;
+use ttd_replayer::text::inert;
 use ttd_replayer::{Command, Reply};
 
 use super::adapter::Answer;
 use super::debugger::Debugger;
 use super::protocol::{StackFrame, StackTrace, Thread};
-use crate::replay::text::signal_name;
+use crate::present::signal_name;
 
 /// Where the ids start that are not of real threads. All must fit in 31 bits.
 const TASKS: u64 = 1_000_000_000;
@@ -128,7 +129,7 @@ impl Debugger {
         Ok(StackFrame { id, name, presentation_hint: SOURCELESS, ..StackFrame::default() })
     }
 
-    fn recorded_frame(&mut self, place: &Place, at: FrameAt) -> Result<StackFrame> {
+    fn recorded_frame(&mut self, place: &SourcePlace, at: FrameAt) -> Result<StackFrame> {
         let mut frame = StackFrame {
             id: self.frames.add(Some(at)),
             name: inert(&place.function),

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use ttd_replayer::render::inert;
+use ttd_replayer::text::inert;
 
 const MAX_MESSAGE: u64 = 4 << 20;
 /// How much of a header's line is kept.

@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Result, ensure};
 use ttd_replayer::panes::inspect::{Listing, Node};
 use ttd_replayer::panes::names::other_variables;
-use ttd_replayer::render::inert;
-use ttd_replayer::reply::BRIEF;
+use ttd_replayer::render::BRIEF;
+use ttd_replayer::text::inert;
 
 use super::adapter::Answer;
 use super::debugger::Debugger;

@@ -216,7 +216,7 @@ impl<'a> Collector<'a> {
     /// Workers tend to fail alike, so only the first fault is spoken of. `ttd info` has them all.
     fn fault(&mut self, id: ProcessId, reason: String) -> Result<()> {
         if !std::mem::replace(&mut self.has_warned, true) {
-            let reason = ttd_replayer::render::inert(&reason);
+            let reason = ttd_replayer::text::inert(&reason);
             say(format_args!("stopped recording process {}: {reason}; it runs on", id.0));
         }
         Ok(self.writer.fault(id, reason)?)

@@ -14,7 +14,7 @@ use super::input::Input;
 use super::keys::{self, Action};
 use super::lists;
 use super::worker::{Batch, Request, Update, View};
-use crate::replay::choices::Choice;
+use crate::present::choices::Choice;
 
 /// The columns that `<` and `>` scroll, and the rows that the wheel does.
 const PAN: isize = 16;
@@ -61,7 +61,7 @@ pub enum Notice {
 
 pub struct App {
     pub view: View,
-    pub calls: Vec<calls::Row>,
+    pub calls: Vec<calls::CallRow>,
     /// The call tree is of an earlier position.
     pub calls_are_stale: bool,
     pub threads: Vec<Choice>,
@@ -167,7 +167,7 @@ impl App {
                 let chosen =
                     self.calls.get(self.cursors[Pane::Calls as usize].row).map(|row| row.change);
                 let is_stale = std::mem::take(&mut self.calls_are_stale);
-                let is_wanted = |row: &calls::Row| {
+                let is_wanted = |row: &calls::CallRow| {
                     if is_stale {
                         row.current
                     } else {

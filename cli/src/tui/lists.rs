@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use ttd_format::Stream;
 use ttd_replayer::Scene;
 use ttd_replayer::panes::{calls, variables};
-use ttd_replayer::reply::StackEntry;
+use ttd_replayer::session::reply::StackEntry;
 
 use unicode_width::UnicodeWidthChar;
 
@@ -14,8 +14,8 @@ use super::app::{App, Pane};
 use super::source;
 use super::theme::{self, span};
 use super::worker::{Request, View};
-use crate::replay::choices::Choice;
-use crate::replay::text::signal_name;
+use crate::present::choices::Choice;
+use crate::present::signal_name;
 
 /// A shorter container shows its length by its items.
 const LONG: u64 = 6;
@@ -77,7 +77,7 @@ fn branch(depth: usize, open: Option<bool>) -> Span<'static> {
     span("  ".repeat(depth) + handle, theme::FAINT)
 }
 
-fn variable(row: &variables::Row) -> Item {
+fn variable(row: &variables::VariableRow) -> Item {
     let (name, value) =
         if row.changed { (theme::CHANGED, theme::CHANGED) } else { (theme::NAME, theme::PLAIN) };
     let length = row.length.filter(|&length| length >= LONG).map(|length| format!(" ({length})"));
@@ -141,7 +141,7 @@ fn output(scene: &Scene, row: usize) -> Item {
     Item::new(vec![span(&line.text, style)], Some(format!("goto {}", line.step)))
 }
 
-fn call(row: &calls::Row, is_stale: bool) -> Item {
+fn call(row: &calls::CallRow, is_stale: bool) -> Item {
     let is_current = row.current && !is_stale;
     let style = match row.step {
         _ if is_current => theme::STRONG,

@@ -13,7 +13,7 @@ use ratatui::crossterm::event::{self, KeyCode, MouseButton, MouseEvent, MouseEve
 use ratatui::style::Color;
 use ttd_format::object::Kind;
 use ttd_format::{Step, Stream, Token};
-use ttd_replayer::render::is_active;
+use ttd_replayer::text::is_terminal_control;
 use ttd_replayer::{Event, Session, Value};
 
 use super::app::App;
@@ -127,7 +127,7 @@ fn help() {
 fn control_codes_are_shown_as_escapes() {
     let mut driver = Driver::new(80, 24, true);
     let screen = driver.keys(":goto 3\n4:p a\n").screen();
-    assert!(!screen.contains(|c| c != '\n' && is_active(c)));
+    assert!(!screen.contains(|c| c != '\n' && is_terminal_control(c)));
     insta::assert_snapshot!(screen);
 }
 

@@ -3,8 +3,8 @@
 
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Span;
-use ttd_replayer::panes::syntax::Class;
-use ttd_replayer::render::inert;
+use ttd_replayer::syntax::highlight::TokenClass;
+use ttd_replayer::text::inert;
 
 pub const PLAIN: Style = Style::new();
 pub const FAINT: Style = PLAIN.add_modifier(Modifier::DIM);
@@ -19,14 +19,14 @@ pub const STDERR: Style = PLAIN.fg(Color::Red);
 pub const FAILING: Style = ERROR.add_modifier(Modifier::UNDERLINED);
 pub const MARK: Style = STRONG.fg(Color::Green);
 
-pub fn token(class: Class) -> Style {
+pub fn token(class: TokenClass) -> Style {
     match class {
-        Class::Keyword => PLAIN.fg(Color::Magenta),
-        Class::Constant => NAME,
-        Class::String => PLAIN.fg(Color::Green),
-        Class::Comment => FAINT,
-        Class::Definition => ACCENT,
-        Class::Name | Class::Attribute => PLAIN,
+        TokenClass::Keyword => PLAIN.fg(Color::Magenta),
+        TokenClass::Constant => NAME,
+        TokenClass::String => PLAIN.fg(Color::Green),
+        TokenClass::Comment => FAINT,
+        TokenClass::Definition => ACCENT,
+        TokenClass::Name | TokenClass::Attribute => PLAIN,
     }
 }
 

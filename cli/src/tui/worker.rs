@@ -3,13 +3,13 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use ttd_replayer::panes::calls;
-use ttd_replayer::reply::Stop;
 use ttd_replayer::search::Progress;
+use ttd_replayer::session::reply::Stop;
 use ttd_replayer::{Command, Completion, Error, Event, Panes, Reply, Result, Scene, Session};
 
 use super::app::Pane;
-use crate::replay::choices::{Choice, choices};
-use crate::replay::text::Paths;
+use crate::present::choices::{Choice, choices};
+use crate::present::{Paths, advised};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Request {
@@ -19,7 +19,7 @@ pub enum Request {
     Scrub(ttd_format::Step),
     Complete(String),
     ToggleVariable(String),
-    ChangeCalls(calls::Change),
+    ChangeCalls(calls::CallTreeEdit),
     Refresh,
 }
 
@@ -49,7 +49,7 @@ pub enum Update {
     },
     /// The batch is over.
     Done(Option<Box<View>>),
-    Calls(Vec<calls::Row>),
+    Calls(Vec<calls::CallRow>),
     Threads(Vec<Choice>),
     Quit,
 }
@@ -105,13 +105,13 @@ impl Worker {
         if let Some(error) = done.err().or(failure) {
             send(match error {
                 Error::Interrupted => Update::Cancelled,
-                error => Update::Failed(error.to_string()),
+                error => Update::Failed(advised(&error)),
             });
         }
         if batch.tab == Pane::Threads {
             send(
                 self.threads()
-                    .map_or_else(|error| Update::Failed(error.to_string()), Update::Threads),
+                    .map_or_else(|error| Update::Failed(advised(&error)), Update::Threads),
             );
         }
         send(Update::Done(view));
@@ -119,7 +119,7 @@ impl Worker {
             match self.panes.calls.rows(self.session.viewed(), &self.side_progress) {
                 Ok(rows) => send(Update::Calls(rows)),
                 Err(Error::Interrupted) => {}
-                Err(error) => send(Update::Failed(error.to_string())),
+                Err(error) => send(Update::Failed(advised(&error))),
             }
         }
     }

@@ -8,13 +8,16 @@ use fastrand::Rng;
 use ttd_format::Step;
 use ttd_format::trace::Trace;
 use ttd_redact::Shareable;
-use ttd_replayer::command::COMMANDS;
-use ttd_replayer::diff::Diff;
-use ttd_replayer::info::Info;
-use ttd_replayer::report::Report;
+use ttd_replayer::analysis::dump;
+use ttd_replayer::analysis::info::Info;
 use ttd_replayer::search::Progress;
-use ttd_replayer::share::{self, Identity};
-use ttd_replayer::{Command, Panes, Result, Session, State, Timeline, dump, json, output};
+use ttd_replayer::session::command::COMMANDS;
+use ttd_replayer::store::output;
+use ttd_replayer::text::json;
+use ttd_replayer::tools::diff::Diff;
+use ttd_replayer::tools::report::Report;
+use ttd_replayer::tools::share::{self, Identity};
+use ttd_replayer::{Command, Panes, Result, Session, State, Timeline};
 
 pub const ANSWERED: &str = "answered";
 pub const REFUSED: &str = "refused";
@@ -78,7 +81,7 @@ pub fn everything(file: Vec<u8>, original: &Path, random: &mut Rng) -> Option<()
             drop_sources: random.bool(),
             identity: Identity::default(),
         };
-        attempt("share", || share::Copy::of(&trace, options));
+        attempt("share", || share::SharedCopy::of(&trace, options));
     }
     Some(())
 }

@@ -5,24 +5,24 @@ use std::sync::Arc;
 use ttd_format::ObjectId;
 use ttd_format::object::{Kind, class, field};
 
-use super::Place;
 use super::classes::{Class, Found};
 use super::evaluator::Evaluator;
-use super::methods;
 use super::term::{NONE, Term};
-use crate::error::refuse;
-use crate::frame::Binding;
-use crate::{ObjectView, Result, Value, children, element};
+use super::{children, methods};
+use crate::error::{Result, raise, refuse};
+use crate::state::{Binding, ObjectView, ValuePlace, element};
+use crate::store::Value;
 
 /// An attribute's value, if it has one, and where it is or would be kept.
-pub(super) type Attribute = (Option<Term>, Option<Place>);
+pub(super) type Attribute = (Option<Term>, Option<ValuePlace>);
 
 impl Evaluator<'_> {
     pub fn required_attribute(&mut self, owner: &Term, name: &str) -> Result<Term> {
         match self.attribute(owner, name)?.0 {
             Some(term) => Ok(term),
-            None => refuse!(
-                "AttributeError: '{}' object has no attribute '{name}'",
+            None => raise!(
+                AttributeError,
+                "'{}' object has no attribute '{name}'",
                 self.type_name(owner)?
             ),
         }
@@ -51,6 +51,7 @@ impl Evaluator<'_> {
 
     fn unsupported<T>(&self, owner: &Term, name: &str) -> Result<T> {
         refuse!(
+            Unsupported,
             "`{}.{name}` does not exist, or cannot be evaluated in a recording",
             self.type_name(owner)?
         )
@@ -70,13 +71,14 @@ impl Evaluator<'_> {
                 return Ok((Some(view.value().into()), None));
             }
             (Kind::Module, None) => refuse!(
+                NotRecorded,
                 "the contents of {} were not recorded",
                 self.state.render(&Value::Object(id), 80)?
             ),
             (Kind::Module, Some(dict)) => {
                 let binding = self.state.entry_named(dict, name)?;
                 let has_hook = || {
-                    Ok::<_, crate::Error>(
+                    Ok::<_, crate::error::Error>(
                         self.state.entry_named(dict, "__getattr__")?.value.is_bound(),
                     )
                 };
@@ -102,7 +104,7 @@ impl Evaluator<'_> {
                 _ => {}
             }
         }
-        let place = Some(Place::Attribute { object: id, name: name.into() });
+        let place = Some(ValuePlace::Attribute { object: id, name: name.into() });
         if name == "dtype" && element::dtype(&view).is_some() {
             return self.unsupported(&owner, name);
         }
@@ -112,7 +114,11 @@ impl Evaluator<'_> {
             return Ok((Some(shape.unwrap_or_else(|| value.into())), place));
         }
         if view.object.shallow || view.dict.is_some() && view.marks.omitted.is_some() {
-            refuse!("the attributes of this {} were not recorded", self.type_name(&owner)?);
+            refuse!(
+                NotRecorded,
+                "the attributes of this {} were not recorded",
+                self.type_name(&owner)?
+            );
         }
         self.view(id)?;
         match inherited {
@@ -187,7 +193,7 @@ impl Evaluator<'_> {
         let tuple = self.open(&Value::Object(view.id).into(), &[])?;
         Ok((
             Some(self.subscript(&tuple, &index.into())?),
-            Some(Place::Index { sequence: view.id, index }),
+            Some(ValuePlace::Index { sequence: view.id, index }),
         ))
     }
 
@@ -217,6 +223,7 @@ impl Evaluator<'_> {
         match self.search(class, name)? {
             Found::Defined(base, binding) => self.class_value(&base, &binding, name, true),
             _ => refuse!(
+                NotRecorded,
                 "`{}.{name}` does not exist, or was not recorded",
                 class.text(class::QUALNAME)
             ),
@@ -243,7 +250,7 @@ impl Evaluator<'_> {
             Some(_) => (class.text(class::QUALNAME), "is"),
             None => (class.full_name(), "may be"),
         };
-        refuse!("`{class}.{name}` {is} a property or a method, and replay runs no code")
+        refuse!(NeedsCode, "`{class}.{name}` {is} a property or a method, and replay runs no code")
     }
 
     /// Whether a class attribute has, or may have, a descriptor's `__get__` or `__set__`.
@@ -268,14 +275,18 @@ impl Evaluator<'_> {
 
     pub(super) fn vars(&mut self, owner: &Term) -> Result<Term> {
         let Some(id) = owner.as_object() else {
-            refuse!("TypeError: vars() argument must have __dict__ attribute")
+            raise!(TypeError, "vars() argument must have __dict__ attribute")
         };
         let view = self.view(id)?;
         if view.dict.is_some() {
             return Ok(view.object.field(field::DICT).into());
         }
         if view.marks.omitted.is_some() || view.kind() == Kind::Other {
-            refuse!("the attributes of this {} were not recorded", self.type_name(owner)?);
+            refuse!(
+                NotRecorded,
+                "the attributes of this {} were not recorded",
+                self.type_name(owner)?
+            );
         }
         let class = self.class_of(&view.object)?;
         let mut pairs = Vec::new();
@@ -283,7 +294,7 @@ impl Evaluator<'_> {
             let is_slot = matches!(self.search(&class, &name)?, Found::Defined(_, binding)
                 if self.type_name(&(&binding.value).into())? == "member_descriptor");
             if is_slot {
-                refuse!("`vars` is not supported for a class with `__slots__`");
+                refuse!(Unsupported, "`vars` is not supported for a class with `__slots__`");
             }
             pairs.push(Term::tuple(vec![(&*name).into(), value.into()]));
         }

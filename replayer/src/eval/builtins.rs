@@ -9,10 +9,10 @@ use super::iterate::Iter;
 use super::numbers::Number;
 use super::term::{NONE, Range, Term};
 use super::text::utf8;
-use crate::error::refuse;
+use crate::error::{Result, raise, refuse};
+use crate::store::Value;
 use crate::syntax::{CmpOp, ConversionFlag, Operator};
-use crate::value::code_points;
-use crate::{Result, Value};
+use crate::text::code_points;
 
 const FUNCTIONS: &str = "abs all any ascii bin chr divmod format getattr hasattr hex isinstance \
     issubclass iter len max min next oct ord pow repr round sorted sum vars";
@@ -83,18 +83,21 @@ impl Evaluator<'_> {
                 self.evaluate(&lambda.body, &names)?
             }
             Term::Lambda(lambda, _) => {
-                refuse!("TypeError: the lambda takes {} arguments", lambda.parameters.len())
+                raise!(TypeError, "the lambda takes {} arguments", lambda.parameters.len())
             }
             Term::Value(value @ (Value::Object(_) | Value::Foreign(_))) => {
                 refuse!(
+                    NeedsCode,
                     "this would call {}, and replay runs no code",
                     self.state.render(&value, 60)?
                 )
             }
-            _ => refuse!("TypeError: '{}' object is not callable", self.type_name(function)?),
+            _ => raise!(TypeError, "'{}' object is not callable", self.type_name(function)?),
         };
         match keywords.0.first() {
-            Some((name, _)) => refuse!("the keyword argument `{name}` is not supported here"),
+            Some((name, _)) => {
+                refuse!(Unsupported, "the keyword argument `{name}` is not supported here")
+            }
             None => Ok(result),
         }
     }
@@ -102,7 +105,7 @@ impl Evaluator<'_> {
     fn number(&mut self, term: &Term, methods: &[&str]) -> Result<Number> {
         match Number::of(&self.open(term, methods)?) {
             Some(number) => Ok(number),
-            None => refuse!("TypeError: a number is needed, not '{}'", self.type_name(term)?),
+            None => raise!(TypeError, "a number is needed, not '{}'", self.type_name(term)?),
         }
     }
 
@@ -149,7 +152,7 @@ impl Evaluator<'_> {
                     i64::from(code_points(&text).sum::<u32>()).into()
                 }
                 Term::Value(Value::Bytes(bytes)) if bytes.len() == 1 => i64::from(bytes[0]).into(),
-                _ => refuse!("TypeError: ord() expected a character"),
+                _ => raise!(TypeError, "ord() expected a character"),
             },
             ("divmod", [one, other]) => {
                 self.number(one, &["__divmod__"]).and(self.number(other, &["__rdivmod__"]))?;
@@ -188,7 +191,7 @@ impl Evaluator<'_> {
             ("next", [Term::Iterator(items), default @ ..]) if default.len() < 2 => {
                 match items.next(self)?.or(default.first().cloned()) {
                     Some(item) => item,
-                    None => refuse!("StopIteration: the iterator has no more items"),
+                    None => raise!(StopIteration, "the iterator has no more items"),
                 }
             }
             ("min" | "max", [_, ..]) => self.extreme(name, arguments, keywords)?,
@@ -200,7 +203,7 @@ impl Evaluator<'_> {
             ("sum", [source, rest @ ..]) if rest.len() < 2 => {
                 self.sum(source, keywords.or(rest.first(), "start").unwrap_or(0_i64.into()))?
             }
-            _ => refuse!("`{name}` is not supported with these arguments"),
+            _ => refuse!(Unsupported, "`{name}` is not supported with these arguments"),
         })
     }
 
@@ -251,7 +254,7 @@ impl Evaluator<'_> {
         }
         match best.map(|(_, item)| item).or(default) {
             Some(item) => Ok(item),
-            None => refuse!("ValueError: {name}() iterable argument is empty"),
+            None => raise!(ValueError, "{name}() iterable argument is empty"),
         }
     }
 
@@ -259,7 +262,7 @@ impl Evaluator<'_> {
     /// Its quick loops for ints and then for floats are each left for good at another type.
     fn sum(&mut self, source: &Term, mut total: Term) -> Result<Term> {
         if let Term::Value(Value::Str(_) | Value::Bytes(_)) = self.open(&total, &[])? {
-            refuse!("TypeError: sum() can't sum strings; use join");
+            raise!(TypeError, "sum() can't sum strings; use join");
         }
         let python = &self.state.timeline().process().process.python;
         let minor: u32 = python.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or(0);
@@ -313,7 +316,7 @@ impl Evaluator<'_> {
                             .into()
                     }
                     (_, Some(_)) => {
-                        refuse!("TypeError: int() can't convert non-string with explicit base")
+                        raise!(TypeError, "int() can't convert non-string with explicit base")
                     }
                     (opened, None) => self.number(&opened, &[])?.whole()?.into(),
                 }
@@ -323,7 +326,7 @@ impl Evaluator<'_> {
                 Term::Value(Value::Str(text) | Value::Bytes(text)) => {
                     match digits(utf8(&text)?, 10)?.parse::<f64>() {
                         Ok(number) => number.into(),
-                        Err(_) => refuse!("ValueError: could not convert string to float"),
+                        Err(_) => raise!(ValueError, "could not convert string to float"),
                     }
                 }
                 opened => self.number(&opened, &[])?.float()?.into(),
@@ -347,9 +350,9 @@ impl Evaluator<'_> {
                     arguments.iter().map(|bound| self.index(bound)).collect::<Result<Vec<_>>>()?;
                 Term::Range(match bounds[..] {
                     _ if bounds.iter().any(|bound| bound.unsigned_abs() >= i64::MAX as u64) => {
-                        refuse!("a range must fit in 64 bits")
+                        refuse!(Limit, "a range must fit in 64 bits")
                     }
-                    [_, _, 0] => refuse!("ValueError: range() arg 3 must not be zero"),
+                    [_, _, 0] => raise!(ValueError, "range() arg 3 must not be zero"),
                     [start, stop, step] => Range { start, stop, step },
                     [start, stop] => Range { start, stop, step: 1 },
                     _ => Range { start: 0, stop: bounds[0], step: 1 },
@@ -371,7 +374,7 @@ impl Evaluator<'_> {
                 if matches!(&opened, Term::Iterator(_))
                     || matches!(&opened, Term::Container(set) if set.is_hashed() && set.kind != Kind::Dict)
                 {
-                    refuse!("TypeError: '{}' object is not reversible", self.type_name(source)?);
+                    raise!(TypeError, "'{}' object is not reversible", self.type_name(source)?);
                 }
                 Iter::over(self.items(&opened)?.into_iter().rev())
             }
@@ -422,7 +425,7 @@ impl Evaluator<'_> {
                     Ok(None)
                 })
             }
-            _ => refuse!("`{name}` is not supported with these arguments"),
+            _ => refuse!(Unsupported, "`{name}` is not supported with these arguments"),
         })
     }
 }
@@ -430,7 +433,7 @@ impl Evaluator<'_> {
 /// A numeral without the space around it or the underscores between its digits.
 fn digits(text: &str, radix: u32) -> Result<String> {
     if text.chars().any(|character| !character.is_ascii() && character.is_numeric()) {
-        refuse!("only ASCII digits are supported");
+        refuse!(Unsupported, "only ASCII digits are supported");
     }
     let is_digit = |character: char| character.is_digit(radix);
     let is_between =
@@ -445,7 +448,9 @@ fn digits(text: &str, radix: u32) -> Result<String> {
 fn parse_int(text: &str, base: i64) -> Result<BigInt> {
     /// Python's own default limit.
     const MAX_DIGITS: usize = 4300;
-    let Ok(radix @ 2..=36) = u32::try_from(base) else { refuse!("the base must be from 2 to 36") };
+    let Ok(radix @ 2..=36) = u32::try_from(base) else {
+        refuse!(Invalid, "the base must be from 2 to 36")
+    };
     let text = text.trim().to_lowercase();
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(&text);
     let prefix = [(2, "0b"), (8, "0o"), (16, "0x")].into_iter().find(|(known, _)| *known == radix);
@@ -456,6 +461,6 @@ fn parse_int(text: &str, base: i64) -> Result<BigInt> {
         bare.starts_with(|first: char| first.is_digit(radix)) && numeral.len() <= MAX_DIGITS;
     match is_valid.then(|| BigInt::parse_bytes(numeral.as_bytes(), radix)).flatten() {
         Some(number) => Ok(if text.starts_with('-') { -number } else { number }),
-        None => refuse!("ValueError: invalid literal for int() with base {radix}"),
+        None => raise!(ValueError, "invalid literal for int() with base {radix}"),
     }
 }

@@ -7,10 +7,10 @@ use ttd_format::object::{Kind, class, field};
 
 use super::evaluator::Evaluator;
 use super::term::{Container, Range, Side, Store, Term};
-use crate::error::refuse;
-use crate::frame::Binding;
-use crate::render::inert;
-use crate::{Object, Result, Value, View};
+use crate::error::{Result, raise, refuse};
+use crate::state::{Binding, View};
+use crate::store::{Object, Value};
+use crate::text::inert;
 
 const REDACTED: &str =
     "the answer depends on a redacted secret or path, which the trace does not hold";
@@ -96,7 +96,7 @@ impl Evaluator<'_> {
 
     pub(super) fn class_of(&self, object: &Object) -> Result<Class> {
         let Some(id) = object.field(field::CLASS).as_object() else {
-            refuse!("the answer depends on an object that was not recorded")
+            refuse!(NotRecorded, "the answer depends on an object that was not recorded")
         };
         self.class(id)
     }
@@ -104,7 +104,7 @@ impl Evaluator<'_> {
     pub(super) fn mro(&self, class: &Class) -> Result<Vec<Class>> {
         let mro = class.object.item(class::MRO).as_object().map(|id| self.state.object(id));
         let Some(mro) = mro.transpose()?.filter(|mro| !mro.shallow) else {
-            refuse!("the bases of `{}` were not recorded", class.text(class::NAME))
+            refuse!(NotRecorded, "the bases of `{}` were not recorded", class.text(class::NAME))
         };
         mro.items.iter().filter_map(Value::as_object).map(|id| self.class(id)).collect()
     }
@@ -145,16 +145,18 @@ impl Evaluator<'_> {
             match self.search(class, method)? {
                 Found::Absent => {}
                 Found::Defined(base, binding) if binding.value == Value::None => {
-                    refuse!("TypeError: `{}.{method}` is None", base.text(class::QUALNAME))
+                    raise!(TypeError, "`{}.{method}` is None", base.text(class::QUALNAME))
                 }
                 Found::Defined(base, _) => {
                     refuse!(
+                        NeedsCode,
                         "this needs `{}.{method}`, and replay runs no code",
                         base.text(class::QUALNAME)
                     )
                 }
                 Found::Perhaps(base) => {
                     refuse!(
+                        NeedsCode,
                         "this may need `{}.{method}`, and replay runs no code",
                         base.full_name()
                     )
@@ -170,26 +172,35 @@ impl Evaluator<'_> {
         let Term::Value(value) = term else { return Ok(term.clone()) };
         let needs = |class: &str| match methods.first() {
             Some(method) => {
-                refuse!("this needs `{}.{method}`, and replay runs no code", inert(class))
+                refuse!(
+                    NeedsCode,
+                    "this needs `{}.{method}`, and replay runs no code",
+                    inert(class)
+                )
             }
             None => Ok(term.clone()),
         };
         match value {
-            _ if value.is_redacted() => refuse!("{REDACTED}"),
+            _ if value.is_redacted() => refuse!(Redacted, "{REDACTED}"),
             Value::Object(id) => self.open_object(*id, methods),
             Value::Long { .. } => match self.state.view(value)? {
                 View::Plain(value, marks) if marks.is_exact() => Ok(value.into()),
-                View::Plain(_, marks) if marks.redacted => refuse!("{REDACTED}"),
-                _ => refuse!("the answer depends on a part of a text that was not recorded"),
+                View::Plain(_, marks) if marks.redacted => refuse!(Redacted, "{REDACTED}"),
+                _ => refuse!(
+                    NotRecorded,
+                    "the answer depends on a part of a text that was not recorded"
+                ),
             },
             Value::Described(described) => parse_range(&described.repr)
                 .map_or_else(|| needs(&described.class), |range| Ok(Term::Range(range))),
             // A shared copy may drop texts.
             Value::Foreign(class) if matches!(&**class, "str" | "bytes") => {
-                refuse!("the answer depends on a text that was not recorded")
+                refuse!(NotRecorded, "the answer depends on a text that was not recorded")
             }
             Value::Foreign(class) => needs(class),
-            Value::Unbound => refuse!("the answer depends on a value that was not recorded"),
+            Value::Unbound => {
+                refuse!(NotRecorded, "the answer depends on a value that was not recorded")
+            }
             _ => Ok(term.clone()),
         }
     }
@@ -215,10 +226,13 @@ impl Evaluator<'_> {
             Kind::ByteArray => {
                 let view = self.view(id)?;
                 if view.marks.redacted {
-                    refuse!("{REDACTED}");
+                    refuse!(Redacted, "{REDACTED}");
                 }
                 if view.marks.omitted.is_some() {
-                    refuse!("the answer depends on a part of a bytearray that was not recorded");
+                    refuse!(
+                        NotRecorded,
+                        "the answer depends on a part of a bytearray that was not recorded"
+                    );
                 }
                 return Ok(Value::Bytes(view.bytes().collect()).into());
             }
@@ -269,7 +283,7 @@ impl Evaluator<'_> {
             ) => format!("datetime.{name}").into(),
             (Term::Value(Value::Described(_)), "range" | "complex" | "ellipsis") => name.into(),
             (Term::Value(Value::Described(_) | Value::Foreign(_) | Value::Unbound), _) => {
-                refuse!("the class `{name}` was recorded by its name alone")
+                refuse!(NotRecorded, "the class `{name}` was recorded by its name alone")
             }
             _ => name.into(),
         }))
@@ -301,7 +315,10 @@ impl Evaluator<'_> {
                     ];
                     Ok(pairs.contains(&(class, wanted)))
                 }
-                _ => refuse!("this needs a recorded class or a built-in type, or a tuple of them"),
+                _ => refuse!(
+                    Unsupported,
+                    "this needs a recorded class or a built-in type, or a tuple of them"
+                ),
             };
         };
         let mro = recorded.map(|class| self.mro(&class)).transpose()?.unwrap_or_default();
@@ -309,7 +326,7 @@ impl Evaluator<'_> {
         self.require_built_in(&meta, &[hook])?;
         let inherits = mro.iter().any(|class| class.id == base.id);
         if !inherits && self.inherits(&meta, "abc.ABCMeta")? {
-            refuse!("this needs `ABCMeta.{hook}`, and replay runs no code");
+            refuse!(NeedsCode, "this needs `ABCMeta.{hook}`, and replay runs no code");
         }
         Ok(inherits)
     }

@@ -8,9 +8,9 @@ use ttd_format::object::Kind;
 use super::evaluator::Evaluator;
 use super::numbers::Number;
 use super::term::{Container, Side, Store, Term};
-use crate::error::refuse;
+use crate::error::{Result, raise, refuse};
+use crate::store::Value;
 use crate::syntax::CmpOp;
-use crate::{Result, Value};
 
 pub(super) fn is_set_like(term: &Term) -> bool {
     matches!(
@@ -57,14 +57,18 @@ impl Evaluator<'_> {
             (Term::Container(one), Term::Container(other)) if one.kind != Kind::Tuple => {
                 is_shared(&one, &other)
             }
-            _ => refuse!("the identity of a {} is not recorded; use `==`", self.type_name(left)?),
+            _ => refuse!(
+                NotRecorded,
+                "the identity of a {} is not recorded; use `==`",
+                self.type_name(left)?
+            ),
         })
     }
 
     /// Equality as containers test it, to which an object is equal to itself.
     pub(super) fn same(&mut self, left: &Term, right: &Term) -> Result<bool> {
         if is_nan(left) && is_nan(right) {
-            refuse!("a nan is found by its identity, which was not recorded");
+            refuse!(NotRecorded, "a nan is found by its identity, which was not recorded");
         }
         Ok(left.as_object().is_some_and(|id| Some(id) == right.as_object())
             || self.equal(left, right)?)
@@ -102,7 +106,7 @@ impl Evaluator<'_> {
             }
             (Term::Value(_) | Term::Class(_) | Term::Range(_) | Term::Container(_), _)
             | (_, Term::Value(_) | Term::Class(_) | Term::Range(_) | Term::Container(_)) => false,
-            _ => refuse!("comparing a {} is not supported", self.type_name(&left)?),
+            _ => refuse!(Unsupported, "comparing a {} is not supported", self.type_name(&left)?),
         })
     }
 
@@ -168,8 +172,9 @@ impl Evaluator<'_> {
                     None => Ok(holds(first.length()?.cmp(&second.length()?))),
                 }
             }
-            _ => refuse!(
-                "TypeError: '{}' not supported between instances of '{}' and '{}'",
+            _ => raise!(
+                TypeError,
+                "'{}' not supported between instances of '{}' and '{}'",
                 operator.as_str(),
                 self.type_name(left)?,
                 self.type_name(right)?
@@ -188,7 +193,7 @@ impl Evaluator<'_> {
         for pair in self.sort(later)? {
             while let Some(next) = earlier.peek() {
                 if [&pair.0, &next.0].into_iter().any(|key| is_nan(key) || is_set_like(key)) {
-                    refuse!("nans and sets have no total order to sort by");
+                    refuse!(Unsupported, "nans and sets have no total order to sort by");
                 }
                 if self.compare(&pair.0, CmpOp::Lt, &next.0)? {
                     break;

@@ -7,11 +7,11 @@ use ttd_format::object::Kind;
 
 use super::builtins;
 use super::term::{Names, Term};
-use crate::command::closest;
-use crate::error::refuse;
-use crate::frame::{Binding, Home};
+use crate::error::{Result, raise, refuse};
+use crate::state::{Binding, Frame, Home, ObjectView, State};
+use crate::store::Value;
 use crate::syntax::{CmpOp, Collection, ConversionFlag, Expr, UnaryOp};
-use crate::{Frame, ObjectView, Result, State, Value};
+use crate::text::closest;
 
 /// In operations. Making an item counts as one, and so does [`BYTES_PER_OPERATION`] of text.
 const MAX_WORK: u64 = 5_000_000;
@@ -36,7 +36,10 @@ impl<'a> Evaluator<'a> {
     /// Refuses at once what is known to be too much.
     pub fn foresee(&self, work: u64) -> Result<()> {
         if self.work.saturating_add(work) > MAX_WORK {
-            refuse!("the expression needs more than {MAX_WORK} operations, or too much memory");
+            refuse!(
+                Limit,
+                "the expression needs more than {MAX_WORK} operations, or too much memory"
+            );
         }
         Ok(())
     }
@@ -54,7 +57,7 @@ impl<'a> Evaluator<'a> {
     pub fn nested<T>(&mut self, run: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.spend(1)?;
         if self.depth == MAX_DEPTH {
-            refuse!("the evaluation goes more than {MAX_DEPTH} levels deep");
+            refuse!(Limit, "the evaluation goes more than {MAX_DEPTH} levels deep");
         }
         self.depth += 1;
         let result = run(self);
@@ -91,7 +94,7 @@ impl<'a> Evaluator<'a> {
     pub fn evaluate(&mut self, tree: &Expr, names: &Names) -> Result<Term> {
         let term = self.nested(|this| this.node(tree, names))?;
         if term.depth() > MAX_DEPTH {
-            refuse!("the result is nested more than {MAX_DEPTH} deep");
+            refuse!(Limit, "the result is nested more than {MAX_DEPTH} deep");
         }
         Ok(term)
     }
@@ -128,7 +131,7 @@ impl<'a> Evaluator<'a> {
                 self.evaluate(&parts[branch], names)
             }
             Expr::Display(into, elements) => self.display(*into, elements, names),
-            Expr::Starred(_) => refuse!("SyntaxError: cannot use a starred expression here"),
+            Expr::Starred(_) => raise!(SyntaxError, "cannot use a starred expression here"),
             Expr::Comprehension(comprehension) => {
                 let generator = Term::Iterator(self.generator(comprehension, names)?);
                 let Some(into) = comprehension.into else { return Ok(generator) };
@@ -213,7 +216,7 @@ impl<'a> Evaluator<'a> {
             match self.pairs_of_dict(&source)? {
                 Some(more) => pairs.extend(more),
                 None => {
-                    refuse!("TypeError: '{}' object is not a mapping", self.type_name(&source)?)
+                    raise!(TypeError, "'{}' object is not a mapping", self.type_name(&source)?)
                 }
             }
         }
@@ -265,17 +268,19 @@ impl<'a> Evaluator<'a> {
     }
 
     fn variable(&mut self, name: &str) -> Result<Term> {
-        let Some(frame) = self.frame else { refuse!("`{name}` has no frame to be found in") };
+        let Some(frame) = self.frame else {
+            refuse!(NotFound, "`{name}` has no frame to be found in")
+        };
         let name = &*self.mangled(name);
         let binding = frame.binding(name)?;
         if let Some(term) = binding.as_ref().and_then(|binding| self.take(binding)) {
             return Ok(term);
         }
         if binding.is_none_or(|binding| binding.marks.omitted.is_some()) {
-            refuse!("`{name}` may be among the variables that were not recorded");
+            refuse!(NotRecorded, "`{name}` may be among the variables that were not recorded");
         }
         if frame.declares(name) {
-            refuse!("`{name}` has no value at this step");
+            refuse!(NotFound, "`{name}` has no value at this step");
         }
         if let Some(builtin) = builtins::named(name) {
             return Ok(builtin);
@@ -284,17 +289,18 @@ impl<'a> Evaluator<'a> {
         let known = scopes.iter().flat_map(|scope| &scope.variables);
         match closest(name, known.map(|variable| variable.name.as_str())) {
             Some(meant) => refuse!(
+                NotFound,
                 "there is no variable `{name}`; did you mean `{}`?",
-                crate::render::inert(meant)
+                crate::text::inert(meant)
             ),
-            None => refuse!("there is no variable `{name}`; `locals` lists them"),
+            None => refuse!(NotFound, "there is no variable `{name}`; `locals` lists them"),
         }
     }
 
     pub fn type_name(&self, term: &Term) -> Result<String> {
         Ok(match term {
             Term::Value(value) => {
-                return Ok(crate::render::inert(&self.state.view(value)?.type_name()));
+                return Ok(crate::text::inert(&self.state.view(value)?.type_name()));
             }
             Term::Container(container) => container.type_name(),
             Term::View(side, _) => side.type_name(),

@@ -9,9 +9,10 @@ use ttd_format::object::Kind;
 use super::evaluator::Evaluator;
 use super::numbers::Number;
 use super::term::Term;
-use crate::error::refuse;
+use crate::error::{Result, raise, refuse};
+use crate::store::Value;
 use crate::syntax::ConversionFlag;
-use crate::{Result, Value, repr};
+use crate::text::repr;
 
 const MAX_WIDTH: usize = 10_000;
 
@@ -43,21 +44,21 @@ fn size(parts: &Captures<'_>, name: &str) -> Result<Option<usize>> {
     let Some(digits) = parts.name(name) else { return Ok(None) };
     match format!("0{}", digits.as_str()).parse() {
         Ok(size @ ..=MAX_WIDTH) => Ok(Some(size)),
-        _ => refuse!("a {name} may be at most {MAX_WIDTH}"),
+        _ => refuse!(Limit, "a {name} may be at most {MAX_WIDTH}"),
     }
 }
 
 pub(super) fn character(point: i64) -> Result<String> {
     match u32::try_from(point).ok().and_then(char::from_u32) {
         Some(character) => Ok(character.into()),
-        None => refuse!("{point} is a surrogate or no code point"),
+        None => refuse!(Unsupported, "{point} is a surrogate or no code point"),
     }
 }
 
 impl Spec {
     fn parse(text: &str) -> Result<Self> {
         let Some(parts) = SPEC.captures(text) else {
-            refuse!("ValueError: invalid format specifier")
+            raise!(ValueError, "invalid format specifier")
         };
         let part = |name| parts.name(name).and_then(|part| part.as_str().chars().next());
         Ok(Self {
@@ -92,7 +93,7 @@ impl Spec {
     fn text(&self, text: &str) -> Result<String> {
         let is_numeric = self.sign.or(self.group).is_some() || self.alternate || self.plain_zero;
         if is_numeric || self.align == Some('=') || self.kind.is_some_and(|kind| kind != 's') {
-            refuse!("ValueError: invalid format specifier for a str");
+            raise!(ValueError, "invalid format specifier for a str");
         }
         Ok(self.pad(
             "",
@@ -126,14 +127,14 @@ impl Spec {
     fn number(&self, number: &Number) -> Result<String> {
         match (number, self.kind) {
             (_, Some('n')) => {
-                refuse!("the format `n` depends on the locale, which was not recorded")
+                refuse!(NotRecorded, "the format `n` depends on the locale, which was not recorded")
             }
             (_, Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | '%')) | (Number::Float(_), None) => {
                 Ok(self.float(number.float()?))
             }
-            (Number::Float(_), _) => refuse!("ValueError: invalid format specifier for a float"),
+            (Number::Float(_), _) => raise!(ValueError, "invalid format specifier for a float"),
             _ if self.precision.is_some() || self.plain_zero => {
-                refuse!("ValueError: invalid format specifier for an int")
+                raise!(ValueError, "invalid format specifier for an int")
             }
             _ => self.integer(number),
         }
@@ -155,7 +156,7 @@ impl Spec {
                     &character(whole.try_into().unwrap_or(i64::MAX))?,
                 ));
             }
-            _ => refuse!("ValueError: invalid format specifier for an int"),
+            _ => raise!(ValueError, "invalid format specifier for an int"),
         };
         let digits =
             format!("{:0>1$}", whole.magnitude().to_str_radix(radix), self.precision.unwrap_or(0));
@@ -247,8 +248,9 @@ impl Evaluator<'_> {
             opened if let Some(number) = Number::of(&opened) => {
                 Spec::parse(spec)?.number(&number)?
             }
-            _ => refuse!(
-                "TypeError: unsupported format string passed to {}.__format__",
+            _ => raise!(
+                TypeError,
+                "unsupported format string passed to {}.__format__",
                 self.type_name(term)?
             ),
         };
@@ -278,14 +280,14 @@ impl Evaluator<'_> {
             let argument = match (parts.name("key"), arguments.next()) {
                 (Some(key), _) => self.subscript(operand, &key.as_str().into())?,
                 (None, Some(argument)) => argument,
-                (None, None) => refuse!("TypeError: not enough arguments for format string"),
+                (None, None) => raise!(TypeError, "not enough arguments for format string"),
             };
             let field = self.percent_field(&parts, &argument)?;
             self.spend_on_text(field.len())?;
             out += &field;
         }
         if arguments.next().is_some() && !may_be_unused {
-            refuse!("TypeError: not all arguments converted during string formatting");
+            raise!(TypeError, "not all arguments converted during string formatting");
         }
         Ok(out + &template[done..])
     }
@@ -304,7 +306,11 @@ impl Evaluator<'_> {
             Some('a') => return spec.text(&self.text(argument, ConversionFlag::Ascii, false)?),
             Some('i' | 'u') => 'd',
             Some(kind) if "doxXeEfFgG".contains(kind) => kind,
-            _ => refuse!("the conversion `{}` is not supported", crate::render::inert(&parts[0])),
+            _ => refuse!(
+                Unsupported,
+                "the conversion `{}` is not supported",
+                crate::text::inert(&parts[0])
+            ),
         };
         (spec.kind, spec.alternate, spec.sign) =
             (Some(kind), has('#'), ['+', ' '].into_iter().find(|&sign| has(sign)));
@@ -316,7 +322,7 @@ impl Evaluator<'_> {
             Some(number) if kind == 'd' || !matches!(number, Number::Float(_)) => {
                 spec.integer(&number)
             }
-            _ => refuse!("TypeError: %{kind} does not take a '{}'", self.type_name(argument)?),
+            _ => raise!(TypeError, "%{kind} does not take a '{}'", self.type_name(argument)?),
         }
     }
 }

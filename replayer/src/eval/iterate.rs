@@ -6,10 +6,10 @@ use ttd_format::object::Kind;
 
 use super::evaluator::Evaluator;
 use super::term::{Container, Names, Side, Term};
-use crate::error::refuse;
+use crate::error::{Result, raise, refuse};
+use crate::store::Value;
 use crate::syntax::{Comprehension, Expr};
-use crate::value::characters;
-use crate::{Result, Value};
+use crate::text::characters;
 
 type Advance = dyn FnMut(&mut Evaluator<'_>) -> Result<Option<Term>> + Send;
 
@@ -33,7 +33,7 @@ impl Iter {
 
     pub fn next(&self, evaluator: &mut Evaluator<'_>) -> Result<Option<Term>> {
         let Ok(mut advance) = self.advance.try_lock() else {
-            refuse!("ValueError: generator already executing")
+            raise!(ValueError, "generator already executing")
         };
         evaluator.nested(|evaluator| advance(evaluator))
     }
@@ -82,9 +82,9 @@ impl Evaluator<'_> {
                 self.open(term, &["__getitem__"])?;
                 match &*self.type_name(term)? {
                     "generator" => {
-                        refuse!("this would resume a generator, and replay runs no code")
+                        refuse!(NeedsCode, "this would resume a generator, and replay runs no code")
                     }
-                    name => refuse!("TypeError: '{name}' object is not iterable"),
+                    name => raise!(TypeError, "'{name}' object is not iterable"),
                 }
             }
         })
@@ -101,7 +101,7 @@ impl Evaluator<'_> {
     pub(super) fn unpack(&mut self, term: &Term, count: usize) -> Result<Vec<Term>> {
         let items = self.items(term)?;
         if items.len() != count {
-            refuse!("ValueError: expected {count} values to unpack, got {}", items.len());
+            raise!(ValueError, "expected {count} values to unpack, got {}", items.len());
         }
         Ok(items)
     }
@@ -141,7 +141,10 @@ impl Evaluator<'_> {
             }
             Expr::Starred(target) => return self.assign(target, term, names),
             Expr::Display(_, targets) => targets,
-            _ => refuse!("a loop may assign only to names, since a recording cannot change"),
+            _ => refuse!(
+                Unsupported,
+                "a loop may assign only to names, since a recording cannot change"
+            ),
         };
         let mut items = self.items(&term)?;
         let star = targets.iter().position(|target| matches!(target, Expr::Starred(_)));

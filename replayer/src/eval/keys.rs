@@ -11,8 +11,8 @@ use ttd_format::object::Kind;
 
 use super::evaluator::Evaluator;
 use super::term::{Container, Side, Store, Term};
-use crate::error::refuse;
-use crate::{Error, Object, Result, Value};
+use crate::error::{Result, raise, refuse};
+use crate::store::{Object, Value};
 
 /// A hashable value, in a form that is the same for values that Python finds equal.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -61,7 +61,7 @@ impl Evaluator<'_> {
             Term::Value(Value::Int(number)) => Key::Int(number),
             Term::Value(Value::BigInt(number)) => Key::BigInt(number),
             Term::Value(Value::Float(number)) if number.is_nan() => {
-                refuse!("a nan is found by its identity, which was not recorded")
+                refuse!(NotRecorded, "a nan is found by its identity, which was not recorded")
             }
             Term::Value(Value::Float(number)) => match BigInt::from_f64(number) {
                 Some(whole) if number.fract() == 0.0 => self.key(&whole.into())?,
@@ -82,9 +82,9 @@ impl Evaluator<'_> {
                 Key::FrozenSet(keys)
             }
             Term::Container(_) | Term::View(Side::Keys | Side::Items, _) => {
-                refuse!("TypeError: unhashable type: '{}'", self.type_name(term)?)
+                raise!(TypeError, "unhashable type: '{}'", self.type_name(term)?)
             }
-            _ => refuse!("a {} is not supported as a key", self.type_name(term)?),
+            _ => refuse!(Unsupported, "a {} is not supported as a key", self.type_name(term)?),
         })
     }
 
@@ -164,7 +164,7 @@ impl Evaluator<'_> {
             match self.is_key(held, key) {
                 Ok(true) => return Ok(Some(slot)),
                 Ok(false) => {}
-                Err(refusal @ Error::Refused(_)) => obstacle = obstacle.or(Some(refusal)),
+                Err(error) if error.is_about_question() => obstacle = obstacle.or(Some(error)),
                 Err(error) => return Err(error),
             }
         }

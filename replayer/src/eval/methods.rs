@@ -9,9 +9,9 @@ use super::evaluator::Evaluator;
 use super::numbers::Number;
 use super::term::{Container, NONE, Side, Term};
 use super::text::utf8;
-use crate::error::refuse;
+use crate::error::{Result, raise, refuse};
+use crate::store::Value;
 use crate::syntax::{Expr, Lambda, Operator};
-use crate::{Result, Value};
 
 /// Whether an opened value, or a built-in type, has a method that can be called here.
 pub(super) fn exists(owner: &Term, name: &str) -> bool {
@@ -51,8 +51,9 @@ impl Evaluator<'_> {
             (Term::Class(class), _, [first, rest @ ..]) => {
                 let opened = self.open(first, &[])?;
                 if self.type_name(&opened)? != **class {
-                    refuse!(
-                        "TypeError: `{class}.{name}` does not apply to a '{}'",
+                    raise!(
+                        TypeError,
+                        "`{class}.{name}` does not apply to a '{}'",
                         self.type_name(first)?
                     );
                 }
@@ -79,7 +80,7 @@ impl Evaluator<'_> {
         };
         match result {
             Some(result) => Ok(result),
-            None => refuse!("`{name}` is not supported with these arguments"),
+            None => refuse!(Unsupported, "`{name}` is not supported with these arguments"),
         }
     }
 
@@ -99,7 +100,7 @@ impl Evaluator<'_> {
             ("decode", encoding) if super::strings::is_utf8(encoding) => {
                 match std::str::from_utf8(bytes) {
                     Ok(text) => text.into(),
-                    Err(error) => refuse!("UnicodeDecodeError: {error}"),
+                    Err(error) => raise!(UnicodeDecodeError, "{error}"),
                 }
             }
             _ => return Ok(None),
@@ -152,7 +153,7 @@ impl Evaluator<'_> {
                     }
                     index += 1;
                 }
-                refuse!("ValueError: the item is not in the {}", container.type_name())
+                raise!(ValueError, "the item is not in the {}", container.type_name())
             }
             ("issubset" | "issuperset" | "isdisjoint", [other]) => {
                 let other = self.items(other).and_then(|items| self.hashed(Kind::Set, items))?;

@@ -5,8 +5,10 @@
 
 mod attributes;
 mod builtins;
+pub(crate) mod children;
 mod classes;
 mod compare;
+pub(crate) mod display;
 mod evaluator;
 mod format;
 mod iterate;
@@ -14,8 +16,7 @@ mod keys;
 mod methods;
 mod numbers;
 mod operators;
-mod place;
-mod sieve;
+mod prefilter;
 mod strings;
 mod subscript;
 mod term;
@@ -26,14 +27,14 @@ use std::sync::Arc;
 
 use ttd_format::ObjectId;
 
-use crate::children::Children;
-use crate::render::{annotation, computed};
-use crate::reply::Shown;
+use crate::error::Result;
+use crate::render::{Shown, annotation};
+use crate::state::{Frame, Marks, State, ValuePlace};
+use crate::store::Value;
 use crate::syntax::{self, ConversionFlag, Expr};
-use crate::{Frame, Marks, Result, State, Value};
+use children::Children;
 use evaluator::Evaluator;
-pub use place::Place;
-pub(crate) use sieve::{Layout, Sieve};
+pub(crate) use prefilter::Prefilter;
 use term::Names;
 pub(crate) use term::{Container, Side, Term};
 
@@ -63,7 +64,7 @@ impl Expression {
         Ok(Self { text: text.into(), tree: Arc::new(syntax::parse_expression(text)?) })
     }
 
-    /// A Python exception, or a refusal, is an [`crate::Error::Refused`] that names it.
+    /// Fails with [`Raised`](crate::error::Error::Raised) where Python would raise.
     pub fn evaluate(&self, frame: &Frame<'_>) -> Result<Evaluated> {
         let mut evaluator = Evaluator::new(frame.state(), Some(*frame));
         let term = match &*self.tree {
@@ -77,8 +78,8 @@ impl Expression {
     }
 
     /// `None` if it is not simple enough for one.
-    pub(crate) fn sieve(&self, code: &ttd_format::meta::Code) -> Option<Sieve> {
-        Sieve::new(&self.tree, code)
+    pub(crate) fn prefilter(&self, code: &ttd_format::meta::Code) -> Option<Prefilter> {
+        Prefilter::new(&self.tree, code)
     }
 
     /// The names that it looks up in a frame, built-ins included.
@@ -89,7 +90,7 @@ impl Expression {
     }
 
     /// Where a name, attribute or item lives now, or would if it were set.
-    pub fn place(&self, frame: &Frame<'_>) -> Result<Option<Place>> {
+    pub fn place(&self, frame: &Frame<'_>) -> Result<Option<ValuePlace>> {
         let (mut evaluator, names) =
             (Evaluator::new(frame.state(), Some(*frame)), Names::default());
         match &*self.tree {
@@ -157,7 +158,7 @@ impl Evaluated {
             None => Shown {
                 type_name: Evaluator::new(state, None).type_name(&self.term)?,
                 id: None,
-                text: computed::render(state, &self.term, budget, width)?,
+                text: display::render(state, &self.term, budget, width)?,
                 marks: Marks {
                     omitted: Children::of(state, self)?.marks.omitted,
                     ..Marks::default()

@@ -9,9 +9,9 @@ use num_traits::{FromPrimitive, Signed, ToPrimitive, Zero};
 
 use super::evaluator::Evaluator;
 use super::term::Term;
-use crate::error::refuse;
+use crate::error::{Result, raise, refuse};
+use crate::store::Value;
 use crate::syntax::Operator;
-use crate::{Result, Value};
 
 const MAX_BITS: u64 = 1 << 18;
 
@@ -41,9 +41,9 @@ impl Number {
             Self::Float(number) => match BigInt::from_f64(*number) {
                 Some(whole) => Ok(whole),
                 None if number.is_nan() => {
-                    refuse!("ValueError: cannot convert float NaN to integer")
+                    raise!(ValueError, "cannot convert float NaN to integer")
                 }
-                None => refuse!("OverflowError: cannot convert float infinity to integer"),
+                None => raise!(OverflowError, "cannot convert float infinity to integer"),
             },
         }
     }
@@ -54,7 +54,7 @@ impl Number {
             Self::Float(number) => Ok(*number),
             Self::Big(number) => match number.to_f64().filter(|number| number.is_finite()) {
                 Some(number) => Ok(number),
-                None => refuse!("OverflowError: int too large to convert to float"),
+                None => raise!(OverflowError, "int too large to convert to float"),
             },
         }
     }
@@ -121,7 +121,7 @@ impl Evaluator<'_> {
             if matches!(right, Number::Float(_)) || matches!(left, Number::Float(_)) {
                 left.float()?;
             }
-            refuse!("ZeroDivisionError: division by zero");
+            raise!(ZeroDivisionError, "division by zero");
         }
         match (left, right) {
             (Number::Float(_), _) | (_, Number::Float(_)) => {
@@ -156,7 +156,7 @@ impl Evaluator<'_> {
     ) -> Result<Option<Term>> {
         let count = other.to_u64().unwrap_or(u64::MAX);
         if matches!(operator, Operator::LShift | Operator::RShift) && other.is_negative() {
-            refuse!("ValueError: negative shift count");
+            raise!(ValueError, "negative shift count");
         }
         let bits = match operator {
             Operator::Pow if one.bits() > 1 => (one.bits() - 1).saturating_mul(count),
@@ -164,7 +164,7 @@ impl Evaluator<'_> {
             _ => one.bits() + other.bits(),
         };
         if bits > MAX_BITS {
-            refuse!("the result would have more than {MAX_BITS} bits");
+            refuse!(Limit, "the result would have more than {MAX_BITS} bits");
         }
         self.spend(bits / 64 + (bits / 1024).pow(2))?;
         Ok(Some(
@@ -209,7 +209,7 @@ fn quotient(one: &BigInt, other: &BigInt) -> Result<f64> {
     let half = (exponent / 2) as i32;
     let result = mantissa * 2_f64.powi(half) * 2_f64.powi(exponent as i32 - half);
     if !result.is_finite() {
-        refuse!("OverflowError: integer division result too large for a float");
+        raise!(OverflowError, "integer division result too large for a float");
     }
     Ok(sign * result)
 }
@@ -235,9 +235,9 @@ fn of_floats(left: &Number, operator: Operator, right: &Number) -> Result<Option
         },
         _ => match one.powf(other) {
             power if power.is_finite() || !one.is_finite() || !other.is_finite() => power,
-            _ if one == 0.0 => refuse!("ZeroDivisionError: zero to a negative power"),
-            power if power.is_nan() => refuse!("complex numbers are not supported"),
-            _ => refuse!("OverflowError: the result is too large for a float"),
+            _ if one == 0.0 => raise!(ZeroDivisionError, "zero to a negative power"),
+            power if power.is_nan() => refuse!(Unsupported, "complex numbers are not supported"),
+            _ => raise!(OverflowError, "the result is too large for a float"),
         },
     }))
 }

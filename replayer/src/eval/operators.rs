@@ -6,9 +6,9 @@ use super::compare::is_set_like;
 use super::evaluator::Evaluator;
 use super::numbers::Number;
 use super::term::{Container, Term};
-use crate::error::refuse;
+use crate::error::{Result, raise, refuse};
+use crate::store::Value;
 use crate::syntax::{Operator, UnaryOp};
-use crate::{Result, Value};
 
 impl Evaluator<'_> {
     pub(super) fn unary(&mut self, operator: UnaryOp, operand: &Term) -> Result<Term> {
@@ -21,8 +21,9 @@ impl Evaluator<'_> {
             (UnaryOp::USub, Some(Number::Float(number))) => (-number).into(),
             (UnaryOp::UAdd, Some(Number::Float(number))) => number.into(),
             (_, None | Some(Number::Float(_))) => {
-                refuse!(
-                    "TypeError: bad operand type for unary {}: '{}'",
+                raise!(
+                    TypeError,
+                    "bad operand type for unary {}: '{}'",
                     operator.as_str(),
                     self.type_name(operand)?
                 )
@@ -41,8 +42,9 @@ impl Evaluator<'_> {
         let other = self.open(right, &[operator.reflected_dunder()])?;
         match self.combine(&one, operator, &other)? {
             Some(result) => Ok(result),
-            None => refuse!(
-                "TypeError: unsupported operand type(s) for {}: '{}' and '{}'",
+            None => raise!(
+                TypeError,
+                "unsupported operand type(s) for {}: '{}' and '{}'",
                 operator.as_str(),
                 self.type_name(left)?,
                 self.type_name(right)?
@@ -91,9 +93,11 @@ impl Evaluator<'_> {
                 let pairs = [self.pairs_of_dict(one)?, self.pairs_of_dict(other)?];
                 self.hashed(Kind::Dict, pairs.into_iter().flatten().flatten().collect())?
             }
-            (Term::Value(Value::Bytes(_)), Mod, _) => refuse!("`%` is not supported for bytes"),
+            (Term::Value(Value::Bytes(_)), Mod, _) => {
+                refuse!(Unsupported, "`%` is not supported for bytes")
+            }
             (_, BitOr, _) if self.type_name(one)? == "type" => {
-                refuse!("a union of classes is not supported; use a tuple")
+                refuse!(Unsupported, "a union of classes is not supported; use a tuple")
             }
             _ => return Ok(None),
         }))
@@ -126,7 +130,7 @@ impl Evaluator<'_> {
                     kept.push(item);
                 }
             }
-            Ok::<_, crate::Error>(kept)
+            Ok::<_, crate::error::Error>(kept)
         };
         let items = match operator {
             Operator::Sub => those(&one, &other, false)?,

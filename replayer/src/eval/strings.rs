@@ -6,8 +6,8 @@ use super::builtins::Keywords;
 use super::evaluator::Evaluator;
 use super::term::{NONE, Term};
 use super::text::utf8;
-use crate::error::refuse;
-use crate::{Result, Value};
+use crate::error::{Result, raise, refuse};
+use crate::store::Value;
 
 pub(super) const METHODS: &str = "capitalize casefold center count encode endswith find index isalnum \
     isalpha isascii isdecimal isdigit islower isnumeric isspace isupper join ljust lower lstrip \
@@ -35,7 +35,7 @@ impl Evaluator<'_> {
                 self.spend_on_text(text.len())?;
                 utf8(&text).map(Into::into)
             }
-            _ => refuse!("TypeError: a str is needed, not '{}'", self.type_name(term)?),
+            _ => raise!(TypeError, "a str is needed, not '{}'", self.type_name(term)?),
         }
     }
 
@@ -104,7 +104,7 @@ impl Evaluator<'_> {
                 let width = self.index(width)?.max(0) as usize;
                 let fill = arguments.get(1).map_or(Ok(" ".into()), |fill| self.string(fill))?;
                 if fill.chars().count() != 1 {
-                    refuse!("TypeError: the fill character must be exactly one character long");
+                    raise!(TypeError, "the fill character must be exactly one character long");
                 }
                 self.spend_on_text(width)?;
                 let room = width.saturating_sub(text.chars().count());
@@ -183,7 +183,7 @@ impl Evaluator<'_> {
         match found {
             Some(before) => Ok((range.start + before.chars().count() as i64).into()),
             None if name.ends_with("find") => Ok((-1_i64).into()),
-            None => refuse!("ValueError: substring not found"),
+            None => raise!(ValueError, "substring not found"),
         }
     }
 }
@@ -195,7 +195,7 @@ fn split<'t>(
     from_end: bool,
 ) -> Result<Vec<&'t str>> {
     let mut pieces = match separator {
-        Some("") => refuse!("ValueError: empty separator"),
+        Some("") => raise!(ValueError, "empty separator"),
         Some(separator) if from_end => text.rsplitn(limit.saturating_add(1), separator).collect(),
         Some(separator) => text.splitn(limit.saturating_add(1), separator).collect(),
         None => {
@@ -234,7 +234,9 @@ fn of_case(text: &str, name: &str) -> Result<Option<Term>> {
         "isascii" => text.is_ascii().into(),
         "isspace" => all(is_space),
         // Beyond ASCII, Rust's tables do not draw the same lines as Python's.
-        _ if !text.is_ascii() => refuse!("`str.{name}` is supported only for ASCII text"),
+        _ if !text.is_ascii() => {
+            refuse!(Unsupported, "`str.{name}` is supported only for ASCII text")
+        }
         "casefold" => text.to_lowercase().into(),
         "isalpha" => all(char::is_alphabetic),
         "isalnum" => all(char::is_alphanumeric),

@@ -3,13 +3,13 @@
 use num_traits::Signed;
 use ttd_format::object::Kind;
 
-use super::Place;
 use super::evaluator::Evaluator;
 use super::term::{Container, Range, Side, Term};
-use crate::error::refuse;
+use crate::error::{Result, raise, refuse};
+use crate::state::ValuePlace;
+use crate::store::Value;
 use crate::syntax::ConversionFlag;
-use crate::value::characters;
-use crate::{Result, Value};
+use crate::text::characters;
 
 impl Evaluator<'_> {
     pub(super) fn length(&mut self, term: &Term) -> Result<u64> {
@@ -29,7 +29,7 @@ impl Evaluator<'_> {
                 container.length()?
             }
             Term::Range(range) => range.length(),
-            _ => refuse!("TypeError: object of type '{}' has no len()", self.type_name(term)?),
+            _ => raise!(TypeError, "object of type '{}' has no len()", self.type_name(term)?),
         })
     }
 
@@ -41,8 +41,9 @@ impl Evaluator<'_> {
             Term::Value(Value::BigInt(number)) => {
                 Ok(if number.is_negative() { -i64::MAX } else { i64::MAX })
             }
-            _ => refuse!(
-                "TypeError: '{}' object cannot be interpreted as an integer",
+            _ => raise!(
+                TypeError,
+                "'{}' object cannot be interpreted as an integer",
                 self.type_name(term)?
             ),
         }
@@ -56,7 +57,7 @@ impl Evaluator<'_> {
     ) -> Result<Range> {
         let step = if step.is_none() { 1 } else { self.index(step)? };
         if step == 0 {
-            refuse!("ValueError: slice step cannot be zero");
+            raise!(ValueError, "slice step cannot be zero");
         }
         let length = i64::try_from(length).unwrap_or(i64::MAX);
         let (low, high) = if step < 0 { (-1, length - 1) } else { (0, length) };
@@ -84,9 +85,9 @@ impl Evaluator<'_> {
             | Term::Value(Value::Str(_) | Value::Bytes(_))
             | Term::Range(_) => {}
             _ if self.type_name(owner)? == "type" => {
-                refuse!("subscripts of classes are not supported")
+                refuse!(Unsupported, "subscripts of classes are not supported")
             }
-            _ => refuse!("TypeError: '{}' object is not subscriptable", self.type_name(owner)?),
+            _ => raise!(TypeError, "'{}' object is not subscriptable", self.type_name(owner)?),
         }
         let length = self.length(&opened)?;
         if let Term::Slice(parts) = key {
@@ -94,7 +95,7 @@ impl Evaluator<'_> {
             return self.slice(&opened, picked);
         }
         let Some(index) = self.position(key, length)? else {
-            refuse!("IndexError: {} index out of range", self.type_name(&opened)?)
+            raise!(IndexError, "{} index out of range", self.type_name(&opened)?)
         };
         match &opened {
             Term::Container(sequence) => item(sequence, index as usize),
@@ -124,7 +125,7 @@ impl Evaluator<'_> {
             return Ok(0_i64.into());
         }
         let key = self.text(key, ConversionFlag::Repr, true).or_else(|_| self.type_name(key))?;
-        refuse!("KeyError: {}", String::from_iter(crate::render::inert(&key).chars().take(200)))
+        raise!(KeyError, "{}", String::from_iter(crate::text::inert(&key).chars().take(200)))
     }
 
     fn slice(&mut self, sequence: &Term, picked: Range) -> Result<Term> {
@@ -154,15 +155,15 @@ impl Evaluator<'_> {
                     (Some(start), Some(stop), Some(step)) => {
                         Term::Range(Range { start, stop, step })
                     }
-                    _ => refuse!("a range must fit in 64 bits"),
+                    _ => refuse!(Limit, "a range must fit in 64 bits"),
                 }
             }
-            _ => refuse!("TypeError: sequence index must be integer, not 'slice'"),
+            _ => raise!(TypeError, "sequence index must be integer, not 'slice'"),
         })
     }
 
     /// Where a recorded container holds an item, or would hold it.
-    pub(super) fn item_place(&mut self, owner: &Term, key: &Term) -> Result<Option<Place>> {
+    pub(super) fn item_place(&mut self, owner: &Term, key: &Term) -> Result<Option<ValuePlace>> {
         let (Term::Container(container), Some(id)) =
             (self.open(owner, &["__getitem__"])?, owner.as_object())
         else {
@@ -173,7 +174,7 @@ impl Evaluator<'_> {
                 .find(&container, key)?
                 .map_or_else(|| key.clone(), |slot| container.slot(slot));
             return Ok(if let Term::Value(key) = held {
-                Some(Place::Key { dict: id, key })
+                Some(ValuePlace::Key { dict: id, key })
             } else {
                 None
             });
@@ -183,7 +184,7 @@ impl Evaluator<'_> {
         }
         let index =
             u64::try_from(self.index(key)?).ok().or(self.position(key, container.length()?)?);
-        Ok(index.map(|index| Place::Index { sequence: id, index: index as usize }))
+        Ok(index.map(|index| ValuePlace::Index { sequence: id, index: index as usize }))
     }
 
     pub(super) fn contains(&mut self, owner: &Term, item: &Term) -> Result<bool> {
@@ -198,14 +199,15 @@ impl Evaluator<'_> {
                 return Ok(memchr::memmem::find(text, &part).is_some());
             }
             (Term::Value(Value::Str(_)), _) => {
-                refuse!(
-                    "TypeError: 'in <string>' requires string as left operand, not {}",
+                raise!(
+                    TypeError,
+                    "'in <string>' requires string as left operand, not {}",
                     self.type_name(item)?
                 )
             }
             (Term::Value(Value::Bytes(bytes)), _) => match u8::try_from(self.index(item)?) {
                 Ok(byte) => return Ok(bytes.contains(&byte)),
-                Err(_) => refuse!("ValueError: byte must be in range(0, 256)"),
+                Err(_) => raise!(ValueError, "byte must be in range(0, 256)"),
             },
             (Term::Range(range), Term::Value(Value::Int(number))) => {
                 let (offset, step) =

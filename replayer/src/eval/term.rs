@@ -7,9 +7,9 @@ use ttd_format::object::{Kind, field};
 
 use super::iterate::Iter;
 use super::keys::Index;
-use crate::error::refuse;
+use crate::error::{Result, refuse};
+use crate::store::{Object, Value};
 use crate::syntax::Lambda;
-use crate::{Object, Result, Value};
 
 #[derive(Clone)]
 pub(crate) enum Term {
@@ -142,7 +142,11 @@ impl Container {
     pub fn require_whole(&self) -> Result<()> {
         let is_shallow = matches!(&self.store, Store::Recorded(_, object) if object.shallow);
         if is_shallow || self.cut_length().is_some() {
-            refuse!("the answer depends on items of a {} that were not recorded", self.type_name());
+            refuse!(
+                NotRecorded,
+                "the answer depends on items of a {} that were not recorded",
+                self.type_name()
+            );
         }
         Ok(())
     }

@@ -6,14 +6,16 @@ use ttd_format::object::{Kind, class};
 use super::classes::Found;
 use super::evaluator::Evaluator;
 use super::term::{Container, Term};
-use crate::error::refuse;
-use crate::reply::BRIEF;
+use crate::error::{Result, refuse};
+use crate::render::{self, BRIEF};
+use crate::state::View;
+use crate::store::Value;
 use crate::syntax::ConversionFlag::{self, Ascii, Repr, Str};
-use crate::{Result, Value, View, render, repr};
+use crate::text::repr;
 
 pub(super) fn utf8(text: &[u8]) -> Result<&str> {
     std::str::from_utf8(text)
-        .or_else(|_| refuse!("this is not supported for text with lone surrogates"))
+        .or_else(|_| refuse!(Unsupported, "this is not supported for text with lone surrogates"))
 }
 
 impl Evaluator<'_> {
@@ -58,17 +60,23 @@ impl Evaluator<'_> {
         Ok(match (labelled.map_or_else(|| self.open(term, &[]), Ok)?, how) {
             (Term::Value(Value::Str(text)), Str) => utf8(&text)?.into(),
             (Term::Value(Value::Described(decimal)), Str) if decimal.class == "Decimal" => {
-                render::inert(decimal.repr.trim_start_matches("Decimal('").trim_end_matches("')"))
+                crate::text::inert(
+                    decimal.repr.trim_start_matches("Decimal('").trim_end_matches("')"),
+                )
             }
             (Term::Value(value @ (Value::Described(_) | Value::Foreign(_))), _)
                 if how == Str || matches!(value, Value::Foreign(_)) =>
             {
-                refuse!("this needs `{}.__str__`, and replay runs no code", self.type_name(term)?)
+                refuse!(
+                    NeedsCode,
+                    "this needs `{}.__str__`, and replay runs no code",
+                    self.type_name(term)?
+                )
             }
             (Term::Value(Value::BigInt(number)), _)
                 if !is_final && number.bits() > render::MAX_DECIMAL_BITS =>
             {
-                refuse!("the integer has too many digits to be turned into text")
+                refuse!(Limit, "the integer has too many digits to be turned into text")
             }
             (Term::Value(value), _) => render::plain(&value, self.state.timeline().unicode()),
             (Term::Container(container), _) => self.container_text(&container, is_final)?,
@@ -77,7 +85,7 @@ impl Evaluator<'_> {
             }
             (Term::Range(range), _) => range.repr(),
             (Term::Class(name), _) => format!("<class '{name}'>"),
-            _ => refuse!("the text of a {} is not supported", self.type_name(term)?),
+            _ => refuse!(Unsupported, "the text of a {} is not supported", self.type_name(term)?),
         })
     }
 
@@ -155,7 +163,7 @@ impl Evaluator<'_> {
                 Ok(format!("{name}({})", self.listed(&arguments, is_final)?))
             }
             _ if is_final || view.kind() == Kind::Class => self.state.render(&value, BRIEF),
-            _ => refuse!("the exact `repr` of a {name} is not known"),
+            _ => refuse!(Unsupported, "the exact `repr` of a {name} is not known"),
         }
     }
 
@@ -168,7 +176,7 @@ impl Evaluator<'_> {
     ) -> Result<String> {
         let class = self.type_of(member)?;
         let Some(class) = self.as_class(&class)? else {
-            refuse!("the member's class was not recorded")
+            refuse!(NotRecorded, "the member's class was not recorded")
         };
         // The enum module copies its own methods into a class, so only their names tell them apart.
         if let Found::Defined(_, binding) = self.search(&class, method)? {
@@ -178,7 +186,11 @@ impl Evaluator<'_> {
             }
         }
         if self.inherits(&class, "enum.Flag")? || class.dict().is_none() {
-            refuse!("this needs `{}.{method}`, and replay runs no code", class.full_name());
+            refuse!(
+                NeedsCode,
+                "this needs `{}.{method}`, and replay runs no code",
+                class.full_name()
+            );
         }
         if method != "__str__" {
             return self.member_text(member, "__str__", is_final);
@@ -197,7 +209,7 @@ impl Evaluator<'_> {
         for name in ["OSError", "SyntaxError", "UnicodeError", "ImportError", "BaseExceptionGroup"]
         {
             if is(name)? {
-                refuse!("this needs `{name}.__str__`, and replay runs no code");
+                refuse!(NeedsCode, "this needs `{name}.__str__`, and replay runs no code");
             }
         }
         let how = if is("KeyError")? { Repr } else { Str };

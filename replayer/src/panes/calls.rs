@@ -8,9 +8,11 @@ use rustc_hash::FxHashMap;
 use ttd_format::trace::{Directory, Summary};
 use ttd_format::{FrameId, Step, StrandId};
 
+use crate::error::Result;
 use crate::search::Direction::{self, Backward, Forward};
-use crate::search::{Glimpse, Probe, Progress, find};
-use crate::{Event, Result, State, Timeline};
+use crate::search::{Criterion, Progress, find};
+use crate::state::State;
+use crate::store::{BareStep, Event, Timeline};
 
 /// How many calls are read at first on each side of a running one, and how many on request.
 const NEARBY: usize = 4;
@@ -21,13 +23,13 @@ const BUDGET: usize = 30;
 
 /// What choosing a row does to the tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
+pub enum CallTreeEdit {
     Toggle(Step),
     More(Step, Direction),
 }
 
 #[derive(Clone, Debug)]
-pub struct Row {
+pub struct CallRow {
     pub depth: usize,
     pub text: String,
     /// Where the call starts. `None` for a row that stands for more calls.
@@ -36,7 +38,7 @@ pub struct Row {
     pub open: Option<bool>,
     /// It is the innermost running call.
     pub current: bool,
-    pub change: Change,
+    pub change: CallTreeEdit,
 }
 
 struct Call {
@@ -55,7 +57,7 @@ struct Call {
 
 /// Calls by their first steps.
 #[derive(Default)]
-pub struct Tree {
+pub struct CallTree {
     calls: FxHashMap<Step, Call>,
     step: Option<Step>,
     /// The calls that are running at that step, outermost first.
@@ -70,7 +72,7 @@ struct Edge {
     chunk: Option<Step>,
 }
 
-impl Probe for Edge {
+impl Criterion for Edge {
     fn may_match(&self, summary: &Summary, directory: &Directory) -> bool {
         match self.chunk {
             Some(first_step) => summary.first_step == first_step,
@@ -78,7 +80,7 @@ impl Probe for Edge {
         }
     }
 
-    fn may_stop(&self, step: Glimpse) -> bool {
+    fn may_stop(&self, step: BareStep) -> bool {
         step.frame == self.frame
     }
 
@@ -112,7 +114,7 @@ impl<'a> Callee<'a> {
     }
 }
 
-impl Probe for Callee<'_> {
+impl Criterion for Callee<'_> {
     fn may_match(&self, summary: &Summary, directory: &Directory) -> bool {
         let next = self.timeline.chunk_of(summary.end_step()).map(|it| self.timeline.summary(it));
         let has_other_frames = !next.is_ok_and(|next| next.first_frame == summary.first_frame)
@@ -121,7 +123,7 @@ impl Probe for Callee<'_> {
             || (has_other_frames && directory.strands.iter().any(|strand| strand.0 == self.strand))
     }
 
-    fn may_stop(&self, step: Glimpse) -> bool {
+    fn may_stop(&self, step: BareStep) -> bool {
         step.event != Event::Line || self.stack.last() != Some(&step.frame)
     }
 
@@ -146,8 +148,8 @@ fn edge(
     progress: &Progress,
 ) -> Result<Option<Step>> {
     let (frame, timeline) = (state.frame(up)?, state.timeline());
-    let mut probe = Edge { frame: frame.id, direction, chunk: None };
-    if probe.matches(state)? {
+    let mut criterion = Edge { frame: frame.id, direction, chunk: None };
+    if criterion.matches(state)? {
         return Ok(Some(state.step()));
     }
     // A plain call starts in the chunk that numbers it, and ends in the last that it runs in.
@@ -156,28 +158,28 @@ fn edge(
             if frame.id >= timeline.summary(chunk).first_frame
                 || (direction == Forward && timeline.directory(chunk)?.frames.contains(frame.id.0))
             {
-                probe.chunk = Some(steps.start);
+                criterion.chunk = Some(steps.start);
                 break;
             }
         }
     }
-    find(state, direction, &probe, progress)
+    find(state, direction, &criterion, progress)
 }
 
-impl Tree {
-    pub fn change(&mut self, change: Change) {
-        let (Change::Toggle(step) | Change::More(step, _)) = change;
+impl CallTree {
+    pub fn change(&mut self, change: CallTreeEdit) {
+        let (CallTreeEdit::Toggle(step) | CallTreeEdit::More(step, _)) = change;
         let Some(call) = self.calls.get_mut(&step) else { return };
         match change {
-            Change::Toggle(_) => call.open = !call.open,
-            Change::More(_, direction) => {
+            CallTreeEdit::Toggle(_) => call.open = !call.open,
+            CallTreeEdit::More(_, direction) => {
                 call.wanted[usize::from(direction == Forward)] = Some(PAGE)
             }
         }
     }
 
     /// Opens the calls that are running in `state`. After an interruption it keeps what it read.
-    pub fn rows(&mut self, state: &State, progress: &Progress) -> Result<Vec<Row>> {
+    pub fn rows(&mut self, state: &State, progress: &Progress) -> Result<Vec<CallRow>> {
         let (mut walker, mut path) = (state.fork(), Vec::new());
         for up in (0..state.depth().min(LEVELS)).rev() {
             // The start of an outer call may have been dropped from the trace.
@@ -233,8 +235,8 @@ impl Tree {
         let mut is_leaf = false;
         if let Some(end) = end {
             if end < walker.chunk.steps.end {
-                let probe = Callee::of(walker, depth, Forward, Some(end));
-                is_leaf = find(walker, Forward, &probe, progress)? == Some(end);
+                let criterion = Callee::of(walker, depth, Forward, Some(end));
+                is_leaf = find(walker, Forward, &criterion, progress)? == Some(end);
             }
             walker.seek(end)?;
             text += &match (walker.event(), walker.operand()?) {
@@ -278,8 +280,8 @@ impl Tree {
         let call = &self.calls[&caller];
         let own_edge = if direction == Forward { call.end } else { Some(caller) };
         walker.seek(from)?;
-        let probe = Callee::of(walker, call.depth, direction, own_edge);
-        let Some(step) = find(walker, direction, &probe, progress)? else { return Ok(None) };
+        let criterion = Callee::of(walker, call.depth, direction, own_edge);
+        let Some(step) = find(walker, direction, &criterion, progress)? else { return Ok(None) };
         walker.seek(step)?;
         if walker.depth() != call.depth + 1 || walker.frame(1)?.id != call.frame {
             return Ok(None);
@@ -295,16 +297,16 @@ impl Tree {
         depth: usize,
         walker: &mut State,
         progress: &Progress,
-        rows: &mut Vec<Row>,
+        rows: &mut Vec<CallRow>,
     ) -> Result<()> {
         let Call { ref text, open, is_leaf, .. } = self.calls[&start];
-        rows.push(Row {
+        rows.push(CallRow {
             depth,
             text: text.clone(),
             step: Some(start),
             open: (!is_leaf).then_some(open),
             current: self.path.last() == Some(&start),
-            change: Change::Toggle(start),
+            change: CallTreeEdit::Toggle(start),
         });
         if !open || is_leaf {
             return Ok(());
@@ -329,13 +331,13 @@ impl Tree {
                 }
             }
         }
-        let more = |text: &str, direction| Row {
+        let more = |text: &str, direction| CallRow {
             depth: depth + 1,
             text: text.into(),
             step: None,
             open: None,
             current: false,
-            change: Change::More(start, direction),
+            change: CallTreeEdit::More(start, direction),
         };
         let [earlier, later] = self.calls[&start].wanted;
         rows.extend(earlier.map(|_| more("... earlier calls", Backward)));

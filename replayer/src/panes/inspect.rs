@@ -5,10 +5,12 @@ use std::ops::Range;
 use ttd_format::label;
 
 use super::names::{self, Child};
-use crate::children::{Children, Part};
-use crate::render::annotation;
-use crate::reply::Shown;
-use crate::{Evaluated, Event, Expression, Frame, Marks, Result, State};
+use crate::error::Result;
+use crate::eval::children::Children;
+use crate::eval::{Evaluated, Expression};
+use crate::render::{Shown, annotation};
+use crate::state::{ChildGroup, Frame, Marks, State};
+use crate::store::Event;
 
 /// A value at one step. Its methods take the state at that step.
 #[derive(Clone, Debug)]
@@ -90,8 +92,8 @@ impl Node {
 
     pub fn size(&self, state: &State) -> Result<Size> {
         let children = Children::of(state, &self.value)?;
-        let indexed = children.count(Part::Items) + children.count(Part::Entries);
-        Ok(Size { indexed, named: children.count(Part::Attributes) })
+        let indexed = children.count(ChildGroup::Items) + children.count(ChildGroup::Entries);
+        Ok(Size { indexed, named: children.count(ChildGroup::Attributes) })
     }
 
     pub fn children(&self, state: &State, range: Range<usize>) -> Result<Vec<Self>> {

@@ -1,7 +1,7 @@
-//! What a full-screen debugger or an editor shows around a [`Session`](crate::Session).
+//! What a full-screen debugger or an editor shows around a step.
 //!
 //! Each model does work in proportion to what it shows, not to the length of the run. Names and
-//! lines are as recorded: a terminal front end passes them through [`crate::render::inert`].
+//! lines are as recorded: a terminal front end passes them through [`crate::text::inert`].
 
 pub mod calls;
 pub mod inspect;
@@ -9,5 +9,4 @@ pub mod names;
 pub mod overview;
 pub mod printed;
 pub mod recent;
-pub mod syntax;
 pub mod variables;

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
-use crate::children::{Children, Label, Part};
-use crate::eval::Term;
-use crate::render::{annotation, computed};
+use crate::error::Result;
+use crate::eval::children::{Children, Label};
+use crate::eval::{Evaluated, Term, display};
+use crate::render::annotation;
+use crate::state::{ChildGroup, Frame, Marks, Scope, State, View};
+use crate::store::Value;
 use crate::syntax::{self, Expr};
-use crate::{Evaluated, Frame, Marks, Result, Scope, State, Value, View};
 
 pub(super) const KEY_BUDGET: usize = 40;
 
@@ -61,7 +63,7 @@ pub(super) fn children(
     mut range: Range<usize>,
 ) -> Result<Vec<Child>> {
     let mut page = Vec::new();
-    for part in Part::ALL {
+    for part in ChildGroup::ALL {
         page.extend(of.page(part, range.clone()));
         let count = of.count(part);
         range = range.start.saturating_sub(count)..range.end.saturating_sub(count);
@@ -72,7 +74,7 @@ pub(super) fn children(
             Label::Position(coordinates) => (format!("{coordinates:?}"), None),
             Label::Unordered => (String::new(), None),
             Label::Key(key) => (
-                format!("[{}]", computed::render(state, &key, KEY_BUDGET, usize::MAX)?),
+                format!("[{}]", display::render(state, &key, KEY_BUDGET, usize::MAX)?),
                 literal(state, &key)?.map(|key| format!("[{key}]")),
             ),
             Label::Attribute(name) => (name.clone(), is_name(&name).then(|| format!(".{name}"))),

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use ttd_format::Step;
 
-use crate::{Result, Timeline, landmarks};
+use crate::error::Result;
+use crate::search::landmarks;
+use crate::store::Timeline;
 
 /// Landmarks nearer than this fraction of the run count as one.
 const RESOLUTION: u64 = 2048;

@@ -5,8 +5,9 @@ use std::collections::btree_map::Entry;
 
 use ttd_format::{Step, Stream};
 
-use crate::output::{Written, written};
-use crate::{Result, Timeline};
+use crate::error::Result;
+use crate::store::Timeline;
+use crate::store::output::{Written, written};
 
 /// How many lines are kept, how many characters of each, and how many chunks are read for them.
 const LINES: usize = 500;
@@ -14,7 +15,7 @@ const COLUMNS: usize = 1000;
 const CHUNKS: usize = 16;
 
 #[derive(Clone, Debug)]
-pub struct Line {
+pub struct OutputLine {
     /// The step that began it.
     pub step: Step,
     pub stream: Stream,
@@ -22,23 +23,23 @@ pub struct Line {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Tail {
-    pub lines: Vec<Line>,
+pub struct OutputTail {
+    pub lines: Vec<OutputLine>,
     /// There is earlier output.
     pub cut: bool,
 }
 
 /// Keeps the output of the chunks that it last read.
 #[derive(Default)]
-pub struct Printed {
+pub struct OutputReader {
     chunks: BTreeMap<usize, BTreeMap<Step, Vec<Written>>>,
 }
 
-impl Printed {
+impl OutputReader {
     /// A step's own output follows it, so it shows from the next step on, if there is one.
-    pub fn before(&mut self, timeline: &Timeline, now: Step) -> Result<Tail> {
+    pub fn before(&mut self, timeline: &Timeline, now: Step) -> Result<OutputTail> {
         let end = if now == timeline.last_step() { timeline.steps().end } else { now };
-        let (mut used, mut count, mut tail) = (BTreeMap::new(), 0, Tail::default());
+        let (mut used, mut count, mut tail) = (BTreeMap::new(), 0, OutputTail::default());
         let mut later_since = Step(u64::MAX);
         for (chunk, steps) in timeline.chunks_in(timeline.steps()).rev() {
             // A later chunk may hold what one of this chunk's steps wrote.
@@ -78,7 +79,7 @@ impl Printed {
         let mut is_open = false;
         for (step, stream, text) in latest.into_iter().rev() {
             if !is_open || tail.lines.last().is_none_or(|line| line.stream != stream) {
-                tail.lines.push(Line { step, stream, text: String::new() });
+                tail.lines.push(OutputLine { step, stream, text: String::new() });
             }
             is_open = !text.ends_with('\n');
             if let Some(line) = tail.lines.last_mut() {

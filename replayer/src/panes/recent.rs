@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use ttd_format::Step;
 
-use super::syntax::Line;
 use super::variables::differs;
-use crate::reply::Shown;
-use crate::{Event, Frame, Result, State, Variable, View};
+use crate::error::Result;
+use crate::render::Shown;
+use crate::state::{Frame, State, Variable, View};
+use crate::store::Event;
+use crate::syntax::highlight::HighlightedLine;
 
 /// How many of the chunks in which the frame ran are read.
 const CHUNKS: usize = 3;
@@ -77,7 +79,7 @@ impl Recent {
     /// It moves the two states, which a caller keeps for the sake of their caches.
     pub fn values(
         &self,
-        source: &[Line],
+        source: &[HighlightedLine],
         [before, after]: &mut [State; 2],
     ) -> Result<BTreeMap<u32, Vec<String>>> {
         let mut values = BTreeMap::<u32, Vec<String>>::new();

@@ -5,17 +5,19 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::{self, Child, KEY_BUDGET, children};
-use crate::children::{Children, Part};
-use crate::render::annotation;
-use crate::reply::BRIEF;
-use crate::{Evaluated, Frame, Marks, Result, State, Value};
+use crate::error::Result;
+use crate::eval::Evaluated;
+use crate::eval::children::Children;
+use crate::render::{BRIEF, annotation};
+use crate::state::{ChildGroup, Frame, Marks, State};
+use crate::store::Value;
 
 /// The most children that a branch lists. More are grouped in ranges, and those in ranges.
 pub const PAGE: usize = 100;
 
 #[derive(Clone, Debug, Default)]
-pub struct Row {
-    /// Names the row at every step, for [`Tree::toggle`].
+pub struct VariableRow {
+    /// Names the row at every step, for [`VariableTree::toggle`].
     pub key: String,
     pub depth: usize,
     pub name: String,
@@ -71,11 +73,11 @@ fn child_differs(old: (&State, &Evaluated), new: (&State, &Evaluated)) -> Result
 
 /// Which branches are open. They stay open from step to step.
 #[derive(Default)]
-pub struct Tree {
+pub struct VariableTree {
     open: FxHashSet<String>,
 }
 
-impl Tree {
+impl VariableTree {
     pub fn toggle(&mut self, key: &str) {
         if !self.open.remove(key) {
             self.open.insert(key.into());
@@ -88,15 +90,20 @@ impl Tree {
         state: &State,
         frame: &Frame<'_>,
         before: Option<&State>,
-    ) -> Result<Vec<Row>> {
+    ) -> Result<Vec<VariableRow>> {
         let mut walk = Walk { tree: self, state, before, rows: Vec::new() };
         let earlier = before.map(State::top).transpose()?;
-        let root = Row { expression: Some(String::new()), ..Row::default() };
+        let root = VariableRow { expression: Some(String::new()), ..VariableRow::default() };
         let (locals, marks) = names::locals(frame)?;
         let old = earlier.as_ref().map(names::locals).transpose()?;
         walk.list(&root, locals, old.map(|(locals, _)| locals))?;
         if let Some(text) = names::other_variables(marks) {
-            walk.rows.push(Row { key: "/?".into(), depth: 1, text, ..Row::default() });
+            walk.rows.push(VariableRow {
+                key: "/?".into(),
+                depth: 1,
+                text,
+                ..VariableRow::default()
+            });
         }
         if frame.code.qualname != "<module>"
             && let Some(group) = walk.group(&root, "Globals".into(), String::new())
@@ -110,24 +117,35 @@ impl Tree {
 }
 
 struct Walk<'a> {
-    tree: &'a Tree,
+    tree: &'a VariableTree,
     state: &'a State,
     before: Option<&'a State>,
-    rows: Vec<Row>,
+    rows: Vec<VariableRow>,
 }
 
 impl Walk<'_> {
     /// Adds a row that only holds others. Returns it, as their parent, if it is open.
-    fn group(&mut self, parent: &Row, name: String, text: String) -> Option<Row> {
+    fn group(&mut self, parent: &VariableRow, name: String, text: String) -> Option<VariableRow> {
         let key = format!("{}/({name})", parent.key);
         let open = self.tree.open.contains(&key);
-        let row =
-            Row { key, depth: parent.depth + 1, name, text, open: Some(open), ..Row::default() };
+        let row = VariableRow {
+            key,
+            depth: parent.depth + 1,
+            name,
+            text,
+            open: Some(open),
+            ..VariableRow::default()
+        };
         self.rows.push(row.clone());
-        open.then(|| Row { expression: parent.expression.clone(), ..row })
+        open.then(|| VariableRow { expression: parent.expression.clone(), ..row })
     }
 
-    fn list(&mut self, parent: &Row, new: Vec<Child>, old: Option<Vec<Child>>) -> Result<()> {
+    fn list(
+        &mut self,
+        parent: &VariableRow,
+        new: Vec<Child>,
+        old: Option<Vec<Child>>,
+    ) -> Result<()> {
         let named = FxHashMap::from_iter(old.iter().flatten().map(|it| (&it.name, &it.value)));
         for (index, Child { name, selector, value }) in new.into_iter().enumerate() {
             let mut olds = old.iter().flatten().map(|it| &it.value);
@@ -146,7 +164,7 @@ impl Walk<'_> {
             let is_distinct = !name.is_empty() && !name.starts_with('[');
             let own = if is_distinct { Some(format!(".{name}")) } else { selector.clone() };
             let key = format!("{}/{}", parent.key, own.unwrap_or(index.to_string()));
-            let row = Row {
+            let row = VariableRow {
                 open: (size > 0).then(|| self.tree.open.contains(&key)),
                 key,
                 depth: parent.depth + 1,
@@ -167,7 +185,7 @@ impl Walk<'_> {
 
     fn branch(
         &mut self,
-        parent: &Row,
+        parent: &VariableRow,
         new: &Children,
         old: Option<&Children>,
         range: Range<usize>,
@@ -178,7 +196,7 @@ impl Walk<'_> {
             let old = self.before.zip(old).map(|(state, old)| children(state, old, around));
             return self.list(parent, children(self.state, new, range)?, old.transpose()?);
         }
-        let items = new.count(Part::Items);
+        let items = new.count(ChildGroup::Items);
         let stride = PAGE.pow((range.len() - 1).ilog(PAGE));
         for start in range.clone().step_by(stride) {
             let end = range.end.min(start + stride);

@@ -1,9 +1,12 @@
 //! Arrays and pandas tables, in the form of the call that would make them.
 
 use super::library::need;
-use super::{Node, Renderer, inert};
-use crate::element::{self, Table};
-use crate::{ObjectView, Result, Value};
+use super::{Node, Renderer};
+use crate::error::Result;
+use crate::state::ObjectView;
+use crate::state::element::{self, Table};
+use crate::store::Value;
+use crate::text::inert;
 
 /// The characters that a table's cell is expected to take.
 const CELL_WIDTH: usize = 10;

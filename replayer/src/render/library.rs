@@ -2,8 +2,11 @@
 
 use ttd_format::object::{Kind, class, field};
 
-use super::{Child, Node, Renderer, inert};
-use crate::{Marks, ObjectView, Result, Value, View};
+use super::{Child, Node, Renderer};
+use crate::error::Result;
+use crate::state::{Marks, ObjectView, View};
+use crate::store::Value;
+use crate::text::inert;
 
 /// The types whose instances have a form here, by who defines their `__repr__`.
 #[derive(Clone, Copy)]

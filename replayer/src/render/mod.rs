@@ -2,17 +2,23 @@
 //!
 //! What the budget leaves out is `...`; what the trace lacks or doubts is marked in angle brackets.
 
+pub(crate) mod access;
 mod arrays;
-pub(crate) mod computed;
+mod holder;
 mod library;
+mod shown;
 
 use ttd_format::ObjectId;
 use ttd_format::object::{Kind, class};
 
-use crate::repr::{self, Unicode};
-use crate::value::characters;
-use crate::{Marks, ObjectView, Omitted, Result, State, Value, View};
+use crate::error::Result;
+use crate::state::{Marks, ObjectView, Omitted, State, View};
+use crate::store::Value;
+use crate::text::repr::{self, Unicode};
+use crate::text::{characters, inert};
+pub(crate) use holder::holder;
 use library::Style;
+pub use shown::{BRIEF, Named, Shown};
 
 /// Deeper nesting is left out, which also bounds the recursion here.
 const MAX_DEPTH: usize = 40;
@@ -29,7 +35,7 @@ impl State {
     /// As [`State::render`], with what does not fit in `width` columns broken over lines.
     pub fn render_pretty(&self, value: &Value, budget: usize, width: usize) -> Result<String> {
         let mut out = String::new();
-        Renderer { state: self, budget, path: Vec::new() }.value(value)?.write(&mut out, 0, width);
+        Renderer::new(self, budget).value(value)?.write(&mut out, 0, width);
         Ok(out)
     }
 }
@@ -60,7 +66,8 @@ pub(crate) fn describe(state: &State, view: &ObjectView) -> Result<Option<String
             _ => value.as_name().map(Into::into),
         })
     };
-    let or_unknown = |value| Ok::<_, crate::Error>(text(value)?.unwrap_or_else(|| "?".into()));
+    let or_unknown =
+        |value| Ok::<_, crate::error::Error>(text(value)?.unwrap_or_else(|| "?".into()));
     Ok(Some(match view.kind() {
         Kind::Class => {
             let module = text(view.object.item(class::MODULE))?.filter(|name| name != "builtins");
@@ -88,7 +95,7 @@ pub(crate) fn is_table(view: &ObjectView) -> bool {
 
 /// Text that may be broken over lines between its children.
 #[derive(Default)]
-struct Node {
+pub(crate) struct Node {
     open: String,
     children: Vec<Node>,
     close: String,
@@ -97,30 +104,30 @@ struct Node {
 }
 
 impl Node {
-    fn new(open: String, children: Vec<Node>, close: &str) -> Self {
+    pub(crate) fn new(open: String, children: Vec<Node>, close: &str) -> Self {
         let inner: usize = children.iter().map(|child| child.width + 2).sum();
         let width = open.chars().count() + inner.saturating_sub(2) + close.len();
         Self { open, children, close: close.into(), width }
     }
 
-    fn leaf(text: impl Into<String>) -> Self {
+    pub(crate) fn leaf(text: impl Into<String>) -> Self {
         Self::new(text.into(), Vec::new(), "")
     }
 
-    fn between(mut self, prefix: &str, suffix: &str) -> Self {
+    pub(crate) fn between(mut self, prefix: &str, suffix: &str) -> Self {
         self.open.insert_str(0, prefix);
         self.close.push_str(suffix);
         self.width += prefix.chars().count() + suffix.len();
         self
     }
 
-    fn line(&self) -> String {
+    pub(crate) fn line(&self) -> String {
         let mut line = String::new();
         self.write(&mut line, 0, usize::MAX);
         line
     }
 
-    fn write(&self, out: &mut String, depth: usize, width: usize) {
+    pub(crate) fn write(&self, out: &mut String, depth: usize, width: usize) {
         let broken = self.width + depth * INDENT.len() > width && !self.children.is_empty();
         let new_line = |out: &mut String, depth| out.extend(["\n", &INDENT.repeat(depth)]);
         out.push_str(&self.open);
@@ -149,15 +156,19 @@ enum Child<'a> {
     Attribute(std::borrow::Cow<'a, str>, &'a Value),
 }
 
-struct Renderer<'a> {
+pub(crate) struct Renderer<'a> {
     state: &'a State,
-    budget: usize,
+    pub budget: usize,
     /// The objects being rendered, outermost first.
     path: Vec<ObjectId>,
 }
 
-impl Renderer<'_> {
-    fn value(&mut self, value: &Value) -> Result<Node> {
+impl<'a> Renderer<'a> {
+    pub(crate) fn new(state: &'a State, budget: usize) -> Self {
+        Self { state, budget, path: Vec::new() }
+    }
+
+    pub(crate) fn value(&mut self, value: &Value) -> Result<Node> {
         let view = self.state.view(value)?;
         let mut marks = view.marks();
         let node = match &view {
@@ -186,7 +197,7 @@ impl Renderer<'_> {
         Node::leaf(text)
     }
 
-    fn description(&mut self, text: &str) -> Node {
+    pub(crate) fn description(&mut self, text: &str) -> Node {
         let shown: String = text.chars().take(self.budget.max(60)).collect();
         self.spend(shown.len());
         Node::leaf(inert(&shown) + if shown.len() < text.len() { "..." } else { "" })
@@ -293,7 +304,7 @@ impl Renderer<'_> {
         Ok(nodes)
     }
 
-    fn spend(&mut self, characters: usize) {
+    pub(crate) fn spend(&mut self, characters: usize) {
         self.budget = self.budget.saturating_sub(characters);
     }
 }
@@ -306,22 +317,4 @@ pub fn annotation(marks: Marks) -> String {
         Some(Omitted::Unknown) => " <contents not recorded>".into(),
     };
     omitted + if marks.uncertain { " <uncertain>" } else { "" }
-}
-
-/// Whether a terminal would obey the character: a control code, or a change of text direction.
-pub fn is_active(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Recorded text on one line, with all that a terminal would obey written as Python escapes.
-pub fn inert(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for character in text.chars() {
-        if is_active(character) {
-            repr::escape(&mut out, character.into());
-        } else {
-            out.push(character);
-        }
-    }
-    out
 }

@@ -3,9 +3,10 @@
 use ttd_format::{FrameId, Step};
 
 use super::Session;
-use crate::error::refuse;
-use crate::queries::{More, Query, Window};
-use crate::{Reply, Result, State};
+use super::reply::Reply;
+use crate::analysis::queries::{More, Query, Window};
+use crate::error::{Result, refuse};
+use crate::state::State;
 
 /// The latest question, as it was put.
 pub(super) struct Asked {
@@ -28,7 +29,7 @@ impl Session {
 
     pub(super) fn more(&mut self, which: More) -> Result<Reply> {
         let Some(mut asked) = self.asked.take() else {
-            refuse!("`more` goes on with history, log, find, output, calls or exceptions")
+            refuse!(Invalid, "`more` goes on with history, log, find, output, calls or exceptions")
         };
         let from = |from: Step| Some(Window { from, ..Window::FIRST });
         let window = match which {
@@ -39,15 +40,18 @@ impl Session {
         };
         let reply = window.map(|window| self.answer(&mut asked, window));
         self.asked = Some(asked);
-        let Some(reply) = reply else { refuse!("there is no more; `more 0` starts again") };
+        let Some(reply) = reply else {
+            refuse!(Exhausted, "there is no more; `more 0` starts again")
+        };
         reply
     }
 
     fn answer(&self, asked: &mut Asked, window: Window) -> Result<Reply> {
         let frame = asked.state.frame_with(asked.frame)?.map_or_else(|| asked.state.top(), Ok)?;
-        let (reply, more) = asked.query.answer(&frame, window, &self.progress)?;
+        let rows = asked.query.answer(&frame, window, &self.progress)?;
         let skip = window.skip + window.limit as u64;
-        asked.rest = (more > 0).then_some(Window { from: window.from, skip, ..Window::FIRST });
-        Ok(reply)
+        asked.rest =
+            (rows.more() > 0).then_some(Window { from: window.from, skip, ..Window::FIRST });
+        Ok(Reply::Rows(rows))
     }
 }

@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use super::Session;
-use crate::command::{COMMANDS, Spec};
-use crate::render::is_active;
-use crate::{Result, View, landmarks};
+use super::command::{COMMANDS, CommandSpec};
+use crate::error::Result;
+use crate::search::landmarks;
+use crate::state::View;
+use crate::text::is_terminal_control;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Completion {
@@ -26,7 +28,7 @@ impl Session {
             |rest: &str| rest.starts_with('_') && (word.is_empty() || word.ends_with('.'));
         candidates.retain(|name| {
             name.strip_prefix(word).is_some_and(|rest| !is_hidden(rest))
-                && !name.contains(is_active)
+                && !name.contains(is_terminal_control)
         });
         candidates.sort();
         candidates.dedup();
@@ -38,7 +40,7 @@ impl Session {
         let Some(command) = before.split_whitespace().next() else { return Ok(commands()) };
         let is_first = before.trim() == command;
         let timeline = self.state.timeline();
-        Ok(match Spec::named(command)?.names[0] {
+        Ok(match CommandSpec::named(command)?.names[0] {
             "help" => commands(),
             "goto" => {
                 let marks = landmarks::marks(timeline)?.into_iter().filter_map(|mark| mark.name);

@@ -1,9 +1,10 @@
 //! Expressions that are shown at every stop.
 
 use super::Session;
-use crate::error::refuse;
-use crate::reply::{BRIEF, Displayed};
-use crate::{Expression, Reply, Result};
+use super::reply::{Displayed, Reply};
+use crate::error::{Result, refuse};
+use crate::eval::Expression;
+use crate::render::BRIEF;
 
 impl Session {
     pub(super) fn display(&mut self, text: Option<&str>) -> Result<Reply> {
@@ -19,7 +20,7 @@ impl Session {
         let count = self.displays.len();
         self.displays.retain(|shown| text.is_some_and(|text| shown.to_string() != text));
         if let Some(text) = text.filter(|_| self.displays.len() == count) {
-            refuse!("`{text}` is not displayed; `display` lists what is");
+            refuse!(NotFound, "`{text}` is not displayed; `display` lists what is");
         }
         self.display(None)
     }

@@ -4,15 +4,18 @@
 use ttd_format::Step;
 
 use super::Session;
-use crate::breakpoints::Log;
-use crate::breakpoints::{Condition, Lines, Options, Spot, Trigger, raises};
-use crate::command::Motion;
-use crate::reply::Breakpoint;
+use super::reply::Reply;
+use crate::error::Result;
+use crate::eval::Expression;
+use crate::motion::Motion;
+use crate::motion::breakpoints::{
+    BreakTarget, BreakpointInfo, Condition, LineInstructions, Log, Options, Trigger, raises,
+};
+use crate::motion::writes::watch::Watch;
 use crate::search::Direction::{Backward, Forward};
+use crate::search::stacks::Stack;
 use crate::search::{Progress, find};
-use crate::stacks::Stack;
-use crate::watch::Watch;
-use crate::{Event, Expression, Reply, Result};
+use crate::store::Event;
 
 impl Session {
     /// Takes a handle that was made before the session was.
@@ -20,7 +23,7 @@ impl Session {
         self.progress = progress;
     }
 
-    /// Looks at one of [`crate::State::threads`] or [`crate::State::tasks`], or the running stack.
+    /// Looks at one of [`crate::state::State::threads`] or [`crate::state::State::tasks`], or the running stack.
     pub fn select_stack(&mut self, stack: Option<&Stack>) -> Result<()> {
         let other = stack.filter(|stack| stack.step != self.state.step());
         self.other = other.map(|stack| self.state.on(stack)).transpose()?;
@@ -38,12 +41,12 @@ impl Session {
 
     pub fn break_at(
         &mut self,
-        spot: &Spot<'_>,
+        spot: &BreakTarget<'_>,
         condition: Option<&str>,
         options: Options,
-    ) -> Result<Breakpoint> {
+    ) -> Result<BreakpointInfo> {
         let timeline = self.state.timeline();
-        let lines = Lines::new(timeline, spot.sites(&self.frame()?)?)?;
+        let lines = LineInstructions::new(timeline, spot.sites(&self.frame()?)?)?;
         let condition = condition.map(Expression::parse).transpose()?;
         let condition = condition.map(|it| Condition::new(timeline, &lines, it));
         self.breakpoints.add(timeline, Trigger::Lines(lines, condition), options)
@@ -54,7 +57,7 @@ impl Session {
         Watch::new(expression, &self.frame()?, &self.progress)
     }
 
-    pub fn watch(&mut self, watch: Watch) -> Result<Breakpoint> {
+    pub fn watch(&mut self, watch: Watch) -> Result<BreakpointInfo> {
         self.breakpoints.add(self.state.timeline(), Trigger::Watch(watch), Options::default())
     }
 
@@ -72,7 +75,7 @@ impl Session {
             return Ok(self.crash);
         };
         for class in classes {
-            if raises(&crate::State::new(timeline, crash)?, class)? {
+            if raises(&crate::state::State::new(timeline, crash)?, class)? {
                 return Ok(self.crash);
             }
         }
@@ -85,10 +88,10 @@ impl Session {
     }
 
     /// The next step and the previous one at which a line starts to run.
-    pub fn visits(&self, spot: &Spot<'_>) -> Result<[Option<Step>; 2]> {
-        let lines = Lines::new(self.state.timeline(), spot.sites(&self.frame()?)?)?;
-        let probe = Trigger::Lines(lines, None);
-        let nearest = |direction| find(&self.state, direction, &probe, &self.progress);
+    pub fn visits(&self, spot: &BreakTarget<'_>) -> Result<[Option<Step>; 2]> {
+        let lines = LineInstructions::new(self.state.timeline(), spot.sites(&self.frame()?)?)?;
+        let criterion = Trigger::Lines(lines, None);
+        let nearest = |direction| find(&self.state, direction, &criterion, &self.progress);
         Ok([nearest(Forward)?, nearest(Backward)?])
     }
 
@@ -100,7 +103,7 @@ impl Session {
     /// Goes to the selected frame's call, past any breakpoints.
     pub fn restart_frame(&mut self) -> Result<Reply> {
         let (viewed, frame) = (self.viewed(), self.frame()?.id);
-        let latest = crate::State::new(viewed.timeline(), viewed.step())?;
+        let latest = crate::state::State::new(viewed.timeline(), viewed.step())?;
         if latest.event() == Event::Call && latest.frame_id() == frame {
             return self.travel(|session| session.jump(latest.step(), 0));
         }

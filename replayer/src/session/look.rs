@@ -3,10 +3,12 @@
 use ttd_format::trace::Exit;
 
 use super::Session;
-use crate::command::Lines;
-use crate::error::{check_size, refuse};
-use crate::reply::{Named, Place, Shown, SourceLine, StackEntry};
-use crate::{Reply, Result, Scope, UnrecordedFrame, Variable, landmarks};
+use super::command::ListRange;
+use super::reply::{Reply, SourceLine, StackEntry};
+use crate::error::{Result, check_size, refuse};
+use crate::render::{Named, Shown};
+use crate::search::landmarks;
+use crate::state::{Scope, SourcePlace, UnrecordedFrame, Variable};
 
 /// Lines listed on each side of a line.
 const CONTEXT: u32 = 5;
@@ -30,7 +32,7 @@ impl Session {
                 frames.push(StackEntry::Unrecorded { function, file, line });
             }
             frames.push(StackEntry::Recorded {
-                place: Place::of(&frame)?,
+                place: SourcePlace::of(&frame)?,
                 selected: index + self.selected + 1 == self.viewed().depth(),
                 task: frame.task()?.map(|(_, name)| name),
             });
@@ -64,29 +66,31 @@ impl Session {
     pub(super) fn select(&mut self, selected: usize, side: &str) -> Result<Reply> {
         let selected = selected.min(self.viewed().depth() - 1);
         if selected == self.selected {
-            refuse!("this is the {side}most recorded frame");
+            refuse!(Exhausted, "this is the {side}most recorded frame");
         }
         (self.selected, self.listed) = (selected, None);
-        Place::of(&self.frame()?).map(Reply::Frame)
+        SourcePlace::of(&self.frame()?).map(Reply::Frame)
     }
 
-    pub(super) fn list(&mut self, which: Lines) -> Result<Reply> {
+    pub(super) fn list(&mut self, which: ListRange) -> Result<Reply> {
         let frame = self.other.as_ref().unwrap_or(&self.state).frame(self.selected)?;
         let file = &frame.code.file;
-        let Some(source) = frame.source()? else { refuse!("the trace has no source for {file}") };
+        let Some(source) = frame.source()? else {
+            refuse!(NotRecorded, "the trace has no source for {file}")
+        };
         let around = |line: u32| {
             let first = line.saturating_sub(CONTEXT).max(1);
             (first, first.saturating_add(2 * CONTEXT))
         };
         let (first, last) = match (which, self.listed) {
-            (Lines::More, Some(listed)) => around(listed.saturating_add(CONTEXT + 1)),
-            (Lines::More | Lines::Current, _) => {
+            (ListRange::More, Some(listed)) => around(listed.saturating_add(CONTEXT + 1)),
+            (ListRange::More | ListRange::Current, _) => {
                 around(frame.line().unwrap_or(frame.code.first_line))
             }
-            (Lines::Around(line), _) => around(line),
-            (Lines::Range(first, last), _) => (first, last),
-            (Lines::Function, _) if frame.code.qualname == "<module>" => (1, u32::MAX),
-            (Lines::Function, _) => {
+            (ListRange::Around(line), _) => around(line),
+            (ListRange::Range(first, last), _) => (first, last),
+            (ListRange::Function, _) if frame.code.qualname == "<module>" => (1, u32::MAX),
+            (ListRange::Function, _) => {
                 let ends = frame.code.spans.iter().filter_map(|span| span.position.end_line);
                 (frame.code.first_line, ends.fold(frame.code.first_line, u32::max))
             }
@@ -100,7 +104,11 @@ impl Session {
             breakpoint: self.breakpoints.is_on(file, line),
         }));
         let Some(end) = lines.last() else {
-            refuse!("{file} ends at line {}; `list .` goes back", source.lines().count());
+            refuse!(
+                Exhausted,
+                "{file} ends at line {}; `list .` goes back",
+                source.lines().count()
+            );
         };
         self.listed = Some(end.line);
         Ok(Reply::Listing { file: file.clone(), lines })
@@ -120,7 +128,7 @@ impl Session {
     }
 
     pub(super) fn print(&self, text: &str, pretty: bool) -> Result<Reply> {
-        let evaluated = crate::Expression::parse(text)?.evaluate(&self.frame()?)?;
+        let evaluated = crate::eval::Expression::parse(text)?.evaluate(&self.frame()?)?;
         let (budget, width) =
             if pretty { (PRETTY_BUDGET, PRETTY_WIDTH) } else { (PRINT_BUDGET, usize::MAX) };
         evaluated.shown(self.viewed(), budget, width).map(Reply::Value)

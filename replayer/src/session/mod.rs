@@ -1,12 +1,14 @@
 //! A debugging session: a position, with the breakpoints and marks set so far.
 
 mod ask;
+pub mod command;
 mod complete;
 mod display;
 mod editor;
 mod look;
 mod moves;
 mod origins;
+pub mod reply;
 mod requests;
 mod scene;
 mod stops;
@@ -18,14 +20,16 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ttd_format::Step;
 
-use crate::breakpoints::Breakpoints;
-use crate::command::{COMMANDS, Spec};
-use crate::reply::{Detail, Reason, Stop};
-use crate::search::Progress;
-use crate::{Command, Error, Frame, Reply, Result, State, Timeline, landmarks};
+use crate::error::{Error, Result};
+use crate::motion::StopReason;
+use crate::motion::breakpoints::{Breakpoints, StopDetail};
+use crate::search::{Progress, landmarks};
+use crate::session::command::{COMMANDS, Command, CommandSpec};
+use crate::session::reply::{Reply, Stop};
+use crate::state::{Frame, State};
+use crate::store::Timeline;
 
 pub use complete::Completion;
-pub use requests::Access;
 pub use scene::{Panes, Scene};
 
 pub struct Session {
@@ -35,14 +39,14 @@ pub struct Session {
     /// How many calls out from the running frame the selected one is.
     selected: usize,
     /// Why the position is what it is.
-    reason: Reason,
-    detail: Option<Detail>,
+    reason: StopReason,
+    detail: Option<StopDetail>,
     asked: Option<ask::Asked>,
-    displays: Vec<crate::Expression>,
+    displays: Vec<crate::eval::Expression>,
     crash: Option<Step>,
-    opening: (Step, Reason),
+    opening: (Step, StopReason),
     breakpoints: Breakpoints,
-    log: crate::breakpoints::Log,
+    log: crate::motion::breakpoints::Log,
     marks: BTreeMap<String, Step>,
     /// Earlier values of the step and of `selected`, for `undo`.
     trail: Vec<(Step, usize)>,
@@ -60,9 +64,9 @@ impl Session {
         let opening = || {
             let crash = landmarks::crash(timeline, &progress)?;
             let (step, reason) = match (crash, landmarks::marked_steps(timeline).next()) {
-                (Some(crash), _) => (crash, Reason::Arrived),
-                (None, Some(mark)) => (mark?, Reason::Mark),
-                (None, None) => (timeline.steps().start, Reason::Arrived),
+                (Some(crash), _) => (crash, StopReason::Arrived),
+                (None, Some(mark)) => (mark?, StopReason::Mark),
+                (None, None) => (timeline.steps().start, StopReason::Arrived),
             };
             Ok((State::new(timeline, step)?, reason, crash))
         };
@@ -70,7 +74,7 @@ impl Session {
             let mut chunks = timeline.chunks_in(timeline.steps());
             let first = chunks.find_map(|(_, steps)| State::new(timeline, steps.start).ok());
             let first = first.ok_or(damage)?;
-            Ok::<_, Error>((first, Reason::Damaged, None))
+            Ok::<_, Error>((first, StopReason::Damaged, None))
         })?;
         Ok(Self {
             opening: (state.step(), reason),
@@ -114,10 +118,10 @@ impl Session {
     /// Describes the current step.
     pub fn stop(&self) -> Result<Stop> {
         let reason = match self.reason {
-            Reason::Breakpoint { .. } => self.reason,
+            StopReason::Breakpoint { .. } => self.reason,
             _ if self.crash != Some(self.state.step()) => self.reason,
-            _ if self.state.timeline().process().uncaught.is_some() => Reason::Uncaught,
-            _ => Reason::Died,
+            _ if self.state.timeline().process().uncaught.is_some() => StopReason::Uncaught,
+            _ => StopReason::Died,
         };
         Ok(Stop {
             detail: self.detail.clone(),
@@ -166,7 +170,9 @@ impl Session {
             Command::Args => self.variables(self.frame()?.arguments()?),
             Command::Locals => self.locals(),
             Command::Print { ref expression, pretty } => self.print(expression, pretty),
-            Command::Dis => crate::dis::disassemble(&self.frame()?).map(Reply::Disassembly),
+            Command::Dis => {
+                crate::analysis::dis::disassemble(&self.frame()?).map(Reply::Disassembly)
+            }
             Command::Why(ref expression) => self.why(expression),
             Command::Display(ref text) => self.display(text.as_deref()),
             Command::Undisplay(ref text) => self.undisplay(text.as_deref()),
@@ -177,7 +183,9 @@ impl Session {
             Command::Processes => Ok(self.processes()),
             Command::Process(process) => self.choose_process(process),
             Command::Help(None) => Ok(Reply::Help { commands: COMMANDS.iter().collect() }),
-            Command::Help(Some(ref name)) => Ok(Reply::Help { commands: vec![Spec::named(name)?] }),
+            Command::Help(Some(ref name)) => {
+                Ok(Reply::Help { commands: vec![CommandSpec::named(name)?] })
+            }
             Command::Quit => Ok(Reply::Quit),
         }
     }

@@ -3,18 +3,21 @@
 use ttd_format::Step;
 
 use super::Session;
-use crate::breakpoints::Way;
-use crate::command::{Motion, Target};
-use crate::error::refuse;
-use crate::landmarks::{self, Mark};
-use crate::navigate::Navigator;
-use crate::reply::{Detail, Place, PlacedMark, Reason};
+use super::command::Target;
+use super::reply::{PlacedMark, Reply};
+use crate::error::{Result, refuse};
+use crate::motion::breakpoints::{MovePath, StopDetail};
+use crate::motion::{Motion, Navigator, StopReason};
 use crate::search::Direction;
-use crate::{Reply, Result};
+use crate::search::landmarks::{self, Mark};
+use crate::state::SourcePlace;
 
 impl Session {
     /// Makes a move that `undo` can take back, or on failure stays where it was.
-    pub(super) fn travel(&mut self, go: impl FnOnce(&mut Self) -> Result<Reason>) -> Result<Reply> {
+    pub(super) fn travel(
+        &mut self,
+        go: impl FnOnce(&mut Self) -> Result<StopReason>,
+    ) -> Result<Reply> {
         let (selected, old_reason) = (self.selected, self.reason);
         let old_detail = self.detail.take();
         self.take_log();
@@ -42,8 +45,8 @@ impl Session {
         motion: Motion,
         direction: Direction,
         count: u32,
-    ) -> Result<Reason> {
-        let mut reason = Reason::Arrived;
+    ) -> Result<StopReason> {
+        let mut reason = StopReason::Arrived;
         if let Some(other) = self.other.as_ref().filter(|_| motion != Motion::Continue) {
             // Another stack moves from its own latest step, where it may have had one frame more.
             let frame = other.frame(self.selected)?.id;
@@ -66,10 +69,10 @@ impl Session {
             let mut step;
             (step, reason) = navigator.destination(motion, direction)?;
             let thread = (motion != Motion::Continue).then(|| state.thread());
-            let mut way = Way { from: state, to: step, direction, progress };
+            let mut way = MovePath { from: state, to: step, direction, progress };
             let counted = self.breakpoints.counted_on(&way, thread)?;
             if let Some((nearer, _)) = counted {
-                (step, reason) = (nearer, Reason::Arrived);
+                (step, reason) = (nearer, StopReason::Arrived);
             }
             let change = self.change_before(step, motion, direction)?;
             way.to = change.as_ref().map_or(step, |change| change.step);
@@ -78,15 +81,15 @@ impl Session {
             self.selected = 0;
             let hit = match change {
                 Some(change) => Some((change.number, Some(change.detail))),
-                None if matches!(reason, Reason::Arrived | Reason::Mark) => {
+                None if matches!(reason, StopReason::Arrived | StopReason::Mark) => {
                     self.breakpoints.hit(&self.state, counted.map(|(_, number)| number))?
                 }
                 None => break,
             };
             if let Some((breakpoint, detail)) = hit {
-                let has_failed = matches!(detail, Some(Detail::ConditionFailed(_)));
+                let has_failed = matches!(detail, Some(StopDetail::ConditionFailed(_)));
                 self.detail = detail;
-                reason = Reason::Breakpoint { breakpoint };
+                reason = StopReason::Breakpoint { breakpoint };
                 if motion != Motion::Continue || has_failed {
                     break;
                 }
@@ -95,7 +98,7 @@ impl Session {
         Ok(reason)
     }
 
-    pub(super) fn goto(&mut self, target: &Target) -> Result<Reason> {
+    pub(super) fn goto(&mut self, target: &Target) -> Result<StopReason> {
         let timeline = self.state.timeline();
         let step = match (target, self.crash) {
             (Target::Step(step), _) => *step,
@@ -103,7 +106,7 @@ impl Session {
             (Target::Start, _) => timeline.steps().start,
             (Target::End, _) => timeline.last_step(),
             (Target::Crash, Some(crash)) => crash,
-            (Target::Crash, None) => refuse!("this run did not crash; try `goto end`"),
+            (Target::Crash, None) => refuse!(NotFound, "this run did not crash; try `goto end`"),
             (Target::Mark(name), _) => self.step_marked(name)?,
         };
         self.jump(step, 0)
@@ -111,7 +114,7 @@ impl Session {
 
     pub(super) fn undo(&mut self) -> Result<Reply> {
         let Some(&(step, selected)) = self.trail.last() else {
-            refuse!("there is no move to undo")
+            refuse!(Exhausted, "there is no move to undo")
         };
         let earlier_moves = self.trail.len() - 1;
         let reply = self.travel(|session| session.jump(step, selected))?;
@@ -119,10 +122,10 @@ impl Session {
         Ok(reply)
     }
 
-    pub(super) fn jump(&mut self, step: Step, selected: usize) -> Result<Reason> {
+    pub(super) fn jump(&mut self, step: Step, selected: usize) -> Result<StopReason> {
         self.state.seek(step)?;
         self.selected = selected;
-        Ok(Reason::Arrived)
+        Ok(StopReason::Arrived)
     }
 
     fn step_marked(&self, name: &str) -> Result<Step> {
@@ -132,7 +135,9 @@ impl Session {
         let marks = landmarks::marks(self.state.timeline())?;
         match marks.iter().find(|mark| mark.name.as_deref() == Some(name)) {
             Some(mark) => Ok(mark.step),
-            None => refuse!("`{name}` is not a step, start, end, crash or one of `marks`"),
+            None => {
+                refuse!(NotFound, "`{name}` is not a step, start, end, crash or one of `marks`")
+            }
         }
     }
 
@@ -153,7 +158,7 @@ impl Session {
         let mut state = self.state.fork();
         let place = |mark: Mark| {
             state.seek(mark.step)?;
-            Ok(PlacedMark { mark, place: Place::of(&state.top()?)? })
+            Ok(PlacedMark { mark, place: SourcePlace::of(&state.top()?)? })
         };
         Ok(Reply::Marks { marks: marks.into_iter().map(place).collect::<Result<_>>()? })
     }

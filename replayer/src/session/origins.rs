@@ -3,8 +3,9 @@
 use ttd_format::Step;
 
 use super::Session;
-use crate::error::refuse;
-use crate::{Reply, Result, why};
+use super::reply::Reply;
+use crate::analysis::why;
+use crate::error::{Result, refuse};
 
 impl Session {
     pub(super) fn why(&mut self, expression: &str) -> Result<Reply> {
@@ -16,8 +17,8 @@ impl Session {
     pub(super) fn linked_step(&self, number: usize) -> Result<Step> {
         match (self.links.get(number.wrapping_sub(1)), self.links.len()) {
             (Some(&step), _) => Ok(step),
-            (None, 0) => refuse!("there is no link #{number}; `why EXPR` makes some"),
-            (None, last) => refuse!("there is no link #{number}; the last is #{last}"),
+            (None, 0) => refuse!(NotFound, "there is no link #{number}; `why EXPR` makes some"),
+            (None, last) => refuse!(NotFound, "there is no link #{number}; the last is #{last}"),
         }
     }
 }

@@ -8,21 +8,23 @@ use rustc_hash::FxHashMap;
 use ttd_format::Step;
 
 use super::Session;
+use super::reply::{Reply, StackEntry, Stop};
+use crate::error::Result;
 use crate::panes::overview::Overview;
-use crate::panes::printed::{Printed, Tail};
+use crate::panes::printed::{OutputReader, OutputTail};
 use crate::panes::recent::Recent;
-use crate::panes::{calls, syntax, variables};
-use crate::reply::{Place, StackEntry, Stop};
-use crate::{Reply, Result, State};
+use crate::panes::{calls, variables};
+use crate::state::{SourcePlace, State};
+use crate::syntax::highlight;
 
 /// All that shows at one position, as plain data.
 #[derive(Clone, Debug)]
 pub struct Scene {
     pub stop: Stop,
     /// The selected frame, which the source and the variables are of.
-    pub place: Place,
+    pub place: SourcePlace,
     /// Empty if the trace lacks it.
-    pub source: Arc<[syntax::Line]>,
+    pub source: Arc<[highlight::HighlightedLine]>,
     /// See [`Recent::values`].
     pub values: BTreeMap<u32, Vec<String>>,
     /// By line, the bytes that raised the step's exception or made the call that did.
@@ -30,8 +32,8 @@ pub struct Scene {
     /// The lines of the source that have one.
     pub breakpoints: BTreeSet<u32>,
     pub stack: Vec<StackEntry>,
-    pub variables: Vec<variables::Row>,
-    pub output: Tail,
+    pub variables: Vec<variables::VariableRow>,
+    pub output: OutputTail,
     pub overview: Arc<Overview>,
     /// The user's.
     pub marks: Vec<Step>,
@@ -42,10 +44,10 @@ pub struct Scene {
 
 /// What is open in the trees, and what is kept from one scene to the next.
 pub struct Panes {
-    pub variables: variables::Tree,
-    pub calls: calls::Tree,
-    printed: Printed,
-    sources: FxHashMap<Option<[u8; 32]>, Arc<[syntax::Line]>>,
+    pub variables: variables::VariableTree,
+    pub calls: calls::CallTree,
+    printed: OutputReader,
+    sources: FxHashMap<Option<[u8; 32]>, Arc<[highlight::HighlightedLine]>>,
     overview: Arc<Overview>,
     walkers: [State; 2],
 }
@@ -56,9 +58,9 @@ impl Panes {
         // A damaged directory must not keep the steps that are whole from showing.
         let bare = |_| Overview { steps: timeline.steps(), ..Overview::default() };
         Self {
-            variables: variables::Tree::default(),
-            calls: calls::Tree::default(),
-            printed: Printed::default(),
+            variables: variables::VariableTree::default(),
+            calls: calls::CallTree::default(),
+            printed: OutputReader::default(),
             sources: FxHashMap::default(),
             overview: Arc::new(Overview::of(timeline).unwrap_or_else(bare)),
             walkers: [session.state.fork(), session.state.fork()],
@@ -66,7 +68,7 @@ impl Panes {
     }
 
     /// Also returns the first error, if some pane had to be left empty.
-    pub fn scene(&mut self, session: &Session) -> Result<(Scene, Option<crate::Error>)> {
+    pub fn scene(&mut self, session: &Session) -> Result<(Scene, Option<crate::error::Error>)> {
         let (state, frame) = (session.viewed(), session.frame()?);
         let timeline = state.timeline();
         if !Arc::ptr_eq(timeline, self.walkers[0].timeline()) {
@@ -75,7 +77,7 @@ impl Panes {
         let mut failure = None;
         let text = salvage(frame.source(), &mut failure).unwrap_or_default();
         let source = self.sources.entry(frame.code.source);
-        let source = Arc::clone(source.or_insert_with(|| syntax::lines(text).into()));
+        let source = Arc::clone(source.or_insert_with(|| highlight::lines(text).into()));
         let recent = salvage(Recent::of(state, &frame), &mut failure);
         let values = salvage(recent.values(&source, &mut self.walkers), &mut failure);
         let before = &mut self.walkers[0];
@@ -87,12 +89,12 @@ impl Panes {
             _ => Vec::new(),
         };
         let has_breakpoint = |&line: &u32| session.breakpoints.is_on(&frame.code.file, line);
-        let underline = |(number, line): (u32, &syntax::Line)| {
+        let underline = |(number, line): (u32, &highlight::HighlightedLine)| {
             Some((number, frame.underline(number, &line.text)?))
         };
         let scene = Scene {
             stop: session.stop()?,
-            place: Place::of(&frame)?,
+            place: SourcePlace::of(&frame)?,
             breakpoints: (1..=source.len() as u32).filter(has_breakpoint).collect(),
             failing: (1..).zip(&*source).filter_map(underline).collect(),
             source,
@@ -109,7 +111,7 @@ impl Panes {
     }
 }
 
-fn salvage<T: Default>(result: Result<T>, failure: &mut Option<crate::Error>) -> T {
+fn salvage<T: Default>(result: Result<T>, failure: &mut Option<crate::error::Error>) -> T {
     result.unwrap_or_else(|error| {
         failure.get_or_insert(error);
         T::default()

@@ -5,21 +5,20 @@ use std::ops::Range;
 use ttd_format::Step;
 
 use super::Session;
-use crate::breakpoints::HitCount;
-use crate::breakpoints::{Options, Spot, Trigger};
-use crate::command::{Location, Motion};
-use crate::queries::Moment;
-use crate::reply::Detail;
+use super::reply::Reply;
+use crate::error::Result;
+use crate::motion::Motion;
+use crate::motion::breakpoints::{BreakTarget, HitCount, Location, Options, StopDetail, Trigger};
+use crate::motion::writes::Write;
+use crate::motion::writes::watch::{Watch, Watched};
 use crate::search::Direction::{self, Backward, Forward};
-use crate::watch::{Watch, Watched};
-use crate::writes::Write;
-use crate::{Reply, Result, State};
+use crate::state::{PlacedStep, State};
 
 /// Where a watchpoint ends a move.
 pub(super) struct WatchStop {
     pub step: Step,
     pub number: u32,
-    pub detail: Detail,
+    pub detail: StopDetail,
 }
 
 impl Session {
@@ -30,7 +29,7 @@ impl Session {
         temporary: bool,
     ) -> Result<Reply> {
         let options = Options { temporary, ..Options::default() };
-        self.break_at(&Spot::Named(location), condition, options).map(Reply::BreakpointSet)
+        self.break_at(&BreakTarget::Named(location), condition, options).map(Reply::BreakpointSet)
     }
 
     pub(super) fn set_watchpoint(&mut self, expression: &str) -> Result<Reply> {
@@ -65,7 +64,7 @@ impl Session {
         if motion != Motion::Continue && state.thread() != self.state.thread() {
             return Ok(None);
         }
-        let by = Moment::of(&state)?;
+        let by = PlacedStep::of(&state)?;
         let mut step = write.visible;
         if direction == Backward {
             // The line may have made calls first, and no stop within those may be passed over.
@@ -80,7 +79,7 @@ impl Session {
         }
         let change = watch.describe(&mut state, &write)?;
         let watched = Watched { expression: watch.expression.to_string(), change, by };
-        Ok(Some(WatchStop { step, number, detail: Detail::Watched(Box::new(watched)) }))
+        Ok(Some(WatchStop { step, number, detail: StopDetail::Watched(Box::new(watched)) }))
     }
 
     fn nearest_change(

@@ -1,17 +1,18 @@
 //! The commands that list and choose threads, tasks and processes.
 
 use super::Session;
-use crate::error::refuse;
-use crate::reply::{Place, ProcessRow, StackRow};
-use crate::stacks::Stack;
-use crate::{Reply, Result, Timeline};
+use super::reply::{ProcessRow, Reply, StackRow};
+use crate::error::{Result, refuse};
+use crate::search::stacks::Stack;
+use crate::state::SourcePlace;
+use crate::store::Timeline;
 
 fn row(
     number: usize,
     name: Option<String>,
     stack: &Stack,
     current: bool,
-    place: Place,
+    place: SourcePlace,
 ) -> StackRow {
     StackRow { number, name, thread: stack.thread, step: stack.step, current, place }
 }
@@ -43,6 +44,7 @@ impl Session {
         match self.state.threads(&self.progress)?.iter().find(|stack| stack.thread == thread) {
             Some(stack) => self.choose(stack),
             None => refuse!(
+                NotFound,
                 "thread {thread} is not in recorded code at this step; `threads` lists those that are"
             ),
         }
@@ -54,6 +56,7 @@ impl Session {
         match numbered.or_else(|| tasks.iter().find(|task| task.name == which)) {
             Some(task) => self.choose(&task.stack),
             None => refuse!(
+                NotFound,
                 "task {which} is not in recorded code at this step; `tasks` lists those that are"
             ),
         }
@@ -61,7 +64,7 @@ impl Session {
 
     fn choose(&mut self, stack: &Stack) -> Result<Reply> {
         self.select_stack(Some(stack))?;
-        Place::of(&self.frame()?).map(Reply::Frame)
+        SourcePlace::of(&self.frame()?).map(Reply::Frame)
     }
 
     pub(super) fn processes(&self) -> Reply {

@@ -4,7 +4,9 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
 use ttd_format::{ObjectId, Step};
-use ttd_replayer::{Command, Event, Session, State, Value, dump, info::Info};
+use ttd_replayer::analysis::dump;
+use ttd_replayer::analysis::info::Info;
+use ttd_replayer::{Command, Event, Session, State, Value};
 
 use crate::model::{self, FUNCTIONS, Frame, LINES, Model, Moment, NAMES, text};
 

@@ -3,7 +3,8 @@
 use serde_json::json;
 use ttd_format::object::Kind;
 use ttd_format::{ObjectId, Step, Token};
-use ttd_replayer::{State, Value, dump};
+use ttd_replayer::analysis::dump;
+use ttd_replayer::{State, Value};
 
 use crate::model::{Model, text};
 

@@ -7,9 +7,11 @@ use serde::Serialize;
 use ttd_format::ObjectId;
 use ttd_format::object::Kind;
 
-use crate::error::{check_size, refuse};
+use crate::error::{Error, Refusal, Result, check_size};
 use crate::eval::{Evaluated, Term};
-use crate::{Marks, Result, State, Value, View, repr};
+use crate::render::access::Datum;
+use crate::state::{Marks, State, View};
+use crate::store::Value;
 
 /// The containers are in one table, so that neither cycles nor depth trouble a JSON parser.
 #[derive(Serialize)]
@@ -17,48 +19,6 @@ pub(super) struct Data {
     root: Datum,
     /// The type and content of each. A dict's content is key, value, key, value…
     containers: Vec<(&'static str, Vec<Datum>)>,
-}
-
-/// What JSON cannot hold exactly is an object with one field, whose name says how to read it.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Datum {
-    /// In hexadecimal.
-    Int(String),
-    Float(String),
-    Complex(String),
-    /// A text with surrogates: its UTF-8, with a character for each byte.
-    Str(String),
-    /// With a character for each byte.
-    Bytes(String),
-    /// An index into the table.
-    Container(usize),
-    #[serde(untagged)]
-    Json(serde_json::Value),
-}
-
-fn latin1(bytes: impl IntoIterator<Item = u8>) -> String {
-    bytes.into_iter().map(char::from).collect()
-}
-
-impl Datum {
-    pub fn scalar(value: &Value) -> Option<Self> {
-        Some(match *value {
-            Value::None => Self::Json(().into()),
-            Value::Bool(truth) => Self::Json(truth.into()),
-            Value::Int(number) => Self::Json(number.into()),
-            Value::BigInt(ref number) => Self::Int(number.to_str_radix(16)),
-            Value::Float(number) if number.is_finite() => Self::Json(number.into()),
-            Value::Float(number) => Self::Float(repr::float(number)),
-            Value::Str(ref text) => match std::str::from_utf8(text) {
-                Ok(text) => Self::Json(text.into()),
-                Err(_) => Self::Str(latin1(text.iter().copied())),
-            },
-            Value::Bytes(ref bytes) => Self::Bytes(latin1(bytes.iter().copied())),
-            Value::Described(ref it) if it.class == "complex" => Self::Complex(it.repr.clone()),
-            _ => return None,
-        })
-    }
 }
 
 pub(super) fn of(state: &State, term: Term, uncertain: bool) -> Result<Data> {
@@ -97,7 +57,7 @@ impl Walk<'_> {
                 let content = slots.map(|slot| container.slot(slot)).collect();
                 return Ok(self.container(None, container.type_name(), content));
             }
-            _ => return self.refuse(term, "has no plain form"),
+            _ => return self.refuse(Refusal::Unsupported, term, "has no plain form"),
         };
         let object = match view {
             View::Plain(value, marks) => {
@@ -107,23 +67,25 @@ impl Walk<'_> {
                 } else if let Value::BigInt(number) = &value {
                     self.spend(number.bits() as usize / 4)?;
                 }
-                return Datum::scalar(&value)
-                    .map_or_else(|| self.refuse(term, "has no plain form"), Ok);
+                return Datum::scalar(&value).map_or_else(
+                    || self.refuse(Refusal::Unsupported, term, "has no plain form"),
+                    Ok,
+                );
             }
             View::Object(object) => object,
         };
         let Some(kind) = object.container_base().or((object.kind() == Kind::Scalar).then_some(""))
         else {
-            return self.refuse(term, "has no plain form");
+            return self.refuse(Refusal::Unsupported, term, "has no plain form");
         };
         // A subclass's instance is its base's data, unless that would lose some of its state.
         if object.attrs().next().is_some() {
-            return self.refuse(term, "has attributes, and so no plain form");
+            return self.refuse(Refusal::Unsupported, term, "has attributes, and so no plain form");
         }
         self.require_exact(term, object.marks)?;
         let content = match object.kind() {
             Kind::Scalar if object.value().as_object().is_some() => {
-                return self.refuse(term, "has no plain form");
+                return self.refuse(Refusal::Unsupported, term, "has no plain form");
             }
             Kind::Scalar => return self.datum(&object.value().into()),
             Kind::ByteArray => vec![Value::Bytes(object.bytes().collect()).into()],
@@ -147,15 +109,17 @@ impl Walk<'_> {
 
     fn require_exact(&self, term: &Term, marks: Marks) -> Result<()> {
         match marks {
-            Marks { uncertain: true, .. } => self.refuse(term, "is uncertain"),
-            Marks { omitted: Some(_), .. } => self.refuse(term, "was not recorded whole"),
-            Marks { redacted: true, .. } => self.refuse(term, "is redacted"),
+            Marks { uncertain: true, .. } => self.refuse(Refusal::Uncertain, term, "is uncertain"),
+            Marks { omitted: Some(_), .. } => {
+                self.refuse(Refusal::NotRecorded, term, "was not recorded whole")
+            }
+            Marks { redacted: true, .. } => self.refuse(Refusal::Redacted, term, "is redacted"),
             _ => Ok(()),
         }
     }
 
-    fn refuse<T>(&self, term: &Term, fault: &str) -> Result<T> {
+    fn refuse<T>(&self, kind: Refusal, term: &Term, fault: &str) -> Result<T> {
         let text = Evaluated::of(term.clone(), false).render(self.state, 60)?;
-        refuse!("{text} {fault}")
+        Err(Error::Refused(kind, format!("{text} {fault}")))
     }
 }

@@ -8,20 +8,19 @@ mod values;
 use serde::{Deserialize, Serialize};
 use ttd_format::Step;
 
-use super::Session;
-use crate::breakpoints::Breakpoints;
-use crate::command::{Location, Motion};
-use crate::error::refuse;
-use crate::info::Info;
-use crate::navigate::Navigator;
-use crate::queries::{Query, Window};
-use crate::reply::Reason;
+use crate::analysis::info::Info;
+use crate::analysis::queries::{Query, Window};
+use crate::analysis::why;
+use crate::error::{Error, Refusal, Result, refuse};
+use crate::motion::breakpoints::{Breakpoints, Location};
+use crate::motion::{Motion, Navigator, StopReason};
+use crate::render::access::Handle;
 use crate::search::Direction;
-use crate::{Error, Reply, Result, why};
+use crate::session::Session;
+use crate::session::reply::Reply;
+use crate::state::ChildGroup;
 
-use crate::children::Part;
-pub use values::Access;
-use values::{Handle, Look};
+use values::Look;
 
 #[derive(Deserialize)]
 #[serde(tag = "request", rename_all = "snake_case")]
@@ -35,7 +34,7 @@ enum Request {
     Move { step: u64, up: usize, motion: Movement, backward: bool },
     Why { step: u64, up: usize, expression: String },
     Rows { step: u64, up: usize, of: Question, from: u64, skip: u32, limit: usize },
-    Children { handle: Handle, part: Part, skip: usize, limit: usize },
+    Children { handle: Handle, part: ChildGroup, skip: usize, limit: usize },
     Text { handle: Handle },
     Data { handle: Handle },
 }
@@ -105,7 +104,7 @@ impl Session {
     /// Answers a request, and leaves the position at the last step that it named.
     pub fn request(&mut self, json: &str) -> Result<impl Serialize + use<>> {
         let request = serde_json::from_str(json)
-            .map_err(|error| Error::Refused(format!("bad request: {error}")))?;
+            .map_err(|error| Error::Refused(Refusal::Invalid, format!("bad request: {error}")))?;
         let timeline = self.state.timeline();
         Ok(match request {
             Request::Run => Answer::Run {
@@ -135,7 +134,8 @@ impl Session {
                 let window =
                     Window { from: Step(from), skip: skip.into(), limit, counts_rest: false };
                 self.place(step, up)?;
-                let (reply, _) = Query::from(of).answer(&self.frame()?, window, &self.progress)?;
+                let reply =
+                    Reply::Rows(Query::from(of).answer(&self.frame()?, window, &self.progress)?);
                 Answer::Reply(values::with_access(reply, &self.state).into())
             }
             Request::Children { handle, part, skip, limit } => {
@@ -153,9 +153,12 @@ impl Session {
     fn place(&mut self, step: u64, up: usize) -> Result<&Self> {
         self.state.seek(Step(step))?;
         (self.other, self.selected, self.listed) = (None, 0, None);
-        (self.reason, self.detail) = (Reason::Arrived, None);
+        (self.reason, self.detail) = (StopReason::Arrived, None);
         if up >= self.state.depth() {
-            refuse!("step {step} has no recorded frame {up} calls out from the running one");
+            refuse!(
+                NotFound,
+                "step {step} has no recorded frame {up} calls out from the running one"
+            );
         }
         self.selected = up;
         Ok(self)
@@ -174,6 +177,6 @@ impl Session {
         let navigator =
             Navigator { state, selected: *selected, breakpoints, crash: *crash, progress };
         let (step, reason) = navigator.destination(motion, direction)?;
-        Ok((reason == Reason::Arrived).then_some(step))
+        Ok((reason == StopReason::Arrived).then_some(step))
     }
 }

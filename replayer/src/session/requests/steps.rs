@@ -6,9 +6,10 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use ttd_format::FrameId;
 
-use crate::error::check_size;
-use crate::reply::Place;
-use crate::{Event, Result, Session};
+use crate::error::{Result, check_size};
+use crate::session::Session;
+use crate::state::SourcePlace;
+use crate::store::Event;
 
 #[derive(Default, Serialize)]
 pub(super) struct Steps {
@@ -40,7 +41,7 @@ impl Session {
             {
                 Entry::Occupied(site) => *site.get(),
                 Entry::Vacant(vacant) => {
-                    let Place { file, line, function, source, .. } = Place::of(&frame)?;
+                    let SourcePlace { file, line, function, source, .. } = SourcePlace::of(&frame)?;
                     let (event, task) = (kind.name(), vacant.key().4.clone());
                     let texts = [&file, &function].into_iter().chain(&source).chain(&task);
                     size += texts.map(String::len).sum::<usize>();

@@ -3,59 +3,17 @@
 use serde::{Deserialize, Serialize};
 use ttd_format::{ObjectId, Step};
 
-use super::data::Datum;
-use crate::children::{Children, Label, Part};
-use crate::error::{check_size, refuse};
-use crate::eval::{Evaluated, Term};
-use crate::queries::Outcome;
-use crate::render::plain;
-use crate::reply::{BRIEF, Named, Shown};
+use crate::analysis::queries::{Outcome, Rows};
+use crate::error::{Error, Result, check_size, refuse};
+use crate::eval::children::{Children, Label};
+use crate::eval::{Evaluated, Expression, Term};
+use crate::render::access::{Datum, Handle, Root};
+use crate::render::{BRIEF, Named, Shown, plain};
+use crate::session::Session;
 use crate::session::look::{PRETTY_BUDGET, PRETTY_WIDTH};
-use crate::{Error, Expression, Frame, Marks, Reply, Result, Scope, Session, State};
-use crate::{Value, Variable};
-
-/// How to get at the whole of a value that is shown. Only the answers to requests tell it.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Access {
-    /// The value, and the step at which it was shown.
-    #[serde(skip)]
-    recorded: Option<(Step, Value)>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    handle: Option<Handle>,
-    /// A scalar needs no handle.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    data: Option<Datum>,
-    /// A scalar's `repr`, if the text may be cut.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    whole: Option<String>,
-}
-
-impl Access {
-    pub(crate) fn to(state: &State, value: &Value) -> Self {
-        let step = state.present.as_deref().unwrap_or(state).step();
-        Self { recorded: Some((step, value.clone())), ..Self::default() }
-    }
-}
-
-/// Finds a value again. It holds all that this takes, so the session keeps nothing.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Handle {
-    step: u64,
-    root: Root,
-    /// The way from the root to a value that the trace does not hold as such.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    path: Vec<(Part, usize)>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub uncertain: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Root {
-    Object(u64),
-    Text { buffer: u64, length: u64 },
-    Expression { up: usize, text: String },
-}
+use crate::session::reply::Reply;
+use crate::state::{ChildGroup, Frame, Marks, Scope, State, Variable};
+use crate::store::Value;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -89,7 +47,7 @@ pub(super) struct Page {
     /// How many the part has in the trace.
     count: usize,
     /// The part in which `value[…]` looks.
-    subscripted: Option<Part>,
+    subscripted: Option<ChildGroup>,
     children: Vec<Shown>,
 }
 
@@ -128,7 +86,7 @@ impl Session {
         for &(part, index) in &handle.path {
             let children = Children::of(state, &Evaluated::of(term, false))?;
             let child = flat_page(&children, part, index, 1).pop();
-            let Some(child) = child else { refuse!("the handle names no value") };
+            let Some(child) = child else { refuse!(NotFound, "the handle names no value") };
             term = child.term;
         }
         Ok(term)
@@ -142,13 +100,16 @@ impl Session {
     pub(super) fn children(
         &mut self,
         handle: &Handle,
-        part: Part,
+        part: ChildGroup,
         skip: usize,
         limit: usize,
     ) -> Result<Page> {
         let (parent, state) = (Evaluated::of(self.resolve(handle)?, handle.uncertain), &self.state);
-        if let (Term::Range(_) | Term::Iterator(_), Part::Items) = (parent.term(), part) {
-            refuse!("its items are not worked out; put `list(…)` around the expression")
+        if let (Term::Range(_) | Term::Iterator(_), ChildGroup::Items) = (parent.term(), part) {
+            refuse!(
+                Unsupported,
+                "its items are not worked out; put `list(…)` around the expression"
+            )
         }
         let children = Children::of(state, &parent)?;
         let page = flat_page(&children, part, skip, limit);
@@ -196,7 +157,7 @@ fn read(frame: &Frame<'_>, at: &Look) -> Result<Looked> {
 fn show(
     state: &State,
     value: &Evaluated,
-    way: impl FnOnce() -> (Root, Vec<(Part, usize)>),
+    way: impl FnOnce() -> (Root, Vec<(ChildGroup, usize)>),
 ) -> Result<Shown> {
     let mut shown = opened(value.shown(state, BRIEF, usize::MAX)?, state);
     if value.recorded().is_none() {
@@ -220,7 +181,7 @@ fn open(shown: &mut Shown, state: &State) {
         _ => {
             let may_be_cut = shown.text.len() >= BRIEF;
             shown.access.whole = may_be_cut.then(|| {
-                crate::render::inert(&plain(&value, state.timeline().unicode()))
+                crate::text::inert(&plain(&value, state.timeline().unicode()))
                     + &crate::render::annotation(shown.marks)
             });
             shown.access.data = Datum::scalar(&value);
@@ -236,12 +197,12 @@ pub(super) fn with_access(mut reply: Reply, state: &State) -> Reply {
     let mut open = |shown: &mut Shown| open(shown, state);
     match &mut reply {
         Reply::Why { links } => links.iter_mut().flat_map(|link| &mut link.value).for_each(open),
-        Reply::History(history) => {
+        Reply::Rows(Rows::History(history)) => {
             for row in &mut history.page.rows {
                 row.what.old.iter_mut().chain(&mut row.what.new).for_each(&mut open);
             }
         }
-        Reply::Calls(page) => {
+        Reply::Rows(Rows::Calls(page)) => {
             for row in &mut page.rows {
                 row.what.arguments.iter_mut().for_each(|argument| open(&mut argument.value));
                 if let Outcome::Returned { value, .. }
@@ -251,7 +212,7 @@ pub(super) fn with_access(mut reply: Reply, state: &State) -> Reply {
                 }
             }
         }
-        Reply::Exceptions(page) => {
+        Reply::Rows(Rows::Exceptions(page)) => {
             page.rows.iter_mut().for_each(|row| open(&mut row.what.exception));
         }
         _ => {}
@@ -260,11 +221,11 @@ pub(super) fn with_access(mut reply: Reply, state: &State) -> Reply {
 }
 
 /// Entries and attributes are listed as key, value, key, value…
-fn width(part: Part) -> usize {
-    if matches!(part, Part::Items) { 1 } else { 2 }
+fn width(part: ChildGroup) -> usize {
+    if matches!(part, ChildGroup::Items) { 1 } else { 2 }
 }
 
-fn flat_page(children: &Children, part: Part, skip: usize, limit: usize) -> Vec<Evaluated> {
+fn flat_page(children: &Children, part: ChildGroup, skip: usize, limit: usize) -> Vec<Evaluated> {
     let width = width(part);
     let page = children.page(part, skip / width..skip.saturating_add(limit).div_ceil(width));
     let flat = page.into_iter().flat_map(|(label, value)| {

@@ -1,0 +1,128 @@
+//! Where a value came from.
+//!
+//! The trace says when a place changed, and the source says what the line that changed it read.
+//! Each link is held against the recorded values, and the chain ends where they do not bear it out.
+
+mod calls;
+mod changes;
+mod expressions;
+pub(crate) mod leads;
+mod link;
+mod loops;
+pub(crate) mod moment;
+mod places;
+pub(crate) mod sought;
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use ttd_format::{FrameId, ObjectId, Step};
+
+use crate::error::{Result, refuse};
+use crate::eval::Expression;
+use crate::render::Shown;
+use crate::search::Progress;
+use crate::state::{Frame, SourcePlace, State, ValuePlace};
+use crate::syntax::statements::Source;
+pub use link::{How, Link};
+use moment::{Moment, Turns};
+use sought::Sought;
+
+/// Past this many links, nothing more is followed.
+const MAX_LINKS: usize = 24;
+/// The characters given to a link's value.
+const VALUE_WIDTH: usize = 60;
+
+/// Explains an expression's value in `frame`, whose objects are as they are at `now`.
+pub fn why(text: &str, frame: &Frame<'_>, now: &State, progress: &Progress) -> Result<Vec<Link>> {
+    let value = Expression::parse(text)?.evaluate(frame)?.recorded().cloned();
+    let source = Rc::new(Source::parse(&format!("({text}\n)")));
+    let Some(node) = source.statements.first().and_then(|it| it.roots.first()).cloned() else {
+        refuse!(Invalid, "`why` needs an expression");
+    };
+    let mut end = frame.state().fork();
+    end.present = (end.step() != now.step()).then(|| now.fork().into());
+    let turns = Turns { frame: frame.id, progress };
+    let moment = Moment { turns, source, lines: None, end: end.into() };
+    let mut chain = Chain::new(progress);
+    chain.expression(&moment, &node, &Sought { value, limit: MAX_LINKS, ..Sought::default() })?;
+    Ok(chain.links)
+}
+
+pub(crate) struct Chain<'a> {
+    progress: &'a Progress,
+    links: Vec<Link>,
+    sources: FxHashMap<Option<[u8; 32]>, Rc<Source>>,
+    /// The writes that have been explained, each with its link's number.
+    writes: Vec<(ValuePlace, Step, usize)>,
+    /// The objects whose last change has been looked for.
+    contents: Vec<ObjectId>,
+    /// Set while a value is followed by one move only.
+    hop: Option<leads::Hop<'a>>,
+}
+
+impl<'a> Chain<'a> {
+    pub fn new(progress: &'a Progress) -> Self {
+        let (links, sources, writes, contents) = Default::default();
+        Self { progress, links, sources, writes, contents, hop: None }
+    }
+
+    pub fn turns(&self, frame: FrameId) -> Turns<'a> {
+        Turns { frame, progress: self.progress }
+    }
+
+    fn source(&mut self, frame: &Frame<'_>) -> Result<Rc<Source>> {
+        let text = frame.source()?.unwrap_or_default();
+        let source = self.sources.entry(frame.code.source);
+        Ok(Rc::clone(source.or_insert_with(|| Source::parse(text).into())))
+    }
+
+    /// The statement that a frame is in at `end`.
+    pub fn moment(&mut self, frame: FrameId, end: Rc<State>) -> Result<Moment<'a>> {
+        let turns = self.turns(frame);
+        let frame = turns.frame_in(&end)?;
+        let (source, line) = (self.source(&frame)?, frame.line().unwrap_or(0));
+        let lines = source.statements_on(line).fold(line..=line, |all, it| {
+            *all.start().min(it.lines.start())..=*all.end().max(it.lines.end())
+        });
+        Ok(Moment { turns, source, lines: Some(lines), end })
+    }
+
+    /// Adds a link, whose value reads as it does in `seen`.
+    fn link(
+        &mut self,
+        (moment, seen): (&Moment<'a>, &State),
+        label: &str,
+        sought: &Sought,
+        how: How,
+        explanation: impl Into<String>,
+    ) -> Result<()> {
+        let state = moment.own_step()?;
+        let mut expression = label.to_owned();
+        for part in &sought.path {
+            expression += &part.spelled(seen)?;
+        }
+        let show = |value| Shown::new(seen, value, VALUE_WIDTH, usize::MAX);
+        self.links.push(Link {
+            number: self.links.len() + 1,
+            step: state.step(),
+            depth: sought.depth,
+            place: SourcePlace::of(&moment.turns.frame_in(&state)?)?,
+            expression,
+            value: sought.value.as_ref().map(show).transpose()?,
+            how,
+            explanation: explanation.into(),
+        });
+        if let (Some(hop), Some(link)) = (&mut self.hop, self.links.last()) {
+            let held = sought.value.clone().map(|value| (value, seen.fork().into()));
+            let (link, moment, label) = (link.clone(), moment.clone(), label.into());
+            hop.facts.push(leads::Fact { link, moment, held, label, sought: sought.clone() });
+        }
+        Ok(())
+    }
+
+    /// Whether the next link is the last that the branch has room for.
+    fn is_full(&self, sought: &Sought) -> bool {
+        self.links.len() + 1 >= sought.limit
+    }
+}

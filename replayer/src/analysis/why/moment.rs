@@ -1,0 +1,287 @@
+//! One run of a statement: the calls that it made, and what its expressions were worth.
+
+use std::ops::RangeInclusive;
+use std::rc::Rc;
+
+use ttd_format::trace::{Directory, Summary};
+use ttd_format::{FrameId, Step};
+
+use crate::error::{Error, Result};
+use crate::eval::{Evaluated, Expression};
+use crate::search::Direction::{self, Backward, Forward};
+use crate::search::{Criterion, Progress, find};
+use crate::state::{Frame, State, ValuePlace};
+use crate::store::{BareStep, Event, Value};
+use crate::syntax::statements::{Form, Node, Source, Statement, StoreKind};
+
+/// The steps at which one frame has control: its own, and those at which its callees leave.
+#[derive(Clone, Copy)]
+pub struct Turns<'a> {
+    pub frame: FrameId,
+    pub progress: &'a Progress,
+}
+
+struct Turn<F>(FrameId, F);
+
+impl<F: Fn(&State, &Frame<'_>) -> bool + Sync> Criterion for Turn<F> {
+    fn may_match(&self, summary: &Summary, directory: &Directory) -> bool {
+        self.0 >= summary.first_frame || directory.frames.contains(self.0.0)
+    }
+
+    fn may_stop(&self, step: BareStep) -> bool {
+        step.frame == self.0 || step.event.leaves()
+    }
+
+    fn matches(&self, state: &State) -> Result<bool> {
+        let up = usize::from(state.frame_id() != self.0);
+        if up == 1 && !state.event().leaves() {
+            return Ok(false);
+        }
+        let frame = state.frame(up)?;
+        Ok(frame.id == self.0 && self.1(state, &frame))
+    }
+}
+
+impl Turns<'_> {
+    /// The nearest that is wanted. Going backward, `from` itself counts.
+    pub fn nearest(
+        self,
+        from: &State,
+        direction: Direction,
+        wanted: impl Fn(&State, &Frame<'_>) -> bool + Sync,
+    ) -> Result<Option<Rc<State>>> {
+        let criterion = Turn(self.frame, wanted);
+        if direction == Backward && criterion.matches(from)? {
+            return Ok(Some(from.fork().into()));
+        }
+        find(from, direction, &criterion, self.progress)?.map(|step| moved(from, step)).transpose()
+    }
+
+    /// The last before `from`.
+    pub fn previous(self, from: &State) -> Result<Option<Rc<State>>> {
+        let found = find(
+            from,
+            Backward,
+            &Turn(self.frame, |_: &State, _: &Frame<'_>| true),
+            self.progress,
+        )?;
+        found.map(|step| moved(from, step)).transpose()
+    }
+
+    /// The frame's first step after `from` that is an exception or is not on these lines.
+    pub fn leaving(self, from: &State, lines: &RangeInclusive<u32>) -> Result<Option<Rc<State>>> {
+        self.nearest(from, Forward, |state, frame| {
+            let ends = matches!(state.event(), Event::Raise | Event::Return);
+            state.frame_id() == frame.id && (ends || is_outside(state, frame, lines))
+        })
+    }
+
+    pub fn frame_in(self, state: &State) -> Result<Frame<'_>> {
+        let found = state.frames().rfind(|it| !matches!(it, Ok(it) if it.id != self.frame));
+        found.unwrap_or(Err(Error::Malformed("a frame is missing from its stack")))
+    }
+}
+
+pub fn moved(from: &State, step: Step) -> Result<Rc<State>> {
+    let mut state = from.fork();
+    state.seek(step)?;
+    Ok(state.into())
+}
+
+/// Whether the frame starts, or starts a line other than these.
+pub fn is_outside(state: &State, frame: &Frame<'_>, lines: &RangeInclusive<u32>) -> bool {
+    state.frame_id() == frame.id
+        && match state.event() {
+            Event::Call => true,
+            Event::Line => frame.line().is_some_and(|line| !lines.contains(&line)),
+            _ => false,
+        }
+}
+
+/// What the evaluator refuses is simply not known.
+pub fn known<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(
+            error @ (Error::Trace(_) | Error::Decode(_) | Error::Malformed(_) | Error::Interrupted),
+        ) => Err(error),
+        Err(_) => Ok(None),
+    }
+}
+
+#[derive(Clone)]
+pub struct Moment<'a> {
+    pub turns: Turns<'a>,
+    pub source: Rc<Source>,
+    /// Those of the statement. The user's own expression has none.
+    pub lines: Option<RangeInclusive<u32>>,
+    /// The last step before it had its effect.
+    pub end: Rc<State>,
+}
+
+impl Moment<'_> {
+    /// The node's text on one line.
+    pub fn label(&self, node: &Node) -> String {
+        Vec::from_iter(self.source.text(node).lines().map(str::trim)).join(" ")
+    }
+
+    /// The frame's own latest step.
+    pub fn own_step(&self) -> Result<Rc<State>> {
+        let own = |state: &State, frame: &Frame<'_>| state.frame_id() == frame.id;
+        let found = self.lines.as_ref().map(|_| self.turns.nearest(&self.end, Backward, own));
+        Ok(found.transpose()?.flatten().unwrap_or_else(|| Rc::clone(&self.end)))
+    }
+
+    /// The latest step of the statement at which the node was still to be worked out.
+    pub fn before(&self, node: &Node) -> Result<Rc<State>> {
+        let Some(lines) = &self.lines else { return Ok(Rc::clone(&self.end)) };
+        let limit = self.source.coordinates(node.span.end);
+        let found = self.turns.nearest(&self.end, Backward, |state, frame| {
+            let position = frame.position();
+            let is_earlier =
+                position.end_line.zip(position.end_column).is_some_and(|end| end <= limit);
+            let is_over = state.frame_id() == frame.id && state.event().leaves();
+            is_outside(state, frame, lines) || (is_earlier && !is_over)
+        })?;
+        let found = match found {
+            Some(state) if is_outside(&state, &self.turns.frame_in(&state)?, lines) => {
+                self.turns.nearest(&state, Forward, |_, _| true)?
+            }
+            found => found,
+        };
+        Ok(found.filter(|it| it.step() <= self.end.step()).unwrap_or_else(|| Rc::clone(&self.end)))
+    }
+
+    /// The step at which recorded code last gave something back to the node's own instruction.
+    pub fn callee(&self, node: &Node) -> Result<Option<Rc<State>>> {
+        let can_call =
+            !matches!(node.form, Form::Name | Form::Literal | Form::Sequence | Form::Dict);
+        let Some(lines) = self.lines.as_ref().filter(|_| can_call) else { return Ok(None) };
+        let [start, end] =
+            [node.span.start, node.span.end].map(|at| Some(self.source.coordinates(at)));
+        // On several lines, an attribute or a method call starts at its name.
+        let may_start_later = matches!(node.form, Form::Call(_) | Form::Attribute(_));
+        let found = self.turns.nearest(&self.end, Backward, |state, frame| {
+            let at = frame.position();
+            let from = at.line.zip(at.column);
+            let is_here = at.end_line.zip(at.end_column) == end
+                && (from == start || (may_start_later && from > start));
+            is_outside(state, frame, lines) || (is_here && state.frame_id() != frame.id)
+        })?;
+        Ok(found.filter(|it| it.frame_id() != self.turns.frame && it.event() != Event::Unwind))
+    }
+
+    /// Whether the node is worth just what the callee that leaves at `exit` gives.
+    pub fn is_result(&self, node: &Node, exit: &State) -> Result<bool> {
+        let (callee, caller) = (exit.top()?, exit.frame(1)?);
+        let name = short_name(&callee);
+        if exit.event() != Event::Return || !is_direct(&callee, &caller)? {
+            return Ok(false);
+        }
+        Ok(match &node.form {
+            Form::Await => callee.is_resumable(),
+            Form::Call(_) => {
+                !callee.is_resumable()
+                    && self.calls(&node.children[0], &callee)?
+                    && !matches!(name, "__init__" | "__new__")
+            }
+            Form::Attribute(attribute) => {
+                name == attribute || matches!(name, "__getattr__" | "__getattribute__" | "__get__")
+            }
+            Form::Item => matches!(name, "__getitem__" | "__missing__"),
+            _ => false,
+        })
+    }
+
+    /// Whether calling `function` runs the callee itself, not C code that calls back.
+    pub fn calls(&self, function: &Node, callee: &Frame<'_>) -> Result<bool> {
+        let name = short_name(callee);
+        if self.source.text(function).rsplit('.').next() == Some(name) {
+            return Ok(true);
+        }
+        let Some(value) = self.value(function)? else { return Ok(false) };
+        let view = self.end.view(&value)?;
+        Ok(matches!(&*view.type_name(), "function" | "method")
+            || matches!(name, "__init__" | "__new__" | "__call__"))
+    }
+
+    fn expression(&self, node: &Node) -> Result<Option<Expression>> {
+        known(Expression::parse(&format!("({}\n)", self.source.text(node))))
+    }
+
+    /// The statements on its first line.
+    pub fn statements(&self) -> impl Iterator<Item = &Statement> {
+        self.source.statements_on(self.lines.as_ref().map_or(0, |lines| *lines.start()))
+    }
+
+    /// Whether the statement ends with an exception out of this recorded function.
+    pub fn has_unwound(&self, function: &Node) -> Result<bool> {
+        let step = self.end.step();
+        if self.end.event() != Event::Raise || step == self.end.timeline().steps().start {
+            return Ok(false);
+        }
+        let before = moved(&self.end, Step(step.0 - 1))?;
+        Ok(before.event() == Event::Unwind && self.calls(function, &before.top()?)?)
+    }
+
+    pub fn evaluate_in(&self, node: &Node, state: &State) -> Result<Option<Evaluated>> {
+        let Some(expression) = self.expression(node)? else { return Ok(None) };
+        known(expression.evaluate(&self.turns.frame_in(state)?))
+    }
+
+    pub fn place_in(&self, node: &Node, state: &State) -> Result<Option<ValuePlace>> {
+        let Some(expression) = self.expression(node)? else { return Ok(None) };
+        Ok(known(expression.place(&self.turns.frame_in(state)?))?.flatten())
+    }
+
+    pub fn evaluate(&self, node: &Node) -> Result<Option<Evaluated>> {
+        if self.reads_fresh_name(node) {
+            return Ok(None);
+        }
+        self.evaluate_in(node, &*self.before(node)?)
+    }
+
+    pub fn value(&self, node: &Node) -> Result<Option<Value>> {
+        match self.callee(node)? {
+            Some(exit) if self.is_result(node, &exit)? => exit.operand(),
+            Some(_) => Ok(None),
+            None => Ok(self.evaluate(node)?.and_then(|it| it.recorded().cloned())),
+        }
+    }
+
+    /// Whether it reads something that its own line stored just before, with no step in between.
+    pub fn reads_fresh_name(&self, node: &Node) -> bool {
+        let line = self.source.line(node.span.start);
+        let on_line = self.source.statements_on(line).filter(|_| self.lines.is_some());
+        let is_fresh = |statement: &Statement| {
+            let is_own = statement.roots.iter().any(|root| root.span.contains(&node.span.start));
+            statement.stores.iter().any(|store| {
+                let is_earlier = match store.kind {
+                    StoreKind::Comprehension => !store.value.span.contains(&node.span.start),
+                    StoreKind::Walrus => store.value.span.end <= node.span.start,
+                    _ => !is_own && store.target.span.end <= node.span.start,
+                };
+                is_earlier && self.mentions(node, self.source.text(&store.target))
+            })
+        };
+        !matches!(node.form, Form::Scope(_)) && on_line.into_iter().any(is_fresh)
+    }
+
+    pub fn mentions(&self, node: &Node, text: &str) -> bool {
+        match &node.form {
+            Form::Scope(bound) if bound.iter().any(|name| name == text) => false,
+            _ => {
+                self.source.text(node) == text
+                    || node.children.iter().any(|it| self.mentions(it, text))
+            }
+        }
+    }
+}
+
+pub fn short_name<'a>(frame: &Frame<'a>) -> &'a str {
+    frame.code.qualname.rsplit('.').next().unwrap_or_default()
+}
+
+pub fn is_direct(callee: &Frame<'_>, caller: &Frame<'_>) -> Result<bool> {
+    Ok(callee.unrecorded_callers()?.is_empty() && caller.native_callee()?.is_none())
+}

@@ -1,0 +1,332 @@
+//! From a variable, an attribute or an item to the line that wrote it.
+
+use std::rc::Rc;
+
+use ttd_format::object::Kind;
+
+use super::changes::Write;
+use super::expressions::gather;
+use super::moment::Moment;
+use super::sought::{Part, Sought, kind};
+use super::{Chain, How};
+use crate::error::Result;
+use crate::search::Direction::Backward;
+use crate::state::{Frame, State, ValuePlace};
+use crate::store::{Event, Value};
+use crate::syntax::statements::{Form, Statement, Store, StoreKind, only};
+
+/// How many assignments that did not finish are passed over.
+const MAX_UNFINISHED: usize = 8;
+
+const FOUND_LATE: &str = "changed by unrecorded code, at this step or an earlier one";
+
+/// Whether the object was in doubt when `moment` ended, so that a change may be an older one.
+fn is_found_late(moment: &Moment<'_>, object: &Value) -> Result<bool> {
+    Ok(moment.end.view(object)?.marks().uncertain)
+}
+
+impl<'a> Chain<'a> {
+    /// Follows what a place holds at `state`. False if its owner has held that from the first.
+    pub(super) fn place(
+        &mut self,
+        state: &Rc<State>,
+        place: &ValuePlace,
+        label: &str,
+        sought: &Sought,
+    ) -> Result<bool> {
+        let Some(whole) = place.read(state)? else { return Ok(false) };
+        if let Some(part) = sought.path.first() {
+            let label = format!("{label}{}", part.spelled(state)?);
+            if let Some(inner) = part.of(&whole)
+                && self.place(state, &inner, &label, &sought.entered())?
+            {
+                return Ok(true);
+            }
+        } else {
+            self.content(state, &whole, label, sought)?;
+        }
+        let Some(mut write) = self.last_write(state, place)? else { return Ok(false) };
+        if let ValuePlace::Slot { frame, .. } = *place {
+            write = self.equal_store(state, frame, label, &write)?.unwrap_or(write);
+        }
+        let Write { seen, frame } = write;
+        if seen.event() == Event::Call && self.is_parameter(&seen, place, label)? {
+            self.parameter(seen, label, sought)?;
+            return Ok(true);
+        }
+        let Some(end) = self.turns(frame).previous(&seen)? else { return Ok(false) };
+        let moment = self.moment(frame, end)?;
+        let explained = self.writes.iter().find(|it| it.0 == *place && it.1 == seen.step());
+        if let Some(&(.., number)) = explained.filter(|_| sought.path.is_empty()) {
+            self.link((&moment, state), label, sought, How::Assigned, format!("see #{number}"))?;
+        } else {
+            self.writes.push((place.clone(), seen.step(), self.links.len() + 1));
+            self.write(&moment, &seen, place, label, sought)?;
+        }
+        Ok(true)
+    }
+
+    fn is_parameter(&self, entry: &State, place: &ValuePlace, name: &str) -> Result<bool> {
+        let frame = entry.top()?;
+        let mut parameters = frame.code.slots.iter().take(frame.code.parameters as usize);
+        Ok(parameters.any(|slot| slot.name == name)
+            && frame.binding(name)?.is_some_and(|it| it.place(name) == *place))
+    }
+
+    /// Adds the last change to what a container holds, or to the object that was asked about.
+    pub(super) fn content(
+        &mut self,
+        state: &State,
+        value: &Value,
+        label: &str,
+        sought: &Sought,
+    ) -> Result<()> {
+        let is_wanted = match kind(value, state)? {
+            Some(Kind::List | Kind::Deque | Kind::Set | Kind::Dict | Kind::ByteArray) => true,
+            Some(Kind::Instance) => self.links.is_empty(),
+            _ => false,
+        };
+        if let Value::Object(id) = *value
+            && is_wanted
+            && !self.contents.contains(&id)
+        {
+            self.contents.push(id);
+            if let Some(Write { seen, frame }) = self.last_content_change(state, id)?
+                && let Some(end) = self.turns(frame).previous(&seen)?
+            {
+                let moment = self.moment(frame, end)?;
+                let explanation = if is_found_late(&moment, value)? {
+                    FOUND_LATE
+                } else {
+                    "its content was last changed"
+                };
+                self.link((&moment, &seen), label, sought, How::Changed, explanation)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// An assignment to a local that ran after its last change, and so left no mark in the trace.
+    fn equal_store(
+        &mut self,
+        state: &Rc<State>,
+        frame: ttd_format::FrameId,
+        name: &str,
+        change: &Write,
+    ) -> Result<Option<Write>> {
+        let turns = self.turns(frame);
+        let source = self.source(&turns.frame_in(state)?)?;
+        let assigns = |statement: &&Statement| {
+            let is_certain = |store: &Store| {
+                !matches!(
+                    store.kind,
+                    StoreKind::Walrus | StoreKind::Comprehension | StoreKind::Context
+                )
+            };
+            statement.stores.iter().any(|it| is_certain(it) && source.text(&it.target) == name)
+                && source.statements_on(*statement.lines.start()).count() == 1
+        };
+        let statements = Vec::from_iter(
+            source.statements.iter().filter(assigns).map(|it| (it.lines.clone(), it.body.clone())),
+        );
+        let statement_at = |frame: &Frame<'_>| {
+            statements.iter().find(|it| it.0.contains(&frame.line().unwrap_or(0)))
+        };
+        let changed = change.seen.step();
+        let mut from = Rc::clone(state);
+        for _ in 0..MAX_UNFINISHED {
+            let limit = from.step();
+            let found = turns.nearest(&from, Backward, |state, frame| {
+                let starts = state.event() == Event::Line && statement_at(frame).is_some();
+                state.step() <= changed || (starts && state.step() < limit)
+            })?;
+            let Some(start) = found.filter(|it| it.step() >= changed) else { break };
+            let Some((lines, body)) = statement_at(&turns.frame_in(&start)?)
+                .filter(|_| start.event() == Event::Line && start.step() < limit)
+            else {
+                break;
+            };
+            if let Some(seen) = turns
+                .leaving(&start, lines)?
+                .filter(|it| it.step() <= state.step() && it.event() != Event::Raise)
+            {
+                let line = seen.top()?.line().unwrap_or(0);
+                if body.as_ref().is_none_or(|body| body.contains(&line)) {
+                    return Ok(Some(Write { seen, frame }));
+                }
+            }
+            from = start;
+        }
+        Ok(None)
+    }
+
+    /// Explains a change that `moment` made and `seen` shows.
+    fn write(
+        &mut self,
+        moment: &Moment<'a>,
+        seen: &Rc<State>,
+        place: &ValuePlace,
+        label: &str,
+        sought: &Sought,
+    ) -> Result<()> {
+        let source = Rc::clone(&moment.source);
+        let line = moment.turns.frame_in(&moment.end)?.line().unwrap_or(0);
+        let mut fitting = Vec::new();
+        for statement in source.statements_on(line) {
+            for store in &statement.stores {
+                let is_after =
+                    seen.frames().any(|it| it.is_ok_and(|it| it.id == moment.turns.frame));
+                for state in [&moment.end].into_iter().chain(is_after.then_some(seen)) {
+                    if moment.place_in(&store.target, state)?.as_ref() == Some(place) {
+                        fitting.push((statement, store));
+                        break;
+                    }
+                }
+            }
+        }
+        let Some((statement, store)) = only(fitting) else {
+            return self.indirect_write(moment, seen, place, label, sought);
+        };
+        let explanation = match store.kind {
+            StoreKind::Plain | StoreKind::Walrus => "assigned",
+            StoreKind::Augmented => "updated",
+            StoreKind::Loop | StoreKind::Comprehension => "taken by a loop",
+            StoreKind::Context => "given by a context manager",
+        };
+        self.link((moment, seen), label, sought, How::Assigned, explanation)?;
+        let Some(path) = &store.path else {
+            return self.inputs(moment, &[Rc::clone(&store.value)], sought);
+        };
+        let inner = sought.inside(path.iter().copied().map(Part::Index));
+        match store.kind {
+            StoreKind::Plain | StoreKind::Walrus => self.expression(moment, &store.value, &inner),
+            StoreKind::Augmented => {
+                let mut inputs = Vec::new();
+                gather(moment, &store.value, &[], &mut inputs)?;
+                // What was added is an aside; the chain goes on with the earlier updates.
+                let limit = sought.limit.min(self.links.len() + 2 * inputs.len());
+                self.inputs(moment, &inputs, &Sought { limit, ..sought.clone() })?;
+                let earlier = Sought { value: None, path: Vec::new(), ..sought.clone() };
+                self.expression(moment, &store.target, &earlier)
+            }
+            StoreKind::Loop | StoreKind::Comprehension => {
+                let start = match statement.body.as_ref().filter(|_| store.kind == StoreKind::Loop)
+                {
+                    Some(body) => self.loop_start(moment, body)?,
+                    None => moment.clone(),
+                };
+                let key = store
+                    .pattern
+                    .children
+                    .first()
+                    .filter(|it| it.form == Form::Name && *path == [1]);
+                let key = key.map(|it| moment.evaluate_in(it, seen)).transpose()?.flatten();
+                let key = key.and_then(|it| it.recorded().cloned());
+                let taken = place.read(seen)?.filter(|it| it.as_object().is_some());
+                let holder = taken.map(|taken| (taken, sought.path.len()));
+                self.item(moment, &store.value, Some((start, key)), &Sought { holder, ..inner })
+            }
+            StoreKind::Context => {
+                let exit = &moment.end;
+                let is_entered =
+                    exit.event() == Event::Yield || exit.top()?.code.qualname.ends_with("enter__");
+                let given =
+                    exit.operand()?.filter(|_| is_entered && exit.frame_id() != moment.turns.frame);
+                match given.map(|it| inner.found_in(&it, exit)).transpose()?.flatten() {
+                    Some(found) => {
+                        self.result(Rc::clone(exit), &moment.label(&store.target), &found)
+                    }
+                    None => self.inputs(moment, &[Rc::clone(&store.value)], sought),
+                }
+            }
+        }
+    }
+
+    /// A change that no assignment on the line accounts for.
+    fn indirect_write(
+        &mut self,
+        moment: &Moment<'a>,
+        seen: &State,
+        place: &ValuePlace,
+        label: &str,
+        sought: &Sought,
+    ) -> Result<()> {
+        let line = moment.turns.frame_in(&moment.end)?.line().unwrap_or(0);
+        for (name, how) in moment.source.statements_on(line).flat_map(|it| &it.declares) {
+            let binding = moment.turns.frame_in(&moment.end)?.binding(name)?;
+            // Until a class body has bound a name, it would look for it among the globals.
+            let is_key = matches!(place, ValuePlace::Key { key, .. } if key.as_name().as_deref() == Some(name));
+            if is_key || binding.is_some_and(|it| it.place(name) == *place) {
+                return self.link((moment, seen), label, sought, How::Assigned, *how);
+            }
+        }
+        let Some((owner, part)) = Part::at(place) else {
+            return self.link((moment, seen), label, sought, How::Assigned, "set by this line");
+        };
+        if is_found_late(moment, &owner)? {
+            return self.link((moment, seen), label, sought, How::Unknown, FOUND_LATE);
+        }
+        let mut calls = Vec::new();
+        for node in moment.source.nodes_on(line) {
+            if let (Form::Call(_), [function, arguments @ ..]) = (&node.form, &node.children[..])
+                && let Form::Attribute(method) = &function.form
+                && moment.value(&function.children[0])?.as_ref() == Some(&owner)
+            {
+                calls.push((method.as_str(), arguments));
+            }
+        }
+        let is_sequence = matches!(part, Part::Index(_));
+        let before = moment
+            .turns
+            .nearest(&moment.end, Backward, |_, _| true)?
+            .unwrap_or_else(|| Rc::clone(&moment.end));
+        let moved_from = if is_sequence { sought.position_in(&owner, &before)? } else { None };
+        let length = owner
+            .as_object()
+            .map(|id| before.object(id))
+            .transpose()?
+            .map_or(0, |it| it.items.len());
+        let stored = match (only(calls), &part) {
+            (Some((method @ "append", [value])), &Part::Index(index)) if index == length => {
+                Some((method, value))
+            }
+            (Some((method @ "appendleft", [value])), Part::Index(0))
+            | (Some((method @ "setdefault", [_, value])), Part::Key(_)) => Some((method, value)),
+            (Some((method @ "insert", [_, value])), Part::Index(_)) if moved_from.is_none() => {
+                Some((method, value))
+            }
+            _ => None,
+        };
+        if let Some((method, value)) = stored {
+            self.link(
+                (moment, seen),
+                label,
+                sought,
+                How::Assigned,
+                format!("put there by {method}"),
+            )?;
+            return self.expression(moment, value, sought);
+        }
+        self.link((moment, seen), label, sought, How::Changed, "set while this line ran")?;
+        // An item that the line only moved has an earlier story.
+        if let Some(part) = moved_from.filter(|_| !self.is_full(sought))
+            && let Some(earlier) = part.of(&owner)
+        {
+            let label = format!(
+                "{}{}",
+                label.rsplit_once('[').map_or(label, |it| it.0),
+                part.spelled(seen)?
+            );
+            if !self.place(&before, &earlier, &label, sought)? {
+                self.link(
+                    (moment, &before),
+                    &label,
+                    sought,
+                    How::Unknown,
+                    "the container was made with it",
+                )?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,122 @@
+//! The value that is being traced, which may be one part of what an expression gives.
+
+use ttd_format::object::Kind;
+
+use crate::error::Result;
+use crate::state::{State, ValuePlace, View};
+use crate::store::Value;
+use crate::syntax::statements::only;
+
+#[derive(Clone, PartialEq)]
+pub enum Part {
+    Index(usize),
+    Key(Value),
+    Attribute(String),
+}
+
+impl Part {
+    pub fn of(&self, whole: &Value) -> Option<ValuePlace> {
+        let id = whole.as_object()?;
+        Some(match self.clone() {
+            Self::Index(index) => ValuePlace::Index { sequence: id, index },
+            Self::Key(key) => ValuePlace::Key { dict: id, key },
+            Self::Attribute(name) => ValuePlace::Attribute { object: id, name },
+        })
+    }
+
+    /// What a place is a part of, and which.
+    pub fn at(place: &ValuePlace) -> Option<(Value, Self)> {
+        let (whole, part) = match place.clone() {
+            ValuePlace::Index { sequence, index } => (sequence, Self::Index(index)),
+            ValuePlace::Key { dict, key } => (dict, Self::Key(key)),
+            ValuePlace::Attribute { object, name } => (object, Self::Attribute(name)),
+            ValuePlace::Slot { .. } | ValuePlace::Cell(_) => return None,
+        };
+        Some((Value::Object(whole), part))
+    }
+
+    pub fn spelled(&self, state: &State) -> Result<String> {
+        Ok(match self {
+            Self::Index(index) => format!("[{index}]"),
+            Self::Key(key) => format!("[{}]", state.render(key, 40)?),
+            Self::Attribute(name) => format!(".{name}"),
+        })
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Sought {
+    pub value: Option<Value>,
+    /// From the expression's value in to the sought one.
+    pub path: Vec<Part>,
+    /// An object that is known to hold it, and at how many parts from the end of the path.
+    pub holder: Option<(Value, usize)>,
+    pub depth: usize,
+    /// The number of links at which this branch must end.
+    pub limit: usize,
+}
+
+impl Sought {
+    /// The same value, as a part of something larger.
+    pub fn inside(&self, parts: impl IntoIterator<Item = Part>) -> Self {
+        Self { path: parts.into_iter().chain(self.path.clone()).collect(), ..self.clone() }
+    }
+
+    /// The same value, from within the first part of its path.
+    pub fn entered(&self) -> Self {
+        Self { path: self.path.iter().skip(1).cloned().collect(), ..self.clone() }
+    }
+
+    pub fn within(&self, whole: &Value, state: &State) -> Result<Option<Value>> {
+        let mut value = Some(whole.clone());
+        for part in &self.path {
+            let place = value.and_then(|value| part.of(&value));
+            value = place.map(|place| place.read(state)).transpose()?.flatten();
+        }
+        Ok(value)
+    }
+
+    /// This with its value known, unless `whole` contradicts it.
+    pub fn found_in(&self, whole: &Value, state: &State) -> Result<Option<Self>> {
+        let value = self.within(whole, state)?;
+        let agrees = |value: &Value| self.value.as_ref().is_none_or(|sought| same(sought, value));
+        Ok(value.filter(agrees).map(|value| Self { value: Some(value), ..self.clone() }))
+    }
+
+    /// The one item of a built-in container that the value can have come from.
+    pub fn position_in(&self, container: &Value, state: &State) -> Result<Option<Part>> {
+        let (View::Object(view), Some(_)) = (state.view(container)?, &self.value) else {
+            return Ok(None);
+        };
+        let parts: Vec<_> = match view.kind() {
+            _ if view.marks.omitted.is_some() => return Ok(None),
+            Kind::Dict => {
+                view.entries().map(|(key, value)| (Part::Key(key.clone()), value)).collect()
+            }
+            Kind::List | Kind::Tuple | Kind::Deque => {
+                (0..).map(Part::Index).zip(view.items()).collect()
+            }
+            _ => return Ok(None),
+        };
+        let mut fitting = Vec::new();
+        let holder = self.holder.as_ref().filter(|holder| holder.1 == self.path.len());
+        for (part, item) in
+            parts.into_iter().filter(|it| holder.is_none_or(|holder| holder.0 == *it.1))
+        {
+            fitting.extend(self.found_in(item, state)?.map(|_| part));
+        }
+        Ok(only(fitting))
+    }
+}
+
+/// Unlike `==`, it holds a NaN to be itself.
+pub fn same(one: &Value, other: &Value) -> bool {
+    match (one, other) {
+        (Value::Float(one), Value::Float(other)) => one.to_bits() == other.to_bits(),
+        _ => one == other,
+    }
+}
+
+pub fn kind(value: &Value, state: &State) -> Result<Option<Kind>> {
+    value.as_object().map(|id| Ok(state.object(id)?.kind)).transpose()
+}

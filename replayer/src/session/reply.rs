@@ -1,0 +1,185 @@
+//! The answers to commands, as data for any front end.
+//!
+//! [`Shown::text`] is safe to print. Names, paths and source lines are as recorded: a terminal
+//! front end passes them through [`crate::text::inert`].
+
+use serde::Serialize;
+use ttd_format::Step;
+
+use super::command::CommandSpec;
+use crate::analysis::queries::Rows;
+use crate::error::Result;
+use crate::motion::StopReason;
+use crate::motion::breakpoints::{BreakpointInfo, StopDetail};
+use crate::render::{Named, Shown};
+use crate::search::landmarks::Mark;
+use crate::state::{Marks, SourcePlace, State};
+use crate::store::Event;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "reply", rename_all = "snake_case")]
+pub enum Reply {
+    Stop(Stop),
+    /// The frame that is now selected.
+    Frame(SourcePlace),
+    Stack {
+        /// Outermost first.
+        frames: Vec<StackEntry>,
+    },
+    Listing {
+        file: String,
+        lines: Vec<SourceLine>,
+    },
+    Variables {
+        variables: Vec<Named>,
+        /// Unless these are exact, there may be more variables.
+        #[serde(flatten)]
+        marks: Marks,
+    },
+    Value(Shown),
+    Displays {
+        displays: Vec<Displayed>,
+    },
+    Disassembly(crate::analysis::dis::Disassembly),
+    Why {
+        links: Vec<crate::analysis::why::Link>,
+    },
+    BreakpointSet(BreakpointInfo),
+    Breakpoints {
+        breakpoints: Vec<BreakpointInfo>,
+    },
+    Cleared {
+        breakpoints: Vec<BreakpointInfo>,
+    },
+    Marks {
+        marks: Vec<PlacedMark>,
+    },
+    Threads {
+        threads: Vec<StackRow>,
+    },
+    Tasks {
+        tasks: Vec<StackRow>,
+    },
+    Processes {
+        processes: Vec<ProcessRow>,
+    },
+    Help {
+        commands: Vec<&'static CommandSpec>,
+    },
+    Quit,
+    #[serde(untagged)]
+    Rows(Rows),
+}
+
+/// The step that a move ended at.
+#[derive(Clone, Debug, Serialize)]
+pub struct Stop {
+    #[serde(flatten)]
+    pub reason: StopReason,
+    pub step: Step,
+    pub event: Event,
+    pub thread: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    pub depth: usize,
+    #[serde(flatten)]
+    pub place: SourcePlace,
+    /// What the step returns, yields or raises.
+    pub value: Option<Shown>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub displays: Vec<Displayed>,
+    #[serde(flatten)]
+    pub detail: Option<StopDetail>,
+}
+
+impl Stop {
+    pub fn at(state: &State, reason: StopReason) -> Result<Self> {
+        Ok(Self {
+            reason,
+            detail: None,
+            step: state.step(),
+            event: state.event(),
+            thread: state.thread(),
+            task: state.task()?.map(|(_, name)| name),
+            depth: state.depth(),
+            displays: Vec::new(),
+            place: SourcePlace::of(&state.top()?)?,
+            value: state.operand()?.map(|value| Shown::brief(state, &value)).transpose()?,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum StackEntry {
+    Recorded {
+        #[serde(flatten)]
+        place: SourcePlace,
+        selected: bool,
+        /// The asyncio task that starts with this frame.
+        task: Option<String>,
+    },
+    Unrecorded {
+        function: String,
+        file: String,
+        line: Option<u32>,
+    },
+    /// A C function.
+    Native {
+        function: String,
+    },
+    /// The signal that killed the process here.
+    Signal {
+        signal: i32,
+    },
+}
+
+/// A thread, a greenlet or a task, with its innermost recorded frame.
+#[derive(Clone, Debug, Serialize)]
+pub struct StackRow {
+    pub number: usize,
+    pub name: Option<String>,
+    pub thread: u32,
+    /// When it was last there.
+    pub step: Step,
+    pub current: bool,
+    #[serde(flatten)]
+    pub place: SourcePlace,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ProcessRow {
+    pub process: u32,
+    pub pid: u32,
+    pub parent_pid: u32,
+    pub argv: Vec<String>,
+    pub steps: u64,
+    pub current: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SourceLine {
+    pub line: u32,
+    pub text: String,
+    pub current: bool,
+    pub breakpoint: bool,
+    /// At an exception, the bytes of `text` that failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub underline: Option<std::ops::Range<usize>>,
+}
+
+/// An expression given to `display`, with its value or else the reason why it has none.
+#[derive(Clone, Debug, Serialize)]
+pub struct Displayed {
+    pub expression: String,
+    pub value: Option<Shown>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PlacedMark {
+    #[serde(flatten)]
+    pub mark: Mark,
+    #[serde(flatten)]
+    pub place: SourcePlace,
+}

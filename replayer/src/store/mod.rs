@@ -1,0 +1,25 @@
+//! A process's chunks, decoded and cached, and the stacks and objects that their tokens rebuild.
+
+mod cache;
+mod changes;
+mod chunk;
+mod heap;
+mod machine;
+mod object;
+mod outline;
+pub mod output;
+mod timeline;
+mod value;
+
+pub(crate) use cache::Cache;
+pub(crate) use changes::{Changes, HeapChange};
+pub(crate) use chunk::Chunk;
+pub(crate) use heap::Heap;
+pub(crate) use machine::{Activation, GLOBALS, Machine, NAMESPACE, SLOTS};
+pub use machine::{BareStep, Event};
+pub use object::Object;
+pub(crate) use outline::{Outline, Running};
+pub(crate) use timeline::Drifts;
+pub use timeline::Timeline;
+pub(crate) use value::parse_hex;
+pub use value::{Description, Value};

@@ -1,0 +1,50 @@
+//! How a run ends.
+
+use std::sync::Arc;
+
+use ttd_format::trace::{Exit, ProcessInfo};
+use ttd_format::{Ending, Step};
+
+use crate::error::Result;
+use crate::search::{Progress, landmarks};
+use crate::state::State;
+use crate::store::{Event, Timeline};
+
+/// Whether the run went on past the trace's last step.
+pub fn is_cut_short(timeline: &Timeline) -> bool {
+    let process = timeline.process();
+    timeline.lacks_end()
+        || process.fault.is_some()
+        || process.ending == Some(Ending::GaveUp)
+        || process.exit == Some(Exit::Outlived)
+        || (process.ending.is_none() && process.exit.is_none() && !timeline.trace().is_indexed())
+}
+
+/// Where a process failed. A pool ends its workers with a signal, which is no failure.
+pub fn failure(timeline: &Arc<Timeline>, progress: &Progress) -> Result<Option<State>> {
+    let ProcessInfo { id, uncaught, fatal, .. } = timeline.process();
+    let is_first = timeline.trace().processes().first().is_some_and(|first| first.id == *id);
+    let is_recorded = uncaught.is_some() || fatal.is_some();
+    let may_have_failed =
+        is_recorded || (is_first && (timeline.lacks_end() || !is_cut_short(timeline)));
+    let crash = landmarks::crash(timeline, progress)?.filter(|_| may_have_failed);
+    let crash = if crash.is_none() { failing_exit(timeline, progress)? } else { crash };
+    crash.map(|step| State::new(timeline, step)).transpose()
+}
+
+/// The raise that ends the recorded code of a process with a status other than 0, as `sys.exit` does.
+fn failing_exit(timeline: &Arc<Timeline>, progress: &Progress) -> Result<Option<Step>> {
+    let has_failed = matches!(timeline.process().exit, Some(Exit::Status(status)) if status != 0);
+    let mut chunks = 0..timeline.process().chunks.len();
+    let Some(chunk) = chunks.rfind(|&chunk| has_failed && timeline.summary(chunk).raises > 0)
+    else {
+        return Ok(None);
+    };
+    let is_unwound = State::new(timeline, timeline.last_step())?.event() == Event::Unwind;
+    match timeline.directory(chunk)?.raises.last().and_then(|raise| raise.exception) {
+        Some(exception) if is_unwound && !timeline.lacks_end() => {
+            landmarks::origin(timeline, exception, progress)
+        }
+        _ => Ok(None),
+    }
+}
