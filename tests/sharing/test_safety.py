@@ -8,6 +8,7 @@ import pytest
 
 from harness import PROGRAMS, ROOT, SAMPLES
 from harness.driver import json_lines, output_of
+from harness.syscalls import beyond_reading
 
 SEEDS = PROGRAMS / "fuzz_seeds"
 LOOKS = ["where", "ll", "locals", "dis", "why text", "history text", "find a", "output", "calls"]
@@ -22,22 +23,35 @@ def chunked(ttd, one_python):
     return ttd.record(one_python, shutil.copy(SEEDS / "several_chunks.py", ttd.folder))
 
 
-@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 @pytest.mark.parametrize(
-    "reader", [["info"], ["dump", "--values", "--to", "20"], ["replay", *commands(LOOKS)]]
+    "reader",
+    [["info"], ["dump", "--values", "--to", "20"], ["replay", *commands(LOOKS)], ["report"]],
+    ids=lambda reader: reader[0],
 )
-def test_no_other_file_is_touched_and_nothing_runs(ttd, chunked, reader):
-    log = ttd.folder / "calls"
-    watch = ["strace", "-f", "-qq", "-o", log, "-e", "trace=%file,%network"]
-    output_of(*watch, ttd.binary, *reader, chunked.path)
-    start, *calls = log.read_text().splitlines()
-    assert "execve" in start
-    first = next(index for index, call in enumerate(calls) if str(chunked.path) in call)
-    for call in calls[first:]:
-        assert not re.search("exec|socket|O_WRONLY|O_RDWR|O_CREAT", call)
-        # Rust's library asks the kernel how many cores it may use, and so may the allocator.
-        for path in re.findall(r'"([^"]+)"', call):
-            assert path == str(chunked.path) or path.startswith(("/proc/", "/sys/"))
+@pytest.mark.parametrize("zipped", [False, True], ids=["trace", "zip"])
+def test_no_other_file_is_touched_and_nothing_runs(ttd, chunked, reader, zipped):
+    path = ttd.folder / "bug.zip" if zipped else chunked.path
+    if zipped:
+        output_of(ttd.binary, "share", chunked.path, "-o", path)
+    assert beyond_reading(path, ttd.binary, *reader, path) == []
+
+
+@pytest.mark.parametrize(
+    ("script", "seen"),
+    [
+        (': <"$0"', None),
+        ('env true; : <"$0"', "execve("),
+        (': >written; : <"$0"', "O_CREAT"),
+        (': >>"$0"', "O_WRONLY"),
+        (': <"$0"; : <other', '"other"'),
+        ('exec rm "$0"', "unlink"),
+    ],
+)
+def test_the_watch_sees_what_it_must(ttd, script, seen):
+    ttd.write("other", "")
+    given = ttd.write("given", "")
+    found = beyond_reading(given, "sh", "-c", script, given)
+    assert any(seen in call for call in found) if seen else not found
 
 
 def test_a_cut_trace_opens_up_to_the_cut_and_says_so(ttd, chunked):
