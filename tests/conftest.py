@@ -35,6 +35,25 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize(fixture, pythons, ids=[python.name for python in pythons])
 
 
+def pytest_collection_modifyitems(items):
+    """A test of a feature that an interpreter lacks is no test there, and so no skip either."""
+
+    def applies(item):
+        since = item.get_closest_marker("since")
+        return not since or item.callspec.params["python"].version >= since.args
+
+    items[:] = filter(applies, items)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs all that the tests need, so a skip there hides one that could run."""
+    report = yield
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skips. {report.longrepr[2]}"
+    return report
+
+
 def pytest_terminal_summary(terminalreporter):
     names = ", ".join(python.name for python in interpreters.available())
     terminalreporter.write_line(f"Interpreters: {names}")

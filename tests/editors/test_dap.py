@@ -6,7 +6,7 @@ import os
 import pytest
 
 from harness import TESTS, driver
-from harness.needs import need, need_program
+from harness.needs import need_program
 
 FOLDER = TESTS / "editors" / "dap"
 
@@ -15,7 +15,8 @@ FOLDER = TESTS / "editors" / "dap"
 def client():
     need_program("npm")
     version = driver.output_of("node", "--print", "parseInt(process.versions.node)")
-    need(int(version) >= 26, "Node.js 26")
+    if int(version) < 26:
+        pytest.skip("needs Node.js 26")
     lock, installed = FOLDER / "package-lock.json", FOLDER / "node_modules" / ".package-lock.json"
     # Each of pytest's workers comes here.
     with lock.open() as held:

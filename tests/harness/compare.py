@@ -22,9 +22,13 @@ def outcome(done: Done):
     return {"status": done.returncode, "stdout": done.stdout, "stderr": done.stderr}
 
 
-def record_unchanged(ttd, python, *program, options=(), **run_options):
-    """Records `python PROGRAM...` and checks that its output and status are a plain run's."""
+def record_unchanged(ttd, python, *program, options=(), status=0, **run_options):
+    """Records `python PROGRAM...` and checks that its output and status are a plain run's.
+
+    That run must end with `status`, since a broken program would fail alike both ways.
+    """
     plain = run(python, *program, cwd=ttd.folder, **run_options)
+    assert plain.returncode == status, plain.stderr
     recording = ttd.record(python, *options, *program, **run_options)
     assert outcome(recording.done) == outcome(plain)
     return recording
@@ -73,12 +77,12 @@ def assert_same_steps(got, expected):
     raise AssertionError("\n".join(report))
 
 
-def record_and_compare(ttd, python, *program, options=()):
+def record_and_compare(ttd, python, *program, options=(), status=0):
     """Checks both that the run is unchanged and that its steps are those of `sys.settrace`.
 
     `program` is a script and its arguments. `options` must leave no other file selected.
     """
-    recording = record_unchanged(ttd, python, *program, options=options)
+    recording = record_unchanged(ttd, python, *program, options=options, status=status)
     rows = recording.dump()
     assert_same_steps(steps_of(rows), settrace_steps(ttd, python, *program))
     assert [row["step"] for row in rows] == list(range(len(rows)))

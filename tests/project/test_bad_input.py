@@ -134,6 +134,8 @@ def test_damaged_trace_gives_an_error_or_true_steps(ttd, trace):
         assert steps.startswith(done.stdout)
         if done.returncode:
             assert_refused(done, "trace.ttd")
+        elif done.stdout != steps:
+            assert "cut short" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,7 @@ from harness.compare import record_and_compare
 
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.py")), ids=lambda path: path.stem)
 def test_sample(ttd, python, sample):
-    recording = record_and_compare(ttd, python, sample)
-    assert recording.done.returncode == 1
+    recording = record_and_compare(ttd, python, sample, status=1)
     frames = re.findall(rf'{sample.name}", line (\d+), in (\S+)', recording.done.stderr)
     line, function = frames[-1]
     stack = recording.transcript("where")

@@ -141,9 +141,8 @@ def test_what_the_block_changes_is_true_or_marked(one_program, allowance):
             assert answer["text"] == name or (allowance == "0" and answer.get("uncertain"))
 
 
+@pytest.mark.since(3, 12)
 def test_monitoring_tool_that_came_first_sees_the_original(program):
-    if program.python.version < (3, 12):
-        pytest.skip("sys.monitoring is new in 3.12")
     program.run("""
         import sys, ttd
         def work():

@@ -24,19 +24,20 @@ def last_values(recording):
 
 
 @pytest.mark.parametrize(
-    ("ending", "fatal"),
+    ("ending", "status"),
     [
-        ("os._exit(3)", None),
-        ("os.execlp('true', 'true')", None),
-        ("os.kill(os.getpid(), 9)", signal.SIGKILL),
-        ("os.abort()", signal.SIGABRT),
-        ("ctypes.string_at(1)", signal.SIGSEGV),
-        ("ctypes.CDLL(None).strlen(1)", signal.SIGSEGV),
+        ("os._exit(3)", 3),
+        ("os.execlp('true', 'true')", 0),
+        ("os.kill(os.getpid(), 9)", -signal.SIGKILL),
+        ("os.abort()", -signal.SIGABRT),
+        ("ctypes.string_at(1)", -signal.SIGSEGV),
+        ("ctypes.CDLL(None).strlen(1)", -signal.SIGSEGV),
     ],
 )
-def test_sudden_end_is_exact_unless_killed(ttd, python, ending, fatal):
+def test_sudden_end_is_exact_unless_killed(ttd, python, ending, status):
     program = f"{SETUP}{ending}\nend()"
-    recording = record_unchanged(ttd, python, "-c", program)
+    recording = record_unchanged(ttd, python, "-c", program, status=status)
+    fatal = -status if status < 0 else None
     (process,) = recording.info()["processes"]
     last, small = recording.replay("goto end", "p small")
     assert (last["function"], last["line"]) == ("end", 6)

@@ -69,8 +69,8 @@ def test_default_interpreter_is_the_active_environments(ttd, one_python):
 )
 def test_ends_as_the_program_does(ttd, python, ending, status):
     script = ttd.write("app.py", f"print(input(), flush=True)\n{ending}\n")
-    recording = record_unchanged(ttd, python, script, stdin="typed\n")
-    assert (recording.done.returncode, recording.done.stdout) == (status, "typed\n")
+    recording = record_unchanged(ttd, python, script, status=status, stdin="typed\n")
+    assert recording.done.stdout == "typed\n"
     assert recording.dump()[-1]["line"] == 2
 
 

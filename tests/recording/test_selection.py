@@ -50,9 +50,7 @@ def functions_in(recording):
 def record_project(ttd, python, *options):
     for name, source in PROJECT.items():
         ttd.write(name, source)
-    recording = record_unchanged(ttd, python, "main.py", options=options)
-    assert recording.done.returncode == 0
-    return recording
+    return record_unchanged(ttd, python, "main.py", options=options)
 
 
 def test_default_is_own_code_without_library_or_generated_code(ttd, python):

@@ -39,21 +39,18 @@ def test_pyperformance(ttd, python, name):
         source = source.replace("self.count = 10000", "self.count = 500")
     script = ttd.write(f"bm_{name}.py", f"{source}\n{HOT_CALLS[name]}\n")
     recording = record_and_compare(ttd, python, script)
-    assert recording.done.returncode == 0
     assert recording.info()["steps"] > 20_000
 
 
 def test_hot_calls_in_every_form(ttd, python):
     script = PROGRAMS / "hot_calls.py"
     unselected = ttd.write("unselected.py", script.read_bytes())
-    recording = record_and_compare(ttd, python, script, options=["--exclude", unselected])
-    assert recording.done.returncode == 0
+    record_and_compare(ttd, python, script, options=["--exclude", unselected])
 
 
 @pytest.mark.parametrize("topic", TOPICS)
 def test_control_flow(ttd, python, topic):
-    recording = record_and_compare(ttd, python, PROGRAMS / "control_flow.py", topic)
-    assert recording.done.returncode == 0
+    record_and_compare(ttd, python, PROGRAMS / "control_flow.py", topic)
 
 
 def test_long_function_with_far_jumps(ttd, python):
@@ -65,8 +62,7 @@ def test_long_function_with_far_jumps(ttd, python):
 
 
 def test_lines_without_checkpoints_and_inlined_calls(ttd, python):
-    recording = record_and_compare(ttd, python, PROGRAMS / "shortcuts.py")
-    assert recording.done.returncode == 0
+    record_and_compare(ttd, python, PROGRAMS / "shortcuts.py")
 
 
 def test_calls_under_the_jit(ttd, python):

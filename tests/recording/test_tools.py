@@ -23,11 +23,16 @@ def environment(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "tool", ["cprofile", "pdb", "cloudpickle", "icecream", "coverage pytrace", "coverage sysmon"]
+    "tool",
+    [
+        "cprofile",
+        "pdb",
+        "cloudpickle",
+        "icecream",
+        "coverage pytrace",
+        pytest.param("coverage sysmon", marks=pytest.mark.since(3, 12)),
+    ],
 )
 def test_tool(ttd, python, environment, tool):
-    if tool.endswith("sysmon") and python.version < (3, 12):
-        pytest.skip("sys.monitoring is new in 3.12")
     recording = record_unchanged(ttd, python, TOOLS, *tool.split(), env=environment)
-    assert recording.done.returncode == 0, recording.done.stderr
     assert "work" in {row["function"] for row in recording.dump()}

@@ -9,6 +9,12 @@ from harness import PROGRAMS
 from harness.compare import record_unchanged
 
 SCRIPTS = sorted((PROGRAMS / "unchanged").glob("*.py"))
+STATUSES = {
+    "atexit_and_exit_message": 1,
+    "daemon_threads_at_exit": 3,
+    "fork_and_os_exit": 7,
+    "traceback_carets_and_chaining": 1,
+}
 
 AFTER_THE_END = """
 import gc, sys
@@ -30,17 +36,19 @@ def test_frames_stay_disguised_after_the_recording_ends(ttd, python):
     assert recording.done.stdout == "True True\n"
 
 
+def case(script):
+    required = re.match(rb"# requires: 3\.(\d+)", script.read_bytes())
+    marks = [pytest.mark.since(3, int(required[1]))] if required else []
+    return pytest.param(script, marks=marks, id=script.stem)
+
+
 @pytest.mark.every_patch
-@pytest.mark.parametrize("program", SCRIPTS, ids=lambda program: program.stem)
+@pytest.mark.parametrize("program", [case(script) for script in SCRIPTS])
 def test_program(ttd, python, program):
-    source = program.read_bytes()
-    required = re.match(rb"# requires: 3\.(\d+)", source)
-    if required and python.version < (3, int(required[1])):
-        pytest.skip(f"needs Python 3.{int(required[1])}")
-    recording = record_unchanged(ttd, python, program)
+    recording = record_unchanged(ttd, python, program, status=STATUSES.get(program.stem, 0))
     info = recording.info()
     assert info["steps"] > 0
-    if recording.done.returncode >= 0 and b"os._exit" not in source:
+    if b"os._exit" not in program.read_bytes():
         assert info["complete"]
         # The end is usually among the last steps, which spares dumping the rest.
         starts = (max(info["steps"] - 100, 0), 0)

@@ -170,7 +170,9 @@ def test_the_commands_open_the_traces_there(ttd, runs, name):
     runs("if value > 1:\n    raise ValueError\nprint('fine')\n")
     (ttd.folder / "bad.ttd").rename(ttd.folder / name)
     done = ttd.run("diff", "--", "good.ttd", name)
-    for command in done.stdout.splitlines()[-2:]:
+    assert done.returncode == 1, done.stderr
+    *_, good, bad = done.stdout.splitlines()
+    for command in good, bad:
         script = f'ttd() {{ {shlex.quote(str(ttd.binary))} "$@"; }}; {command}'
         assert "if value > 1:" in driver.output_of("bash", "-c", script, cwd=ttd.folder)
 

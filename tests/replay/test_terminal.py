@@ -2,13 +2,13 @@
 
 import os
 import shlex
-import shutil
 import signal
 import time
 
 import pytest
 
 from harness import driver
+from harness.needs import need_program
 
 PROGRAM = """\
 class Box:
@@ -62,8 +62,7 @@ class Terminal:
 
 @pytest.fixture
 def terminal(tmp_path):
-    if not shutil.which("tmux") and not os.environ.get("CI"):
-        pytest.skip("needs tmux")
+    need_program("tmux")
     terminal = Terminal(tmp_path)
     yield terminal
     terminal.tmux("kill-server")

@@ -111,7 +111,9 @@ f("a" + codes)
 def test_a_short_fuzzing_run_finds_nothing(ttd, one_python):
     programs = [SEEDS / "concurrent_work.py", SAMPLES / "checkout.py"]
     traces = [ttd.record(one_python, shutil.copy(path, ttd.folder)).path for path in programs]
-    build = ["cargo", "build", "--workspace", "--example", "fuzz", "--message-format", "json"]
+    # Under this profile, `cargo test` has built it already.
+    build = ["cargo", "build", "--profile=test", "--workspace", "--example=fuzz"]
+    build.append("--message-format=json")
     built = json.loads(output_of(*build, cwd=ROOT, timeout=900).splitlines()[-2])
     report = output_of(built["executable"], "0", "150", "600", *traces, timeout=900)
     counts = re.fullmatch(r"150 cases, (\d+) answers, (\d+) refusals, 0 findings .*\n", report)

@@ -4,15 +4,14 @@ import json
 import os
 import re
 import signal
-import struct
 import subprocess
 import time
 import zipfile
 
 import pytest
-import zstandard
 
 from harness.driver import ENVIRONMENT, TIMEOUT_SECONDS, Recording, output_of
+from harness.records import decompressed
 
 ROUTE_NAMES = """environment child late argument option literal local cell attribute slot key
     header url token key_line json long bytearray output list"""
@@ -77,16 +76,6 @@ main()
 """.replace("LITERAL", SECRETS["literal"])
 ARGUMENTS = ["app.py", "--password", SECRETS["argument"], f"--api-key={SECRETS['option']}"]
 VARIABLES = {"DEPLOY_TOKEN": SECRETS["environment"], "HARMLESS": "an-unread-variable"}
-
-
-def decompressed(file):
-    """All of a trace's bytes, and the content of each record, whether it is indexed or not."""
-    parts, start = [file], 0
-    while (start := file.find(b"TTDR", start)) >= 0:
-        stored, raw = struct.unpack_from("<II", file, start + 5)
-        parts.append(zstandard.decompress(file[start + 32 : start + 32 + stored], raw))
-        start += 32 + stored
-    return b"".join(parts)
 
 
 def leaks(file):
@@ -195,7 +184,8 @@ main()
         assert "depends on a redacted secret" in at_the_end(f"p {expression}").stderr
     assert label in at_the_end("log 8 f'is {copy}'").stdout
     assert "copy" in at_the_end(f"find {label}").stdout
-    assert label not in at_the_end("find dacted").stdout
+    inside_a_label = at_the_end("find dacted")
+    assert inside_a_label.returncode == 0 and label not in inside_a_label.stdout
 
 
 def test_more_secrets_than_are_listed(ttd, one_python):

@@ -3,18 +3,13 @@
 import json
 import socket
 import stat
-import subprocess
 import zipfile
 from pathlib import Path
 
 import pytest
 
 from harness.driver import Recording
-
-DECOMPRESS = """\
-import sys, compression.zstd
-sys.stdout.buffer.write(compression.zstd.decompress(sys.stdin.buffer.read()))
-"""
+from harness.records import decompressed
 
 BUSY = """\
 import asyncio, json, threading
@@ -97,22 +92,13 @@ def steps(recording, first, last):
     return without_paths(recording.dump("--values", "--from", str(first), "--to", str(last)))
 
 
-@pytest.fixture
-def unpacked(one_python):
-    """Gives every decompressed byte of a trace."""
-    if one_python.version < (3, 14):
-        pytest.skip("reading zstd needs Python 3.14")
-
-    def unpack(path):
-        data, payloads, at = path.read_bytes(), [], 12
-        while data[at : at + 4] == b"TTDR":
-            end = at + 32 + int.from_bytes(data[at + 5 : at + 9], "little")
-            payloads.append(data[at + 32 : end])
-            at = end
-        assert not data[at:-16].strip(b"\0")
-        return subprocess.check_output([one_python, "-c", DECOMPRESS], input=b"".join(payloads))
-
-    return unpack
+def unpacked(path):
+    """Every decompressed byte of a trace, in which only padding may lie outside the records."""
+    data, at = path.read_bytes(), 12
+    while data[at : at + 4] == b"TTDR":
+        at += 32 + int.from_bytes(data[at + 5 : at + 9], "little")
+    assert not data[at:-16].strip(b"\0")
+    return decompressed(data)
 
 
 def test_a_copy_shows_the_same_from_whichever_step_it_starts(ttd, python):
@@ -184,7 +170,7 @@ def test_an_object_too_large_for_the_copy_is_marked(ttd, one_python):
     assert (big, small) == ("[...] <contents not recorded>", "[1, 2]")
 
 
-def test_a_copy_names_no_directory_user_or_host(ttd, python, unpacked):
+def test_a_copy_names_no_directory_user_or_host(ttd, python):
     home = ttd.folder / "wombat"
     program = """\
 import json, os, pathlib, socket, sys
@@ -211,7 +197,7 @@ json.loads("{}", object_hook=lambda found: open(here + "/absent"))
         assert "redacted" in refusal(ttd, "replay", copy.path, "-c", f"p len({text})")
 
 
-def test_dropped_text_and_sources_are_gone_and_marked(ttd, python, unpacked):
+def test_dropped_text_and_sources_are_gone_and_marked(ttd, python):
     program = """\
 import decimal, sys
 class Box:
@@ -226,10 +212,12 @@ check(Box(word), {word: 1})
 """
     original = ttd.record(python, ttd.write("main.py", program), "marmalade")
     no_text = share(ttd, original, "--drop-text", name="a.ttd")
+    assert b"marmalade" in unpacked(original.path)
     assert b"marmalade" not in unpacked(no_text.path)
-    shown = no_text.transcript("p box", "p more")
+    shown = no_text.transcript("p box", "p more[3]")
     assert "word=<str object> <contents not recorded>" in shown
     assert "size=7" in shown
+    assert "31.4159" in original.transcript("p more[3]").splitlines()[-1]
     assert "31.4159" not in shown.splitlines()[-1]
     for expression in "box.word == 'x'", "len(box.word)", "'marmalade' in table", "table['x']":
         answer = ttd.run("replay", no_text.path, "-c", f"p {expression}")

@@ -16,6 +16,7 @@ SEEKS = 2
 def test_small_programs(ttd, python, script):
     expected = expected_steps(ttd, python, script.parent, script)
     recording = ttd.record(python, "--no-redact", script)
+    assert recording.done.returncode == 0, recording.done.stderr
     rows = list(recorded_steps(recording))
     assert_true(expected, rows)
     for row in random.Random(0).sample(rows, SEEKS):
@@ -37,6 +38,7 @@ def test_long_run_is_exact_across_chunks(ttd, python):
     script, stride = PROGRAMS / "long_run" / "growing.py", 20_011
     expected = expected_steps(ttd, python, script.parent, script, stride=stride)
     recording = ttd.record(python, "--no-redact", script, env=NO_ALLOWANCE)
+    assert recording.done.returncode == 0, recording.done.stderr
     assert assert_true(expected, sampled_steps(recording, stride))["steps"] > 3
 
 

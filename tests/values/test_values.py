@@ -175,6 +175,7 @@ def test_a_huge_object_is_cut_with_its_true_length(science):
     body = "\n".join(f"v{number} = {source}" for number, source in enumerate(sources + texts))
     recording = science(body, "--max-items", "10", "--max-text", "128")
     shown, dumped = at_end(recording, *(f"v{number}" for number in range(len(sources + texts))))
+    assert dumped.keys() == shown.keys()
     for name, value in dumped.items():
         if "rows" in value:
             kept = len(value["rows"]) * len(value["columns"])

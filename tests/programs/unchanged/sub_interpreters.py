@@ -1,7 +1,13 @@
-# requires: 3.13
 """Interpreters that share the GIL, and those with their own, run beside the main one."""
-import _interpreters
+import sys
 import threading
+
+if sys.version_info >= (3, 13):
+    import _interpreters
+    KINDS = [{"config": "legacy"}, {"config": "isolated"}]
+else:
+    import _xxsubinterpreters as _interpreters
+    KINDS = [{"isolated": False}, {"isolated": True}]
 
 SOURCE = """
 class Box:
@@ -13,8 +19,8 @@ for number in range(50_000):
 
 
 def work():
-    for kind in ("legacy", "isolated"):
-        interpreter = _interpreters.create(kind)
+    for kind in KINDS:
+        interpreter = _interpreters.create(**kind)
         failures.append(_interpreters.run_string(interpreter, SOURCE))
         _interpreters.destroy(interpreter)
 
