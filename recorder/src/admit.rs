@@ -3,12 +3,12 @@
 use ttd_format::meta::{Announcement, Code};
 
 use crate::cpython::{CodeObj, Dict, Frame, Mark, Obj, bypass, known};
-use crate::heap::quick::Opening;
+use crate::heap::by_lookup::CallPrefix;
 use crate::recorder::{Recorder, number};
 use crate::select::File;
 use crate::site::Site;
 use crate::unit::Unit;
-use crate::{cells, instrument};
+use crate::{instrument, notebook};
 
 /// The names of code that the interpreter reads from its command line or its input.
 const COMMAND: &str = "<string>";
@@ -45,7 +45,7 @@ impl Recorder {
             return unit.is_recorded();
         }
         unit.sites.iter().for_each(Site::forget);
-        unit.opening.set(Opening::none());
+        unit.call_prefix.set(CallPrefix::none());
         let provenance = self.select(caller, frame);
         provenance.and_then(|provenance| self.enrol(frame, provenance, Ok(unit))).is_some()
     }
@@ -68,7 +68,7 @@ impl Recorder {
             return None;
         }
         let is_typed = file.path.is_none()
-            && (cells::is_cell(&file.name) || self.typed.admits(code, &file.name, caller));
+            && (notebook::is_cell(&file.name) || self.typed.admits(code, &file.name, caller));
         let module = module_name(globals);
         let is_ttd = globals.named_string("__package__").is_some_and(|package| package == "ttd");
         (!is_ttd && self.selection.covers(&file, is_typed, &module, &code.qualname().string()))
@@ -82,8 +82,8 @@ impl Recorder {
         Provenance { file, module }: Provenance,
         unit: Result<&'static Unit, instrument::Error>,
     ) -> Option<&'static Unit> {
-        if self.is_newborn {
-            self.attach_newborn();
+        if self.is_unattached {
+            self.attach();
         }
         let (unit, description) = match unit.and_then(|unit| Ok((unit, unit.describe()?))) {
             Ok(described) => described,
@@ -100,14 +100,14 @@ impl Recorder {
             let bytes = match &file.path {
                 Some(path) => std::fs::read(path).ok(),
                 None if file.name == COMMAND => command(),
-                None if cells::is_cell(&file.name) => cells::source(&file.name),
+                None if notebook::is_cell(&file.name) => notebook::source(&file.name),
                 None => self.typed.input.take(),
             };
             if let Some(bytes) = bytes {
                 self.heap.log.announce(&Announcement::Source {
                     file: file.name.clone(),
                     bytes,
-                    decoded: file.name == COMMAND || cells::is_cell(&file.name),
+                    decoded: file.name == COMMAND || notebook::is_cell(&file.name),
                 });
             }
         }
@@ -117,7 +117,7 @@ impl Recorder {
         if unit.copy != unit.original {
             crate::cpython::monitoring::forward_local_events(unit);
             crate::cpython::jit::switch_off();
-            bypass::shield(frame.function());
+            bypass::keep_from_subscript_bypass(frame.function());
         }
         Some(unit)
     }

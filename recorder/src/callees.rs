@@ -5,7 +5,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::cpython::{Class, Obj, Storage, known};
-use crate::heap::touch::Change;
+use crate::heap::pending::Operation;
 use crate::heap::{Heap, Seen};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,21 +46,21 @@ pub enum Mutation {
 }
 
 /// What assigning to a slice with this start can change.
-pub fn slice_change(start: Obj) -> Change {
-    start.exact_int().map_or(Change::Anything, Change::From)
+pub fn slice_change(start: Obj) -> Operation {
+    start.exact_int().map_or(Operation::Anything, Operation::From)
 }
 
 /// What storing or deleting `owner[key]` can change.
-pub fn item_change(owner: Obj, key: Obj, is_store: bool) -> Change {
+pub fn item_change(owner: Obj, key: Obj, is_store: bool) -> Operation {
     let known = known();
     match key.exact_int() {
-        _ if owner.class().inherits(known.dict) => Change::Key(key),
-        Some(index) if is_store => Change::Replace(index),
-        Some(index) => Change::Remove(index),
+        _ if owner.class().inherits(known.dict) => Operation::Key(key),
+        Some(index) if is_store => Operation::Replace(index),
+        Some(index) => Operation::Remove(index),
         None if key.is(known.slice) && key.slice_parts()[2] == known.none => {
             slice_change(key.slice_parts()[0])
         }
-        None => Change::Anything,
+        None => Operation::Anything,
     }
 }
 
@@ -72,26 +72,26 @@ impl Mutation {
     }
 
     /// `argument` is the one after `owner`, the object that is changed.
-    pub fn change(self, owner: Obj, argument: Option<Obj>) -> Change {
+    pub fn change(self, owner: Obj, argument: Option<Obj>) -> Operation {
         match (self, argument, argument.and_then(Obj::exact_int)) {
-            (Self::ListAppend | Self::Append, ..) => Change::Append,
-            (Self::Extend, ..) => Change::Extend,
-            (Self::Prepend, ..) => Change::Prepend,
-            (Self::ExtendLeft, ..) => Change::ExtendLeft,
-            (Self::Rewrite, ..) => Change::Rewrite,
+            (Self::ListAppend | Self::Append, ..) => Operation::Append,
+            (Self::Extend, ..) => Operation::Extend,
+            (Self::Prepend, ..) => Operation::Prepend,
+            (Self::ExtendLeft, ..) => Operation::ExtendLeft,
+            (Self::Rewrite, ..) => Operation::Rewrite,
             (Self::SetItem | Self::DeleteItem, Some(key), _) => {
                 item_change(owner, key, self == Self::SetItem)
             }
-            (Self::Merge, Some(source), _) => Change::keys_of(source),
-            (Self::ListInsert | Self::Insert, _, Some(index)) => Change::Insert(index),
-            (Self::ListPop | Self::Pop, None, _) => Change::Remove(-1),
-            (Self::ListPop | Self::Pop, _, Some(index)) => Change::Remove(index),
-            (Self::PopLeft, ..) => Change::Remove(0),
-            (Self::Key, Some(key), _) => Change::Key(key),
-            (Self::TakeAny, None, _) => Change::TakeAny,
-            (Self::HeapPush, ..) => Change::HeapPush,
-            (Self::HeapPop, ..) => Change::HeapPop,
-            _ => Change::Anything,
+            (Self::Merge, Some(source), _) => Operation::keys_of(source),
+            (Self::ListInsert | Self::Insert, _, Some(index)) => Operation::Insert(index),
+            (Self::ListPop | Self::Pop, None, _) => Operation::Remove(-1),
+            (Self::ListPop | Self::Pop, _, Some(index)) => Operation::Remove(index),
+            (Self::PopLeft, ..) => Operation::Remove(0),
+            (Self::Key, Some(key), _) => Operation::Key(key),
+            (Self::TakeAny, None, _) => Operation::TakeAny,
+            (Self::HeapPush, ..) => Operation::HeapPush,
+            (Self::HeapPop, ..) => Operation::HeapPop,
+            _ => Operation::Anything,
         }
     }
 }

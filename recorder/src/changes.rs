@@ -6,7 +6,7 @@ use crate::callees::{Callees, Effect, Mutation, item_change, slice_change};
 use crate::calls::Calling;
 use crate::cpython::{Dict, Frame, Obj, Thread, known};
 use crate::edits::Edit;
-use crate::heap::touch::Change;
+use crate::heap::pending::Operation;
 use crate::heap::{FULL, Index, Place};
 use crate::instrument::LONGEST_RUN;
 use crate::recorder::Recorder;
@@ -97,7 +97,7 @@ impl Recorder {
                 if let Some(index) = self.heap.target(cell) {
                     let place = self.heap.cell_place(index, cell);
                     if !self.store(place, value) {
-                        self.touch(index, Change::Attributes);
+                        self.begin_change(index, Operation::Attributes);
                     }
                 }
             }
@@ -111,7 +111,7 @@ impl Recorder {
             // Its methods are written in Python, so they are seen to run.
             Action::Use { object: Some(manager) } if is_plain_instance(slot(manager)) => {}
             Action::Use { object } => {
-                self.go_away([object.map_or(frame.namespace(), slot)].into_iter())
+                self.expose([object.map_or(frame.namespace(), slot)].into_iter())
             }
             _ => {}
         }
@@ -144,9 +144,9 @@ impl Recorder {
     }
 
     #[inline(never)]
-    fn touch(&mut self, index: Index, change: Change) {
-        self.stacks.top().touch = self.heap.begin(index, change);
-        self.attention = true;
+    fn begin_change(&mut self, index: Index, change: Operation) {
+        self.stacks.top().pending = self.heap.begin(index, change);
+        self.needs_catch_up = true;
     }
 
     #[inline(never)]
@@ -157,9 +157,9 @@ impl Recorder {
             .any(|&plain| base.sets_attributes_like(plain))
         {
             let (index, change) = self.heap.attribute_change(index, owner, name);
-            self.touch(index, change);
+            self.begin_change(index, change);
         } else {
-            self.go_away([owner].into_iter());
+            self.expose([owner].into_iter());
         }
     }
 
@@ -205,21 +205,21 @@ impl Recorder {
     }
 
     /// An operator is about to change a container in place, in recorded code or not.
-    pub fn before_operator(&mut self, owner: Obj, change: Change) {
+    pub fn before_operator(&mut self, owner: Obj, change: Operation) {
         let frame = Thread::current().frame();
         self.pass_silent_lines(frame);
-        if self.top == Frame::NONE || self.top != frame || self.is_newborn {
+        if self.top == Frame::NONE || self.top != frame || self.is_unattached {
             return;
         }
         // There has been no checkpoint since the operands were worked out.
-        if let Some(touch) = self.stacks.top().touch.take() {
-            self.heap.finish(touch);
+        if let Some(pending) = self.stacks.top().pending.take() {
+            self.heap.finish(pending);
         }
-        let was_disturbed = self.disturbed;
+        let had_run = self.unrecorded_ran;
         self.catch_up_with_heap(false);
-        self.disturbed = was_disturbed && self.stacks.top().is_away;
+        self.unrecorded_ran = had_run && self.stacks.top().is_in_unrecorded;
         if let Some(index) = self.heap.target(owner) {
-            self.touch(index, change);
+            self.begin_change(index, change);
         } else {
             self.before_unseen(owner);
         }
@@ -233,7 +233,7 @@ impl Recorder {
         if owner.is(known().dict) && !Dict(owner).is_plain() {
             let top = self.stacks.top();
             let (frame, slots) = (top.frame, top.unit.slots);
-            self.go_away((0..slots).map(|slot| frame.slot(slot)));
+            self.expose((0..slots).map(|slot| frame.slot(slot)));
         }
     }
 
@@ -241,27 +241,27 @@ impl Recorder {
     #[cold]
     pub fn before_class_is_made(&mut self, cell: Obj) {
         if self.top != Frame::NONE
-            && self.stacks.top().touch.is_none()
+            && self.stacks.top().pending.is_none()
             && let Some(index) = self.heap.find(cell)
         {
-            self.touch(index, Change::Attributes);
+            self.begin_change(index, Operation::Attributes);
             self.heap.drain(false);
         }
     }
 
     /// An item of `owner` is about to be set or deleted.
-    fn before_change(&mut self, owner: Obj, change: Change, method: Option<&str>) {
+    fn before_change(&mut self, owner: Obj, change: Operation, method: Option<&str>) {
         let class = owner.class();
         match self.heap.target(owner).filter(|&index| self.heap.is_container(index)) {
             // The method is seen at work, or found to be a library's.
             Some(_)
                 if class.is_python_class() && method.is_some_and(|name| overrides(owner, name)) => {
             }
-            Some(index) => self.touch(index, change),
+            Some(index) => self.begin_change(index, change),
             None if owner.is(known().dict) => self.before_unseen(owner),
             None if [known().object, known().list, known().dict].contains(&class.native_base()) => {
             }
-            _ => self.go_away([owner].into_iter()),
+            _ => self.expose([owner].into_iter()),
         }
     }
 
@@ -308,14 +308,14 @@ impl Recorder {
             receiver.non_null()
         };
         let mut operands = receiver.into_iter().chain(arguments.clone());
-        let is_tame = !call.unpacks
+        let are_inert = !call.unpacks
             && arguments.clone().all(|argument| self.callees.is_inert(argument))
             || call.unpacks && self.unpacks_inert(arguments.clone());
         match self.callees.get(index).effect {
             Effect::Pure => {}
-            Effect::Reads | Effect::Defers if is_tame => {}
+            Effect::Reads | Effect::Defers if are_inert => {}
             Effect::Mutates(mutation)
-                if !call.unpacks && (is_tame || !mutation.runs_arguments()) =>
+                if !call.unpacks && (are_inert || !mutation.runs_arguments()) =>
             {
                 if let Some(owner) = operands.next() {
                     let [first, second] = [operands.next(), operands.next()];
@@ -342,7 +342,7 @@ impl Recorder {
                 }
                 let is_stateful =
                     !is_bound && callee.as_class().is_none() && !callee.is(known.method_descriptor);
-                self.go_away(operands.chain(is_stateful.then_some(callee)));
+                self.expose(operands.chain(is_stateful.then_some(callee)));
             }
         }
     }
@@ -359,7 +359,7 @@ impl Recorder {
             matches!(self.callees.get(index).effect, Effect::Mutates(_) | Effect::Wraps)
         });
         if mutates {
-            held.into_iter().rev().for_each(|object| self.heap.haunt(object));
+            held.into_iter().rev().for_each(|object| self.heap.watch_lazy_target(object));
         }
     }
 
@@ -377,16 +377,20 @@ impl Recorder {
     #[inline(always)]
     fn before_mutation(&mut self, mutation: Mutation, owner: Obj, argument: Option<Obj>) {
         let Some(index) = self.heap.target(owner) else { return self.before_unseen(owner) };
-        self.touch(index, mutation.change(owner, argument));
+        self.begin_change(index, mutation.change(owner, argument));
         self.settle();
     }
 
     /// Logs what any operation still under way has done.
-    pub fn finish_touches(&mut self) {
-        for touch in
-            self.stacks.current.frames.downwards().filter_map(|activation| activation.touch.take())
+    pub fn finish_pending(&mut self) {
+        for pending in self
+            .stacks
+            .current
+            .frames
+            .downwards()
+            .filter_map(|activation| activation.pending.take())
         {
-            self.heap.finish(touch);
+            self.heap.finish(pending);
         }
     }
 }

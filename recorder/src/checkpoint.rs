@@ -2,7 +2,7 @@
 
 use crate::cpython::probe::Visit;
 use crate::cpython::{Frame, Obj, inlining};
-use crate::heap::quick::Scope;
+use crate::heap::by_lookup::Scope;
 use crate::quick::{Before, ONE_STORE, STORES};
 use crate::recorder::{Recorder, quickly, with_recorder};
 use crate::site::{Action, Site};
@@ -43,13 +43,13 @@ macro_rules! checkpoints {
 
 // The name, `STEPS`, `HAS_VALUE` and `PUBLISHES`; then the quick action and the general one.
 checkpoints! {
-    Line, 0, false, true: |_, _, _| Some(()), |_, _, _| ();
-    Leave, 1, true, false: Recorder::leave_quickly, Recorder::leave;
-    Call, 0, false, false: Recorder::before_call_quickly, Recorder::before_call;
-    Attribute, 0, true, false: Recorder::before_attribute_store_quickly, Recorder::before_attribute_store;
-    Item, 0, true, false: Recorder::before_item_store_quickly, Recorder::before_item_store;
-    OtherStore, 0, false, false: |_, _, _| None, Recorder::before_store;
-    Control, 0, false, false: |_, _, _| None, Recorder::follow_control;
+    AtLine, 0, false, true: |_, _, _| Some(()), |_, _, _| ();
+    AtReturn, 1, true, false: Recorder::leave_quickly, Recorder::leave;
+    AtCall, 0, false, false: Recorder::before_call_quickly, Recorder::before_call;
+    AtAttribute, 0, true, false: Recorder::before_attribute_store_quickly, Recorder::before_attribute_store;
+    AtItem, 0, true, false: Recorder::before_item_store_quickly, Recorder::before_item_store;
+    AtOtherStore, 0, false, false: |_, _, _| None, Recorder::before_store;
+    AtControl, 0, false, false: |_, _, _| None, Recorder::follow_control;
 }
 
 /// Tries [`crate::quick`] for what came before and then for the action. `Err` says whether
@@ -81,7 +81,7 @@ pub extern "C" fn reach_with_scalars<C: Checkpoint, const BEFORE: Before>(visit:
 #[cold]
 #[inline(never)]
 extern "C" fn widen<C: Checkpoint, const BEFORE: Before>(visit: Visit, has_passed: bool) -> Obj {
-    if quickly(|recorder| recorder.is_calm().then_some(())).is_some() {
+    if quickly(|recorder| recorder.is_quick_way_open().then_some(())).is_some() {
         visit.redirect(reach::<C, BEFORE>);
     }
     finish::<C>(visit, has_passed)
@@ -125,7 +125,7 @@ extern "C" fn finish<C: Checkpoint>(visit: Visit, has_passed: bool) -> Obj {
 pub fn raised(frame: Frame, site: &'static Site) -> Obj {
     if inlining::end().is_some() {
         // Freeing the arguments of a call that failed may have run code, with no evaluator.
-        with_recorder(|recorder| (recorder.disturbed, recorder.attention) = (true, true));
+        with_recorder(|recorder| (recorder.unrecorded_ran, recorder.needs_catch_up) = (true, true));
     }
     let (Action::Raised { exception: slot, .. } | Action::Unwind { exception: slot }) = site.action
     else {

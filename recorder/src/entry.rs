@@ -7,7 +7,7 @@ use ttd_format::{FrameId, Token};
 use crate::calls::Calling;
 use crate::cpython::{CodeObj, Frame, Mark, Obj, Thread};
 use crate::heap::Seen;
-use crate::pile::Card;
+use crate::linked_stack::Node;
 use crate::recorder::Recorder;
 use crate::stacks::Activation;
 use crate::unit::Unit;
@@ -71,7 +71,7 @@ impl Recorder {
         }
         self.pass_silent_lines(self.top);
         self.pass_control(frame, None);
-        if self.is_newborn {
+        if self.is_unattached {
             return;
         }
         let code = frame.code();
@@ -80,15 +80,15 @@ impl Recorder {
         // Such as code run by `exec`, or a function that is excluded from a recorded module.
         let namespaces = [frame.globals(), frame.namespace()]
             .map(|namespace| if self.heap.knows(namespace) { namespace } else { Obj::NULL });
-        self.go_away((0..variables).map(|slot| frame.slot(slot)).chain(namespaces));
+        self.expose((0..variables).map(|slot| frame.slot(slot)).chain(namespaces));
     }
 
     pub fn enter(&mut self, thread: Thread, caller: Frame, frame: Frame, unit: &'static Unit) {
         self.pass_silent_lines(caller);
         self.heap.log.begin_step();
         let is_direct = caller == self.top && caller != Frame::NONE;
-        let serves_outside =
-            (!is_direct || self.attention) && self.enter_with_care(thread, caller, frame, unit);
+        let serves_outside = (!is_direct || self.needs_catch_up)
+            && self.enter_with_care(thread, caller, frame, unit);
         self.turn_chunk();
         let mut from = 0;
         if self.top != Frame::NONE {
@@ -102,14 +102,14 @@ impl Recorder {
         let approach = Approach { caller, from, task, serves_outside };
         let is_generator = frame.is_generator();
         match is_generator.then(|| self.stacks.suspended.take_if(frame, |_| true)).flatten() {
-            Some(card) if card.value.is_past_entry(frame, unit) => self.resume(card, approach),
+            Some(node) if node.value.is_past_entry(frame, unit) => self.resume(node, approach),
             stale => {
-                let mut card = self.new_activation(stale, frame, unit);
-                let is_begun = is_generator && card.value.is_past_entry(frame, unit);
-                if is_begun && self.take_as_begun(&mut card.value) {
-                    self.resume(card, approach)
+                let mut node = self.new_activation(stale, frame, unit);
+                let is_begun = is_generator && node.value.is_past_entry(frame, unit);
+                if is_begun && self.take_as_begun(&mut node.value) {
+                    self.resume(node, approach)
                 } else {
-                    self.call(card, approach)
+                    self.call(node, approach)
                 }
             }
         }
@@ -125,8 +125,8 @@ impl Recorder {
         frame: Frame,
         unit: &Unit,
     ) -> bool {
-        if self.is_newborn {
-            self.attach_newborn();
+        if self.is_unattached {
+            self.attach();
         }
         let (mut parent, mut delegating) = (None, Vec::new());
         for caller in caller.and_callers().filter(|&caller| {
@@ -144,52 +144,53 @@ impl Recorder {
             self.switch_strand(parent, thread.number());
         }
         self.describe_strand();
-        let is_away = parent.is_none() || parent != Some(caller) || self.stacks.top().is_away;
+        let is_in_unrecorded =
+            parent.is_none() || parent != Some(caller) || self.stacks.top().is_in_unrecorded;
         self.catch_up_with_heap(false);
-        if is_away {
+        if is_in_unrecorded {
             let variables = if frame.is_generator() { unit.slots } else { unit.parameters };
             self.heap.search((0..variables).map(|slot| frame.slot(slot)), &mut self.handed_over);
             self.handed_over.clear();
             self.heap.notice(frame.globals());
         }
         delegating.into_iter().rev().for_each(|generator| self.push_delegating(generator));
-        is_away
+        is_in_unrecorded
     }
 
     /// `throw` runs the innermost generator of a `yield from` chain with the others beneath it.
     fn push_delegating(&mut self, frame: Frame) {
         let suspended =
             frame.is_generator().then(|| self.stacks.suspended.take_if(frame, |_| true));
-        let Some(mut card) = suspended.flatten() else { return };
-        let activation = &mut card.value;
+        let Some(mut node) = suspended.flatten() else { return };
+        let activation = &mut node.value;
         (activation.caller, activation.is_delegating) = (frame.caller(), true);
         self.stacks.describe_outside(&mut self.heap, activation.caller, self.top);
         activation.describe(&mut self.heap);
         activation.task = self.task_entered();
         activation.describe_task(&mut self.heap);
         self.heap.log.put(Token::Push { frame: activation.id });
-        self.stacks.current.frames.push(card);
+        self.stacks.current.frames.push(node);
         self.top = frame;
     }
 
     #[inline(always)]
     pub fn new_activation(
         &mut self,
-        stale: Option<Box<Card<Activation>>>,
+        stale: Option<Box<Node<Activation>>>,
         frame: Frame,
         unit: &'static Unit,
-    ) -> Box<Card<Activation>> {
-        let mut card =
+    ) -> Box<Node<Activation>> {
+        let mut node =
             stale.or_else(|| self.stacks.spare.pop()).unwrap_or_else(|| Activation::blank(unit));
-        card.value.start(frame, unit);
-        card
+        node.value.start(frame, unit);
+        node
     }
 
     #[inline(always)]
-    fn call(&mut self, card: Box<Card<Activation>>, approach: Approach) {
+    fn call(&mut self, node: Box<Node<Activation>>, approach: Approach) {
         // A panic ends the recording, so nothing needs to be freed on the way.
-        let mut card = ManuallyDrop::new(card);
-        let activation = &mut card.value;
+        let mut node = ManuallyDrop::new(node);
+        let activation = &mut node.value;
         let (frame, unit) = (activation.frame, activation.unit);
         let variables = activation.read_variables(&mut self.heap, !frame.is_generator());
         self.settle();
@@ -199,12 +200,12 @@ impl Recorder {
         log.next_frame = FrameId(log.next_frame.0 + 1);
         log.put(Token::Call { code: unit.id.get(), from: approach.from, count: variables.count() });
         activation.write_variables(&mut self.heap, variables);
-        self.heap.prepare(&unit.opening, unit.id.get(), variables.count(), frame.globals());
-        self.push(ManuallyDrop::into_inner(card));
+        self.heap.prepare(&unit.call_prefix, unit.id.get(), variables.count(), frame.globals());
+        self.push(ManuallyDrop::into_inner(node));
     }
 
-    fn resume(&mut self, mut card: Box<Card<Activation>>, approach: Approach) {
-        let activation = &mut card.value;
+    fn resume(&mut self, mut node: Box<Node<Activation>>, approach: Approach) {
+        let activation = &mut node.value;
         self.settle();
         // Code that holds the frame object may have set variables meanwhile.
         let mut is_doubtful = activation.frame.is_exposed();
@@ -215,7 +216,7 @@ impl Recorder {
         self.describe_approach(activation, approach);
         let (frame, at) = (activation.id, activation.position());
         self.heap.log.put(Token::Resume { frame, from: approach.from, at });
-        self.push(card);
+        self.push(node);
     }
 
     #[inline(always)]
@@ -231,9 +232,9 @@ impl Recorder {
 
     /// Ends the step of a call or a resume.
     #[inline(always)]
-    fn push(&mut self, card: Box<Card<Activation>>) {
-        self.top = card.value.frame;
-        self.stacks.current.frames.push(card);
+    fn push(&mut self, node: Box<Node<Activation>>) {
+        self.top = node.value.frame;
+        self.stacks.current.frames.push(node);
         self.heap.log.end_step();
     }
 
@@ -270,14 +271,14 @@ impl Recorder {
             self.heap.log.end_step();
         }
         self.pop(false);
-        self.attention = true;
+        self.needs_catch_up = true;
     }
 }
 
 impl Activation {
     #[cold]
-    fn blank(unit: &'static Unit) -> Box<Card<Self>> {
-        Card::new(Self {
+    fn blank(unit: &'static Unit) -> Box<Node<Self>> {
+        Node::new(Self {
             frame: Frame::NONE,
             caller: Frame::NONE,
             unit,
@@ -286,8 +287,8 @@ impl Activation {
             site: &unit.sites[0],
             shadows: Vec::new(),
             calling: Calling::Nothing,
-            touch: None,
-            is_away: false,
+            pending: None,
+            is_in_unrecorded: false,
             exposed: Vec::new(),
             serves_outside: false,
             is_delegating: false,

@@ -72,15 +72,15 @@ impl Recorder {
             if unit.copy == unit.original {
                 self.followed.frames.push((frame, unit, frame.code().0.retain()));
             }
-            let mut card = self.new_activation(None, frame, unit);
-            let activation = &mut card.value;
+            let mut node = self.new_activation(None, frame, unit);
+            let activation = &mut node.value;
             self.take_as_begun(activation);
             (activation.caller, activation.serves_outside) = (caller, true);
-            activation.is_away = true;
+            activation.is_in_unrecorded = true;
             if frame.is_generator() {
                 activation.task = self.task_entered();
             }
-            self.stacks.current.frames.push(card);
+            self.stacks.current.frames.push(node);
             self.top = frame;
         }
         !self.followed.frames.is_empty()
@@ -89,11 +89,11 @@ impl Recorder {
     pub fn follow(&mut self, frame: Frame, unit: &'static Unit, event: Event) {
         if matches!(event, Event::Resume) {
             let caller = frame.and_callers().nth(1).unwrap_or(Frame::NONE);
-            self.attention = true;
+            self.needs_catch_up = true;
             self.enter(Thread::current(), caller, frame, unit);
             return self.let_run(frame);
         }
-        (self.disturbed, self.attention) = (true, true);
+        (self.unrecorded_ran, self.needs_catch_up) = (true, true);
         if let Event::Yield(value) = event {
             return self.exit(frame, value);
         }
@@ -120,6 +120,6 @@ impl Recorder {
 
     fn let_run(&mut self, frame: Frame) {
         let variables = (0..self.stacks.top().unit.slots).map(|slot| frame.slot(slot));
-        self.go_away(variables.chain([frame.namespace(), frame.globals()]));
+        self.expose(variables.chain([frame.namespace(), frame.globals()]));
     }
 }

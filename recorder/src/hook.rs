@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use crate::cpython::{CodeObj, Frame, Mark, Obj, Thread, eval, inlining};
-use crate::heap::quick::Scope;
+use crate::heap::by_lookup::Scope;
 use crate::recorder::{quickly, with_recorder};
 use crate::unit::Unit;
 
@@ -130,7 +130,7 @@ fn run_unrecorded(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
         if recorder.top == thread.frame() || recorder.stacks.has_parked() {
             return Some(());
         }
-        (recorder.disturbed, recorder.attention) = (true, true);
+        (recorder.unrecorded_ran, recorder.needs_catch_up) = (true, true);
         None
     });
     if may_be_called_by_recorded_code.is_some() {
@@ -146,7 +146,7 @@ extern "C-unwind" fn leave_and_run(thread: Thread, frame: Frame, throwing: c_int
         if recorder.top == thread.frame() {
             recorder.leave_for(frame);
         }
-        (recorder.disturbed, recorder.attention) = (true, true);
+        (recorder.unrecorded_ran, recorder.needs_catch_up) = (true, true);
     });
     eval::hand_on(thread, frame, throwing)
 }

@@ -14,20 +14,24 @@ pub fn finalising(object: Obj) {
 
 /// The collector is about to empty it.
 pub fn clearing(object: Obj) {
-    with_recorder(|recorder| recorder.heap.find(object).map(|index| recorder.heap.condemn(index)));
+    with_recorder(|recorder| {
+        recorder.heap.find(object).map(|index| recorder.heap.mark_garbage(index))
+    });
 }
 
 /// Its memory is about to be freed.
 #[inline(always)]
 pub fn dying(object: Obj) {
     if quickly(|recorder| recorder.heap.knows(object).then_some(())).is_some() {
-        bury(object);
+        remove_dying(object);
     }
 }
 
 #[inline(never)]
-fn bury(object: Obj) {
-    with_recorder(|recorder| recorder.heap.find(object).map(|index| recorder.heap.bury(index)));
+fn remove_dying(object: Obj) {
+    with_recorder(|recorder| {
+        recorder.heap.find(object).map(|index| recorder.heap.remove_dying(index))
+    });
 }
 
 /// Its memory may have been freed.

@@ -25,12 +25,12 @@ struct CachedText {
 
 /// A run of line steps, encoded ahead of time.
 #[derive(Clone, Copy, Default)]
-pub struct Lines {
+pub struct LineSteps {
     pub count: u8,
     tokens: Prepared,
 }
 
-impl Lines {
+impl LineSteps {
     pub fn new(instructions: impl IntoIterator<Item = u32>) -> Self {
         let (mut encoder, mut count) = (Encoder::new(Prepared::default()), 0);
         for at in instructions {
@@ -41,17 +41,17 @@ impl Lines {
     }
 }
 
-/// How many values, each with a token, a [`Pen`] has room for beside a step's own tokens.
+/// How many values, each with a token, a [`BurstWriter`] has room for beside a step's own tokens.
 pub const MOST_VALUES: usize = 32;
 const _: () = assert!(MOST_VALUES * 17 + 2 * ttd_format::TOKEN_ROOM <= BURST);
 
 /// Writes a few tokens with no further check. They count only once they are kept.
-pub struct Pen<'a> {
+pub struct BurstWriter<'a> {
     pub encoder: Encoder<Burst<'a>>,
     steps: &'a mut u64,
 }
 
-impl Pen<'_> {
+impl BurstWriter<'_> {
     #[inline(always)]
     pub fn keep(self, steps: u32) {
         self.encoder.sink.keep(steps > 0);
@@ -59,7 +59,7 @@ impl Pen<'_> {
     }
 
     #[inline(always)]
-    pub fn keep_with(mut self, lines: &Lines, publishes: bool) {
+    pub fn keep_with(mut self, lines: &LineSteps, publishes: bool) {
         self.encoder.prepared(&lines.tokens);
         self.encoder.sink.keep(publishes);
         *self.steps += u64::from(lines.count);
@@ -149,7 +149,7 @@ impl Log {
     }
 
     #[inline(always)]
-    pub fn lines(&mut self, lines: &Lines) {
+    pub fn lines(&mut self, lines: &LineSteps) {
         self.encoder.prepared(&lines.tokens);
         self.steps += u64::from(lines.count);
         self.encoder.sink.publish();
@@ -163,9 +163,9 @@ impl Log {
 
     /// `None` if the chunk is full or the ring's block nearly so.
     #[inline(always)]
-    pub fn pen(&mut self) -> Option<(Pen<'_>, &Texts)> {
+    pub fn burst(&mut self) -> Option<(BurstWriter<'_>, &Texts)> {
         Some((
-            Pen { encoder: self.encoder.through(Producer::burst)?, steps: &mut self.steps },
+            BurstWriter { encoder: self.encoder.through(Producer::burst)?, steps: &mut self.steps },
             &self.texts,
         ))
     }

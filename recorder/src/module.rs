@@ -104,7 +104,7 @@ mod _recorder {
     #[pyfunction]
     fn mark(name: &Bound<'_, PyString>) {
         let name = name.to_string_lossy();
-        with_recorder(|recorder| (!recorder.is_newborn).then(|| recorder.mark(Some(&name))));
+        with_recorder(|recorder| (!recorder.is_unattached).then(|| recorder.mark(Some(&name))));
     }
 
     fn watch(module: &Bound<'_, PyModule>, atexit: &Bound<'_, PyAny>) -> PyResult<()> {

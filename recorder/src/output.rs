@@ -39,7 +39,7 @@ impl Recorder {
         for start in (0..data.length()).step_by(PIECE) {
             if log.is_chunk_overfull() {
                 log.start_chunk(false);
-                self.attention = true;
+                self.needs_catch_up = true;
             }
             let text =
                 log.passing_text(&data.part(start..data.length().min(start + PIECE)).encoded());

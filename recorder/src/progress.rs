@@ -32,7 +32,7 @@ impl Recorder {
     /// Says whether the visitor is being recorded.
     #[inline(never)]
     pub fn pass_with_care(&mut self, visit: Visit, steps: u32) -> bool {
-        if !self.attention && self.top != Frame::NONE && visit.is_by(self.top) {
+        if !self.needs_catch_up && self.top != Frame::NONE && visit.is_by(self.top) {
             self.pass(visit.site(), steps, |_| {});
             return true;
         }
@@ -58,7 +58,7 @@ impl Recorder {
     #[inline(always)]
     pub fn return_to(&mut self, frame: Frame) {
         if frame != self.top
-            && !self.is_newborn
+            && !self.is_unattached
             && self.stacks.parked_top(frame).is_some_and(|top| top.is_live())
         {
             self.turn_to(frame);
@@ -68,7 +68,7 @@ impl Recorder {
     fn pass_silent_lines_to(&mut self, instruction: usize) {
         let top = self.stacks.top();
         if let Some((site, _)) = top.silent_lines(instruction).filter(|_| top.is_live()) {
-            if self.attention {
+            if self.needs_catch_up {
                 self.turn_to(self.top);
                 self.pass(site, 0, Self::catch_up);
             } else {
@@ -89,7 +89,7 @@ impl Recorder {
     /// follows.
     #[inline(always)]
     pub fn arrive(&mut self, frame: Frame) -> bool {
-        let needs_care = frame != self.top || self.attention;
+        let needs_care = frame != self.top || self.needs_catch_up;
         if needs_care && !self.turn_to(frame) {
             return false;
         }
@@ -109,8 +109,8 @@ impl Recorder {
         if frame != self.top && !self.stacks.is_parked(frame) {
             return false;
         }
-        if self.is_newborn {
-            self.attach_newborn();
+        if self.is_unattached {
+            self.attach();
         }
         if frame != self.top {
             self.switch_strand(Some(frame), 0);
@@ -145,32 +145,35 @@ impl Recorder {
     pub fn catch_up_with_heap(&mut self, is_over: bool) {
         let mut top = self.stacks.current.frames.top();
         if let Some(top) = &mut top {
-            match &mut top.touch {
-                Some(touch) if !is_over => self.heap.interrupt(touch),
-                touch => touch.take().into_iter().for_each(|touch| self.heap.finish(touch)),
+            match &mut top.pending {
+                Some(pending) if !is_over => self.heap.interrupt(pending),
+                pending => pending.take().into_iter().for_each(|pending| self.heap.finish(pending)),
             }
         }
-        if std::mem::take(&mut self.disturbed) {
-            self.heap.cross_in([top.as_ref().map_or(&[], |top| &top.exposed), &self.handed_over]);
+        if std::mem::take(&mut self.unrecorded_ran) {
+            self.heap.after_unrecorded([
+                top.as_ref().map_or(&[], |top| &top.exposed),
+                &self.handed_over,
+            ]);
             self.handed_over.clear();
         }
         if let Some(top) = top.filter(|_| is_over) {
-            top.is_away = false;
+            top.is_in_unrecorded = false;
             top.exposed.clear();
         }
-        self.vigilant = self.vigilant && self.heap.keep_vigil();
-        self.attention = self.vigilant || self.heap.check_haunted();
+        self.sweeps_every_step = self.sweeps_every_step && self.heap.sweep_before_step();
+        self.needs_catch_up = self.sweeps_every_step || self.heap.check_lazy_targets();
     }
 
     /// The top frame is about to let unrecorded code have `roots`.
     #[inline]
-    pub fn go_away(&mut self, roots: impl Iterator<Item = Obj>) {
+    pub fn expose(&mut self, roots: impl Iterator<Item = Obj>) {
         let top = self.stacks.top();
-        top.is_away = true;
+        top.is_in_unrecorded = true;
         roots.filter(|root| !root.is_null()).for_each(|root| unwrap(root, &mut self.roots));
-        self.heap.cross_out(self.roots.drain(..), &mut top.exposed);
+        self.heap.before_unrecorded(self.roots.drain(..), &mut top.exposed);
         self.settle();
-        (self.disturbed, self.attention) = (true, true);
+        (self.unrecorded_ran, self.needs_catch_up) = (true, true);
     }
 
     pub fn step_to_line(&mut self, at: u32) {
@@ -219,7 +222,7 @@ impl Recorder {
             self.pass_silent_lines_to(position);
         }
         self.pass(site, 0, |recorder| {
-            if recorder.attention {
+            if recorder.needs_catch_up {
                 recorder.catch_up();
             }
         });
@@ -278,15 +281,15 @@ impl Recorder {
         let mut frames = self.stacks.current.frames.downwards();
         let Some(top) = frames.next() else { return };
         let variables = (0..top.unit.slots).map(|slot| top.frame.slot(slot));
-        self.heap.cross_out(value.into_iter().chain(variables), &mut self.handed_over);
+        self.heap.before_unrecorded(value.into_iter().chain(variables), &mut self.handed_over);
         // The interpreter and importlib go on to change a module's globals.
         if top.unit.flags & CodeObj::OPTIMIZED == 0 {
             self.heap.check_now(top.frame.namespace());
         }
         if let Some(parent) = frames.next() {
-            self.heap.cross_out_again(&parent.exposed);
+            self.heap.before_unrecorded_again(&parent.exposed);
         }
-        (self.disturbed, self.attention) = (true, true);
+        (self.unrecorded_ran, self.needs_catch_up) = (true, true);
     }
 
     #[inline(always)]
@@ -303,18 +306,18 @@ impl Recorder {
 
     #[inline(always)]
     pub fn pop_returned(&mut self) {
-        if let Some(card) = self.stacks.current.frames.pop() {
-            let frame = card.value.frame;
-            self.stacks.spare.push(card);
+        if let Some(node) = self.stacks.current.frames.pop() {
+            let frame = node.value.frame;
+            self.stacks.spare.push(node);
             self.uncover(frame);
         }
     }
 
     #[inline(always)]
     pub fn pop_suspended(&mut self) {
-        if let Some(card) = self.stacks.current.frames.pop() {
-            self.uncover(card.value.frame);
-            self.stacks.suspend(card);
+        if let Some(node) = self.stacks.current.frames.pop() {
+            self.uncover(node.value.frame);
+            self.stacks.suspend(node);
         }
     }
 
@@ -325,9 +328,9 @@ impl Recorder {
         self.top = Frame::NONE;
         if let Some(parent) = self.stacks.current.frames.top() {
             self.top = parent.frame;
-            if parent.is_away || parent.touch.is_some() || parent.frame.is_exposed() {
+            if parent.is_in_unrecorded || parent.pending.is_some() || parent.frame.is_exposed() {
                 std::hint::cold_path();
-                self.attention = true;
+                self.needs_catch_up = true;
             }
         }
     }

@@ -1,5 +1,5 @@
-//! The usual case of each checkpoint and of a call: the frame is the top one, nothing needs
-//! attention, and the values are scalars, or texts and objects that the log has.
+//! The usual case of each checkpoint and of a call: the frame is the top one, the log has nothing
+//! to catch up with, and the values are scalars, or texts and objects that the log has.
 //!
 //! These neither run Python nor panic, so they need no guard, and they keep the log's cursor in a
 //! register. On meeting anything else they return `None`, with nothing half done, and the
@@ -15,10 +15,10 @@ use crate::cpython::probe::Visit;
 use crate::cpython::{CodeObj, Frame, Obj, known};
 use crate::heap::{
     Heap, Tag, Writer,
-    quick::{Quick, Scope},
+    by_lookup::{QuickAccess, Scope},
 };
-use crate::log::{MOST_VALUES, Pen};
-use crate::pile::Card;
+use crate::linked_stack::Node;
+use crate::log::{BurstWriter, MOST_VALUES};
 use crate::recorder::Recorder;
 use crate::site::{Action, Site, Source};
 use crate::stacks::Activation;
@@ -41,38 +41,38 @@ impl Recorder {
         publishes: bool,
         scope: Scope,
     ) -> Option<()> {
-        let top = self.stacks.current.frames.top().filter(|_| !self.attention)?;
+        let top = self.stacks.current.frames.top().filter(|_| !self.needs_catch_up)?;
         require(visit.is_by(top.frame))?;
         let (site, previous) = (visit.site(), top.site);
         if BEFORE == NOTHING {
             top.site = site;
             return Some(());
         }
-        let pen = top.sync_quickly::<BEFORE>(&mut self.heap, scope)?;
+        let writer = top.sync_quickly::<BEFORE>(&mut self.heap, scope)?;
         top.site = site;
-        pen.keep_with(site.lines_after(previous), publishes);
+        writer.keep_with(site.lines_after(previous), publishes);
         Some(())
     }
 
     /// Whether only a value can have stopped an attempt.
-    pub fn is_calm(&mut self) -> bool {
-        !self.attention && self.heap.log.pen().is_some()
+    pub fn is_quick_way_open(&mut self) -> bool {
+        !self.needs_catch_up && self.heap.log.burst().is_some()
     }
 
     /// The top frame has yielded `value`.
     #[inline(always)]
     pub fn yield_quickly(&mut self, frame: Frame, value: Obj) -> Option<()> {
         let top = self.stacks.current.frames.top().filter(|top| top.frame == frame)?;
-        require(!self.attention && !top.serves_outside)?;
+        require(!self.needs_catch_up && !top.serves_outside)?;
         require(top.unit.flags & CodeObj::ASYNC_GENERATOR == 0)?;
         let instruction = top.instruction();
-        let pen = top.sync_quickly::<STORES>(&mut self.heap, Scope::WithTexts)?;
+        let writer = top.sync_quickly::<STORES>(&mut self.heap, Scope::WithTexts)?;
         match top.silent_lines(instruction) {
             Some((site, lines)) => {
                 top.site = site;
-                pen.keep_with(lines, false);
+                writer.keep_with(lines, false);
             }
-            None => pen.keep(0),
+            None => writer.keep(0),
         }
         self.heap.step_quickly(
             Token::Yield { at: top.unit.origin(instruction) },
@@ -155,7 +155,7 @@ impl Recorder {
     #[inline(always)]
     pub fn approach_quickly(&mut self, caller: Frame, frame: Frame) -> Option<u32> {
         let parent = self.stacks.current.frames.top()?;
-        require(!self.attention && parent.frame == caller)?;
+        require(!self.needs_catch_up && parent.frame == caller)?;
         let instruction = parent.instruction();
         let position = parent.unit.origin(instruction);
         require(
@@ -172,7 +172,7 @@ impl Recorder {
     /// The same for a function that the top frame's checkpoint has let the interpreter inline.
     #[inline(always)]
     pub fn approach_inlined(&mut self) -> Option<u32> {
-        let parent = self.stacks.current.frames.top().filter(|_| !self.attention)?;
+        let parent = self.stacks.current.frames.top().filter(|_| !self.needs_catch_up)?;
         if let Action::Call(call) = parent.site.action { Some(call.last) } else { None }
     }
 
@@ -191,29 +191,29 @@ impl Recorder {
         let shadows = activation.shadows.get_mut(..unit.slots)?;
         let (listed, others) = shadows.split_at_mut_checked(count)?;
         others.iter_mut().for_each(|shadow| shadow.tag = Tag::Unbound);
-        let Quick { mut pen, sight } = self.heap.quickly(scope)?;
-        let opening = unit.opening.get();
-        require(sight.is_current(&opening, frame.globals()))?;
-        pen.encoder.prepared_call(from, &opening.tokens);
+        let QuickAccess { mut writer, reader } = self.heap.quickly(scope)?;
+        let call_prefix = unit.call_prefix.get();
+        require(reader.is_current(&call_prefix, frame.globals()))?;
+        writer.encoder.prepared_call(from, &call_prefix.tokens);
         for (slot, shadow) in listed.iter_mut().enumerate() {
             reload();
             let object = if is_fresh { unit.fresh_variable(frame, slot) } else { frame.slot(slot) };
-            sight.see_then(
+            reader.see_then(
                 object,
                 #[inline(always)]
                 |seen| {
-                    pen.write(seen);
+                    writer.write(seen);
                     *shadow = seen.into();
                     Some(())
                 },
             )?;
         }
         activation.start(frame, unit)?;
-        pen.keep(1);
+        writer.keep(1);
         (activation.id, activation.described_in) = (self.heap.log.next_frame, self.heap.log.chunk);
         self.heap.log.next_frame.0 += 1;
-        let card = self.stacks.spare.pop()?;
-        self.push_quickly(card);
+        let node = self.stacks.spare.pop()?;
+        self.push_quickly(node);
         Some(())
     }
 
@@ -226,23 +226,24 @@ impl Recorder {
             return self.call_quickly(frame, unit, from, false, Scope::WithTexts);
         }
         let chunk = self.heap.log.chunk;
-        let mut pen = self.heap.quickly(Scope::WithObjects).filter(|_| !frame.is_exposed())?.pen;
-        let card = self.stacks.suspended.take_if(frame, |activation| {
+        let mut writer =
+            self.heap.quickly(Scope::WithObjects).filter(|_| !frame.is_exposed())?.writer;
+        let node = self.stacks.suspended.take_if(frame, |activation| {
             std::ptr::eq(activation.unit, unit) && activation.described_in == chunk
         })?;
-        pen.put(Token::Resume { frame: card.value.id, from, at });
-        pen.keep(1);
-        self.push_quickly(card);
+        writer.put(Token::Resume { frame: node.value.id, from, at });
+        writer.keep(1);
+        self.push_quickly(node);
         Some(())
     }
 
     #[inline(always)]
-    fn push_quickly(&mut self, mut card: Box<Card<Activation>>) {
-        let activation = &mut card.value;
+    fn push_quickly(&mut self, mut node: Box<Node<Activation>>) {
+        let activation = &mut node.value;
         (activation.caller, activation.task, activation.serves_outside) =
             (self.top, Obj::NULL, false);
         self.top = activation.frame;
-        self.stacks.current.frames.push(card);
+        self.stacks.current.frames.push(node);
     }
 }
 
@@ -259,10 +260,10 @@ impl Activation {
         &mut self,
         heap: &'a mut Heap,
         scope: Scope,
-    ) -> Option<Pen<'a>> {
+    ) -> Option<BurstWriter<'a>> {
         let most = [0, 0, 1, MOST_VALUES][usize::from(BEFORE)];
         require(self.site.stores.len() <= most)?;
-        let Quick { mut pen, sight } = heap.quickly(scope)?;
+        let QuickAccess { mut writer, reader } = heap.quickly(scope)?;
         let frame = self.frame;
         for store in self.site.stores.iter().take(most) {
             reload();
@@ -270,23 +271,23 @@ impl Activation {
                 #[inline(always)]
                 |shadow| {
                     require(shadow.tag != Tag::Long)?;
-                    sight.see_then(
+                    reader.see_then(
                         frame.slot(store.slot as usize),
                         #[inline(always)]
                         |seen| {
                             require(seen.tag != Tag::Object || !store.source.is_in_place())?;
-                            shadow.log(&mut pen, store.slot, seen);
+                            shadow.log(&mut writer, store.slot, seen);
                             Some(())
                         },
                     )
                 },
             );
             if synced.is_none() {
-                pen.keep(0);
+                writer.keep(0);
                 return None;
             }
         }
-        Some(pen)
+        Some(writer)
     }
 }
 

@@ -23,11 +23,11 @@ pub struct Recorder {
     /// The innermost recorded frame of the current strand.
     pub top: Frame,
     /// The next checkpoint has more to do than usual.
-    pub attention: bool,
+    pub needs_catch_up: bool,
     /// Unrecorded code has run since the heap was last told so.
-    pub disturbed: bool,
+    pub unrecorded_ran: bool,
     /// The heap can still afford to compare everything at every step.
-    pub vigilant: bool,
+    pub sweeps_every_step: bool,
     pub heap: Heap,
     pub stacks: Stacks,
     /// What the latest frame to return into unrecorded code could have shared with it.
@@ -42,8 +42,8 @@ pub struct Recorder {
     pub latest_steps: LatestSteps,
     pub followed: Followed,
     process: Process,
-    /// A child process, which attaches only if it runs recorded code.
-    pub is_newborn: bool,
+    /// It has no log yet. A child process attaches only if it runs recorded code.
+    pub is_unattached: bool,
 }
 
 /// What any thread may use, with or without the GIL, even once this process has stopped recording.
@@ -116,7 +116,7 @@ pub fn start(
     start: Start,
 ) {
     static PREPARED: Once = Once::new();
-    let is_newborn = matches!(start, Start::AtLaunch(_));
+    let is_unattached = matches!(start, Start::AtLaunch(_));
     PREPARED.call_once(|| {
         std::panic::set_hook(Box::new(|panic| {
             if let Ok(mut last) = LAST_PANIC.lock() {
@@ -125,7 +125,7 @@ pub fn start(
         }));
         process::after_fork(after_fork);
         bypass::close();
-        if !is_newborn {
+        if !is_unattached {
             bypass::close_for_existing();
         }
         crate::cpython::disguise::install();
@@ -139,7 +139,7 @@ pub fn start(
         Mark::forget_skipped();
         selection
     });
-    let is_program = is_newborn && process.parent_pid == settings.collector_pid;
+    let is_program = is_unattached && process.parent_pid == settings.collector_pid;
     let (log, input) = match start {
         Start::AtLaunch(input) => {
             (Log::new(Producer::detached(), 0, FrameId(1), settings.max_size), input)
@@ -150,9 +150,9 @@ pub fn start(
     };
     RECORDER.put(Recorder {
         top: Frame::NONE,
-        attention: true,
-        disturbed: false,
-        vigilant: true,
+        needs_catch_up: true,
+        unrecorded_ran: false,
+        sweeps_every_step: true,
         heap: Heap::new(log, Limits { items: settings.max_items, text: settings.max_text }),
         stacks: Stacks::default(),
         handed_over: Vec::new(),
@@ -162,13 +162,13 @@ pub fn start(
         callees: Callees::default(),
         selection,
         latest_steps: LatestSteps::default(),
-        followed: Followed::new(!is_newborn),
+        followed: Followed::new(!is_unattached),
         process,
-        is_newborn,
+        is_unattached,
     });
     eval::install();
     if is_program {
-        with_recorder(Recorder::attach_newborn);
+        with_recorder(Recorder::attach);
     }
 }
 
@@ -198,7 +198,7 @@ fn open_log(mut log: Log, process: &Process) -> Log {
 extern "C" fn after_fork() {
     with_recorder(|recorder| {
         *recorder.heap.log.producer() = Producer::detached();
-        (recorder.is_newborn, recorder.attention) = (true, true);
+        (recorder.is_unattached, recorder.needs_catch_up) = (true, true);
         let process = &mut recorder.process;
         (process.parent_pid, process.pid, process.forked) = (process.pid, std::process::id(), true);
     });
@@ -207,8 +207,8 @@ extern "C" fn after_fork() {
 impl Recorder {
     /// Gives this process a log of its own, in which everything is described anew.
     #[cold]
-    pub fn attach_newborn(&mut self) {
-        self.is_newborn = false;
+    pub fn attach(&mut self) {
+        self.is_unattached = false;
         let Some(session) = session() else { return };
         let producer = match Producer::attach(&session.path) {
             Ok(producer) => producer,
@@ -223,13 +223,13 @@ impl Recorder {
         self.heap.restart(open_log(Log::new(producer, chunk, next_frame, max_size), &self.process));
         self.stacks.forget_heap();
         self.handed_over.clear();
-        self.vigilant = true;
+        self.sweeps_every_step = true;
     }
 
     /// Brings the log up to date with every object, as the process may be about to end.
     pub fn sweep(&mut self) {
         self.heap.log.cancel_step();
-        self.finish_touches();
+        self.finish_pending();
         self.heap.sweep();
         self.heap.drain(false);
     }
@@ -241,7 +241,7 @@ impl Recorder {
 
     /// Compares everything a last time and ends the log.
     fn end_log(&mut self, ending: Ending, uncaught: Option<Obj>) {
-        if !self.is_newborn {
+        if !self.is_unattached {
             self.sweep();
             if let Some(exception) = uncaught {
                 let seen = self.heap.see(exception, FULL);

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use crate::calls::{Fitting, Inlined};
 use crate::cpython::{Frame, Obj, known};
 use crate::heap::Location;
-use crate::log::Lines;
+use crate::log::LineSteps;
 
 pub struct Site {
     /// Its place among its unit's.
@@ -24,7 +24,7 @@ pub struct Site {
     /// The steps to log here, by the site passed last: the likeliest, others, and any other.
     pub usual: Arrival,
     pub arrivals: Box<[Arrival]>,
-    pub lines: Lines,
+    pub lines: LineSteps,
     /// The instruction of the original at which a line step happens here, before the action.
     pub line: Option<u32>,
     /// The instruction of the original that the action is about.
@@ -48,7 +48,7 @@ pub struct Site {
 #[derive(Clone, Copy)]
 pub struct Arrival {
     pub from: u32,
-    pub lines: Lines,
+    pub lines: LineSteps,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -206,9 +206,9 @@ impl Site {
             has_silent_sequel: false,
             follows_silent_line: false,
             most_stores: 0,
-            usual: Arrival { from: u32::MAX - 1, lines: Lines::default() },
+            usual: Arrival { from: u32::MAX - 1, lines: LineSteps::default() },
             arrivals: Box::new([]),
-            lines: Lines::default(),
+            lines: LineSteps::default(),
             line,
             at,
             action,
@@ -224,13 +224,13 @@ impl Site {
 
     /// The steps from `previous` to here, if it is known to lead here.
     #[inline(always)]
-    pub fn arrival_from(&self, previous: &Site) -> Option<&Lines> {
+    pub fn arrival_from(&self, previous: &Site) -> Option<&LineSteps> {
         let mut arrivals = std::iter::once(&self.usual).chain(&self.arrivals);
         arrivals.find(|arrival| arrival.from == previous.number).map(|arrival| &arrival.lines)
     }
 
     #[inline(always)]
-    pub fn lines_after(&self, previous: &Site) -> &Lines {
+    pub fn lines_after(&self, previous: &Site) -> &LineSteps {
         if self.usual.from == previous.number {
             return &self.usual.lines;
         }

@@ -8,10 +8,10 @@ use ttd_format::{FrameId, StrandId, Token};
 use crate::calls::Calling;
 use crate::cpython::context::Asyncio;
 use crate::cpython::{Frame, Obj, known};
-use crate::heap::touch::Touch;
+use crate::heap::pending::PendingChange;
 use crate::heap::{FULL, Handle, Heap, Seen};
-use crate::log::Lines;
-use crate::pile::{Card, Pile};
+use crate::linked_stack::{LinkedStack, Node};
+use crate::log::LineSteps;
 use crate::recorder::Recorder;
 use crate::site::{Action, Call, Site, Source};
 use crate::suspended::Suspended;
@@ -30,9 +30,9 @@ pub struct Activation {
     pub site: &'static Site,
     pub shadows: Vec<Shadow>,
     pub calling: Calling,
-    pub touch: Option<Touch>,
+    pub pending: Option<PendingChange>,
     /// It has called unrecorded code since its latest checkpoint, with these objects.
-    pub is_away: bool,
+    pub is_in_unrecorded: bool,
     pub exposed: Vec<Handle>,
     /// Unrecorded code gets control when it stops.
     pub serves_outside: bool,
@@ -73,7 +73,7 @@ impl Activation {
 
     /// The silent site that it has got to at `instruction`, with the steps that the log lacks.
     #[inline(always)]
-    pub fn silent_lines(&self, instruction: usize) -> Option<(&'static Site, &'static Lines)> {
+    pub fn silent_lines(&self, instruction: usize) -> Option<(&'static Site, &'static LineSteps)> {
         let site = self.site.has_silent_sequel.then(|| self.unit.site_before(instruction))?;
         Some((site, site.is_silent.then(|| site.arrival_from(self.site))??))
     }
@@ -171,7 +171,7 @@ impl Variables {
 pub struct Strand {
     id: StrandId,
     pub thread: u32,
-    pub frames: Pile<Activation>,
+    pub frames: LinkedStack<Activation>,
     described_in: u32,
 }
 
@@ -189,7 +189,7 @@ pub struct Stacks {
     vacant_ids: Vec<StrandId>,
     next_id: u32,
     pub suspended: Suspended,
-    pub spare: Pile<Activation>,
+    pub spare: LinkedStack<Activation>,
     /// The runs of unrecorded frames that this chunk has listed, by hash.
     outsides: FxHashMap<u64, u32>,
     outsides_chunk: u32,
@@ -203,8 +203,8 @@ impl Stacks {
     }
 
     #[inline(always)]
-    pub fn suspend(&mut self, card: Box<Card<Activation>>) {
-        if let Some(stale) = self.suspended.put(card) {
+    pub fn suspend(&mut self, node: Box<Node<Activation>>) {
+        if let Some(stale) = self.suspended.put(node) {
             self.spare.push(stale);
         }
     }
@@ -236,7 +236,7 @@ impl Stacks {
     /// Drops what refers to a heap that has been restarted.
     pub fn forget_heap(&mut self) {
         for activation in self.running() {
-            activation.touch = None;
+            activation.pending = None;
             activation.exposed.clear();
         }
     }
@@ -280,8 +280,9 @@ impl Stacks {
 impl Recorder {
     /// Makes current the parked strand whose innermost frame is `top`, or else a new one.
     pub fn switch_strand(&mut self, top: Option<Frame>, thread: u32) {
-        if let Some(touch) = self.stacks.current.frames.top().and_then(|top| top.touch.as_mut()) {
-            self.heap.interrupt(touch);
+        if let Some(pending) = self.stacks.current.frames.top().and_then(|top| top.pending.as_mut())
+        {
+            self.heap.interrupt(pending);
         }
         self.latest_steps.count(self.stacks.current.thread, self.heap.log.steps);
         let stacks = &mut self.stacks;
@@ -300,7 +301,7 @@ impl Recorder {
         }
         self.top = top.unwrap_or(Frame::NONE);
         // The strand that stops here may be in the middle of unrecorded code.
-        (self.disturbed, self.attention) = (true, true);
+        (self.unrecorded_ran, self.needs_catch_up) = (true, true);
         if self.stacks.current.is_described(&self.heap) {
             self.heap.log.put(Token::Strand {
                 strand: self.stacks.current.id,
@@ -339,13 +340,13 @@ impl Recorder {
             return self.close();
         }
         self.heap.drain(false);
-        self.heap.shelve_surplus();
+        self.heap.pack_surplus();
         if self.heap.is_fresh_due() {
             self.heap.start_fresh_chunk();
         } else {
             self.heap.tidy();
             self.heap.log.start_chunk(false);
-            self.heap.renew_worn();
+            self.heap.renew_costly();
         }
         self.describe_strand();
     }

@@ -3,12 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use crate::cpython::Frame;
-use crate::pile::Card;
+use crate::linked_stack::Node;
 use crate::stacks::Activation;
 
 const RECENT: usize = 256;
 
-type Record = Box<Card<Activation>>;
+type Record = Box<Node<Activation>>;
 
 pub struct Suspended {
     /// Each frame has one place here, and goes to `others` when another needs it.

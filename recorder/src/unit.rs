@@ -7,7 +7,7 @@ use ttd_format::meta::{Code, Slot, Span};
 
 use crate::cpython::global::GilCell;
 use crate::cpython::{CodeObj, Frame, Obj};
-use crate::heap::quick::Opening;
+use crate::heap::by_lookup::CallPrefix;
 use crate::instrument::{self, Counterpart, Error, Role};
 use crate::log::MOST_VALUES;
 use crate::site::{Action, Arrival, Site, Source, Store};
@@ -50,7 +50,7 @@ pub struct Unit {
     /// A function that [`crate::quick`] can enter, and the interpreter inline.
     pub is_plain_function: bool,
     pub is_initialiser: bool,
-    pub opening: Cell<Opening>,
+    pub call_prefix: Cell<CallPrefix>,
     pub arity: Option<usize>,
     /// The units at the copy's start that the hook skips.
     pub prologue: usize,
@@ -119,7 +119,7 @@ impl Unit {
  // With no stack it has no checkpoint for exceptions, and needs the hook to see them.
  && code.stack_size() > 0,
             is_initialiser: code.parameters() > 0 && code.qualname().string().ends_with("__init__"),
-            opening: Cell::new(Opening::none()),
+            call_prefix: Cell::new(CallPrefix::none()),
             arity: code.arity(),
             prologue: 0,
             listed_slots,

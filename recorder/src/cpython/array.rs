@@ -152,12 +152,12 @@ pub struct Array {
 }
 
 /// An `array.array`.
-pub struct Packed {
+pub struct TypedArray {
     data: usize,
     dtype: Dtype,
 }
 
-impl Packed {
+impl TypedArray {
     pub fn of(object: Obj) -> Option<Self> {
         let class = object.class();
         (!class.is_python_class() && class.c_name() == "array.array").then_some(())?;
@@ -227,7 +227,7 @@ impl Array {
                 })
             }
             "array.array" => {
-                let Packed { data, dtype } = Packed::of_subclass(object)?;
+                let TypedArray { data, dtype } = TypedArray::of_subclass(object)?;
                 let strides = vec![dtype.size as isize];
                 Some(Self { data, shape: vec![object.size()], strides, dtype })
             }

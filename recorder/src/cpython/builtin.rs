@@ -23,7 +23,7 @@ pub struct Builtin {
 }
 
 /// A call that has been diverted.
-pub struct Call {
+pub struct DivertedCall {
     pub builtin: &'static Builtin,
     pub receiver: Obj,
     pub words: [usize; 4],
@@ -40,13 +40,13 @@ impl Builtin {
     }
 }
 
-/// Sends each call of `$owner`'s function `$name` to `$handler`, which takes a [`Call`].
+/// Sends each call of `$owner`'s function `$name` to `$handler`, which takes a [`DivertedCall`].
 macro_rules! divert {
     ($owner:expr, $name:literal, $handler:expr) => {{
-        use $crate::cpython::builtin::{Builtin, Call};
+        use $crate::cpython::builtin::{Builtin, DivertedCall};
         static BUILTIN: Builtin = Builtin::new();
         extern "C" fn replacement(receiver: Obj, a: usize, b: usize, c: usize, d: usize) -> Obj {
-            let call = Call { builtin: &BUILTIN, receiver, words: [a, b, c, d] };
+            let call = DivertedCall { builtin: &BUILTIN, receiver, words: [a, b, c, d] };
             if $crate::cpython::in_main_interpreter() { $handler(&call) } else { call.proceed() }
         }
         let function = $owner.getattr($name)?;
@@ -59,7 +59,7 @@ macro_rules! divert {
 }
 pub(super) use divert;
 
-impl Call {
+impl DivertedCall {
     /// Runs the original. Null means that it raised.
     pub fn proceed(&self) -> Obj {
         let [a, b, c, d] = self.words;
@@ -81,5 +81,5 @@ impl Call {
 
 /// Runs `work` if this process has a log.
 pub fn if_attached<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
-    with_recorder(|recorder| (!recorder.is_newborn).then(|| work(recorder))).flatten()
+    with_recorder(|recorder| (!recorder.is_unattached).then(|| work(recorder))).flatten()
 }

@@ -40,7 +40,7 @@ fn make_unfit(class: Class) {
         if layout().minor == 13 && class.is_python_class() {
             class.0.write::<ffi::allocfunc>(TYPE_ALLOC, allocate);
         }
-        shield(attributes.named("__getitem__"));
+        keep_from_subscript_bypass(attributes.named("__getitem__"));
     }
 }
 
@@ -64,7 +64,7 @@ unsafe extern "C" fn allocate(class: *mut PyTypeObject, items: isize) -> *mut Py
 }
 
 /// Early 3.11's BINARY_SUBSCR_GETITEM needs a function whose version fits in 16 bits.
-pub fn shield(function: Obj) {
+pub fn keep_from_subscript_bypass(function: Obj) {
     static NEXT_VERSION: GilCell<u32> = GilCell::new(1 << 31);
     if layout().minor == 11 && !function.is_null() && function.is(known().function) {
         function.write(layout().function_version, NEXT_VERSION.get());

@@ -29,7 +29,7 @@ const MAX_FRAMES: usize = 128;
 
 type NextThread = unsafe extern "C" fn(usize) -> usize;
 
-struct Watch {
+struct Handlers {
     previous: [libc::sigaction; SIGNALS.len()],
     stacks: usize,
     this_thread: unsafe extern "C" fn() -> usize,
@@ -38,7 +38,7 @@ struct Watch {
     interpreter: usize,
 }
 
-static WATCH: OnceLock<Watch> = OnceLock::new();
+static HANDLERS: OnceLock<Handlers> = OnceLock::new();
 
 /// `signal.getsignal` answers from a table that was filled before this.
 pub fn watch() -> Option<()> {
@@ -48,7 +48,7 @@ pub fn watch() -> Option<()> {
         let access = libc::PROT_READ | libc::PROT_WRITE;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         let stacks = libc::mmap(null_mut(), WORK_STACK + HANDLER_STACK, access, flags, -1, 0);
-        let watch = Watch {
+        let watch = Handlers {
             previous: SIGNALS.map(|signal| {
                 let mut previous = zeroed();
                 libc::sigaction(signal, null(), &mut previous);
@@ -60,7 +60,7 @@ pub fn watch() -> Option<()> {
             first_thread: find(&[c"PyInterpreterState_ThreadHead"]).ok()?,
             interpreter: ffi::PyInterpreterState_Get() as usize,
         };
-        let watch = WATCH.get_or_init(|| watch);
+        let watch = HANDLERS.get_or_init(|| watch);
         // Its first call loads the unwinder.
         libc::backtrace([null_mut()].as_mut_ptr(), 1);
         let mut stack: libc::stack_t = zeroed();
@@ -88,7 +88,7 @@ pub fn watch() -> Option<()> {
 
 extern "C" fn handle(signal: c_int, details: &libc::siginfo_t, context: &libc::ucontext_t) {
     static IS_DYING: AtomicBool = AtomicBool::new(false);
-    let Some((watch, index)) = WATCH.get().zip(SIGNALS.iter().position(|&own| own == signal))
+    let Some((watch, index)) = HANDLERS.get().zip(SIGNALS.iter().position(|&own| own == signal))
     else {
         return;
     };
@@ -117,7 +117,7 @@ extern "C" fn handle(signal: c_int, details: &libc::siginfo_t, context: &libc::u
     }
 }
 
-impl Watch {
+impl Handlers {
     /// Runs in the copy. `at` is the instruction that the signal interrupted.
     fn describe(&self, pid: u32, signal: c_int, at: *mut c_void) -> Option<()> {
         // SAFETY: no other thread runs here, and a crash or a deadlock ends only this copy.

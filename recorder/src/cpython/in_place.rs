@@ -5,7 +5,7 @@ use super::global::GilCell;
 use super::layout::{WRAPPER_IMPLEMENTATION, layout};
 use super::object::{read, write};
 use super::{Class, Obj, known};
-use crate::heap::touch::Change;
+use crate::heap::pending::Operation;
 use crate::recorder::with_recorder;
 
 // A type's tables of operators, and the places in them.
@@ -89,9 +89,9 @@ pub fn is_watched(class: Class) -> bool {
 
 extern "C" fn operate<const NUMBER: usize>(owner: Obj, operand: usize) -> Obj {
     let change = match OPERATORS[NUMBER].2 {
-        CONCAT => Change::Extend,
-        REPEAT | AND => Change::Anything,
-        _ => Change::keys_of(Obj::at(operand)),
+        CONCAT => Operation::Extend,
+        REPEAT | AND => Operation::Anything,
+        _ => Operation::keys_of(Obj::at(operand)),
     };
     if super::in_main_interpreter() {
         with_recorder(|recorder| recorder.before_operator(owner, change));

@@ -20,7 +20,7 @@ mod fatal;
 pub mod follower;
 mod frame;
 pub mod global;
-mod imports;
+mod got;
 pub mod in_place;
 pub mod inlining;
 mod intercept;

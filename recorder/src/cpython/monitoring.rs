@@ -32,7 +32,7 @@ static ANY_LOCAL_EVENTS: GilCell<bool> = GilCell::new(false);
 
 /// What a callback's arguments after the code object mean.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum EventKind {
     /// An offset.
     Plain,
     Line,
@@ -50,22 +50,25 @@ enum Kind {
 }
 
 /// The events that are not `Plain`, each with its bit, which differs between versions.
-static EVENTS: [(&CStr, Kind, GilCell<i64>); 11] = {
-    const fn event(name: &'static CStr, kind: Kind) -> (&'static CStr, Kind, GilCell<i64>) {
+static EVENTS: [(&CStr, EventKind, GilCell<i64>); 11] = {
+    const fn event(
+        name: &'static CStr,
+        kind: EventKind,
+    ) -> (&'static CStr, EventKind, GilCell<i64>) {
         (name, kind, GilCell::new(0))
     }
     [
-        event(c"LINE", Kind::Line),
-        event(c"INSTRUCTION", Kind::Instruction),
-        event(c"RERAISE", Kind::Instruction),
-        event(c"EXCEPTION_HANDLED", Kind::Handled),
-        event(c"JUMP", Kind::Jump),
-        event(c"BRANCH", Kind::Branch),
-        event(c"BRANCH_LEFT", Kind::Branch),
-        event(c"BRANCH_RIGHT", Kind::Branch),
-        event(c"PY_UNWIND", Kind::Unwind),
-        event(c"C_RETURN", Kind::EndOfCall),
-        event(c"C_RAISE", Kind::EndOfCall),
+        event(c"LINE", EventKind::Line),
+        event(c"INSTRUCTION", EventKind::Instruction),
+        event(c"RERAISE", EventKind::Instruction),
+        event(c"EXCEPTION_HANDLED", EventKind::Handled),
+        event(c"JUMP", EventKind::Jump),
+        event(c"BRANCH", EventKind::Branch),
+        event(c"BRANCH_LEFT", EventKind::Branch),
+        event(c"BRANCH_RIGHT", EventKind::Branch),
+        event(c"PY_UNWIND", EventKind::Unwind),
+        event(c"C_RETURN", EventKind::EndOfCall),
+        event(c"C_RAISE", EventKind::EndOfCall),
     ]
 };
 
@@ -163,20 +166,21 @@ extern "C" fn relay(
     // The callback may unregister itself, and so free its relay.
     let state = Obj(state).retain();
     let (callback, index) = (state.tuple()[0], state.tuple()[1].int().unwrap_or(-1));
-    let kind = EVENTS.get(index as usize).map_or(Kind::Plain, |event| event.1);
+    let kind = EVENTS.get(index as usize).map_or(EventKind::Plain, |event| event.1);
     give(translate(kind, slice(arguments as usize, count as usize), |arguments| {
         Owned::new(VECTORCALL.get()?(callback, arguments.as_ptr(), arguments.len(), Obj::NULL).0)
     }))
 }
 
 fn translate(
-    kind: Kind,
+    kind: EventKind,
     arguments: &[Obj],
     deliver: impl FnOnce(&[Obj]) -> Option<Owned>,
 ) -> Option<Owned> {
     let dropped = || Some(known().none.retain());
     // With a frame evaluator, a Python function is called the way that a C function is.
-    if kind == Kind::EndOfCall && arguments.get(2).is_some_and(|callee| callee.is(known().function))
+    if kind == EventKind::EndOfCall
+        && arguments.get(2).is_some_and(|callee| callee.is(known().function))
     {
         return dropped();
     }
@@ -189,19 +193,24 @@ fn translate(
     shown[0] = unit.original.0;
     let number =
         |index: usize| arguments.get(index).filter(|n| n.is(known().int)).and_then(|n| n.int());
-    let Some(mut offset) = number(1).filter(|_| kind != Kind::Line) else { return deliver(shown) };
+    let Some(mut offset) = number(1).filter(|_| kind != EventKind::Line) else {
+        return deliver(shown);
+    };
     match (kind, unit.role(offset)) {
         // The handler has put the frame back where the exception came from.
-        (Kind::Unwind, Role::Handler) => {
+        (EventKind::Unwind, Role::Handler) => {
             offset = 2 * Thread::current().frame().instruction() as i64
         }
-        (Kind::Handled, Role::Handler)
-        | (Kind::Instruction | Kind::Jump, Role::Handler | Role::Checkpoint) => return dropped(),
+        (EventKind::Handled, Role::Handler)
+        | (EventKind::Instruction | EventKind::Jump, Role::Handler | Role::Checkpoint) => {
+            return dropped();
+        }
         _ => {}
     }
     let source = new_int(unit.shown_offset(offset))?;
     shown[1] = *source;
-    let Some(target) = number(2).filter(|_| matches!(kind, Kind::Jump | Kind::Branch)) else {
+    let Some(target) = number(2).filter(|_| matches!(kind, EventKind::Jump | EventKind::Branch))
+    else {
         return deliver(shown);
     };
     let target = new_int(unit.shown_offset(target))?;

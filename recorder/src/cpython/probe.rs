@@ -87,20 +87,20 @@ fn entry_point(site: &Site) -> Negate {
         }
     }
     match site.action {
-        Action::None => by_stores::<checkpoint::Line>(site),
+        Action::None => by_stores::<checkpoint::AtLine>(site),
         Action::Return { .. } | Action::ReturnConstant { .. } => {
-            by_stores::<checkpoint::Leave>(site)
+            by_stores::<checkpoint::AtReturn>(site)
         }
-        Action::Call(_) => by_stores::<checkpoint::Call>(site),
-        Action::Attribute { .. } => by_stores::<checkpoint::Attribute>(site),
-        Action::Item { .. } => by_stores::<checkpoint::Item>(site),
+        Action::Call(_) => by_stores::<checkpoint::AtCall>(site),
+        Action::Attribute { .. } => by_stores::<checkpoint::AtAttribute>(site),
+        Action::Item { .. } => by_stores::<checkpoint::AtItem>(site),
         Action::Enter if site.line.is_some() => enter_and_pass,
         Action::Enter => enter,
         Action::Raised { .. } | Action::Unwind { .. } => raised,
         Action::Handler | Action::Reraise { .. } | Action::AfterCall => {
-            checkpoint::reach::<checkpoint::Control, STORES>
+            checkpoint::reach::<checkpoint::AtControl, STORES>
         }
-        _ => checkpoint::reach::<checkpoint::OtherStore, STORES>,
+        _ => checkpoint::reach::<checkpoint::AtOtherStore, STORES>,
     }
 }
 
@@ -111,7 +111,7 @@ extern "C" fn enter(visit: Visit) -> Obj {
 
 extern "C" fn enter_and_pass(visit: Visit) -> Obj {
     hook::enter_inlined();
-    checkpoint::reach::<checkpoint::Line, LINES>(visit)
+    checkpoint::reach::<checkpoint::AtLine, LINES>(visit)
 }
 
 extern "C" fn raised(visit: Visit) -> Obj {

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use ttd_format::Ending;
 use ttd_format::meta::Announcement;
 
-use super::builtin::{Call, divert, if_attached};
+use super::builtin::{DivertedCall, divert, if_attached};
 use super::global::GilCell;
 use super::{Obj, Owned, fatal, known, quietly, spawn, streams};
 use crate::recorder::{Recorder, with_recorder};
@@ -68,7 +68,7 @@ pub fn is_exiting_early() -> bool {
     IS_EXITING_EARLY.get()
 }
 
-fn clear_exit_functions(call: &Call) -> Obj {
+fn clear_exit_functions(call: &DivertedCall) -> Obj {
     let result = call.proceed();
     if !result.is_null() {
         register_finish();
@@ -76,20 +76,20 @@ fn clear_exit_functions(call: &Call) -> Obj {
     result
 }
 
-fn run_exit_functions(call: &Call) -> Obj {
+fn run_exit_functions(call: &DivertedCall) -> Obj {
     IS_EXITING_EARLY.set(true);
     let result = clear_exit_functions(call);
     IS_EXITING_EARLY.set(false);
     result
 }
 
-fn count_exit_functions(call: &Call) -> Obj {
+fn count_exit_functions(call: &DivertedCall) -> Obj {
     let Some(count) = Owned::new(call.proceed().0) else { return Obj::NULL };
     // SAFETY: the rule.
     Obj(unsafe { ffi::PyLong_FromLongLong((count.int().unwrap_or(0) - 1).max(0)) })
 }
 
-fn exit(call: &Call) -> Obj {
+fn exit(call: &DivertedCall) -> Obj {
     // With any other argument, the call may raise.
     if let [status] = call.arguments()
         && status.class().inherits(known().int)
@@ -100,7 +100,7 @@ fn exit(call: &Call) -> Obj {
     call.proceed()
 }
 
-fn exec(call: &Call) -> Obj {
+fn exec(call: &DivertedCall) -> Obj {
     let announce = |recorder: &mut Recorder, is_under_way| {
         recorder.heap.log.announce(&Announcement::Exec { is_under_way });
         recorder.heap.log.producer().publish();
@@ -115,7 +115,7 @@ fn exec(call: &Call) -> Obj {
 }
 
 /// The collector must hear of a secret that is put in the environment during the run.
-fn set_variable(call: &Call) -> Obj {
+fn set_variable(call: &DivertedCall) -> Obj {
     let result = call.proceed();
     if_attached(|recorder| {
         let variables = match call.arguments() {
@@ -129,7 +129,7 @@ fn set_variable(call: &Call) -> Obj {
     result
 }
 
-fn breakpoint(call: &Call) -> Obj {
+fn breakpoint(call: &DivertedCall) -> Obj {
     let has_own_hook = std::env::var_os("PYTHONBREAKPOINT").is_some_and(|hook| !hook.is_empty());
     if has_own_hook || crate::recorder::session().is_none() {
         return call.proceed();
@@ -141,11 +141,11 @@ fn breakpoint(call: &Call) -> Obj {
     result
 }
 
-fn default_breakpoint_hook(call: &Call) -> Obj {
+fn default_breakpoint_hook(call: &DivertedCall) -> Obj {
     if IS_IN_BREAKPOINT.get() { known().none.retain().leak() } else { call.proceed() }
 }
 
-fn load_extension(call: &Call) -> Obj {
+fn load_extension(call: &DivertedCall) -> Obj {
     let module = call.proceed();
     watch_if_spawner(module);
     module

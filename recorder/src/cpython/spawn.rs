@@ -9,7 +9,7 @@ use std::ffi::{CStr, CString, c_char, c_int};
 use libc::{pid_t, posix_spawn_file_actions_t, posix_spawnattr_t};
 use ttd_ring::Report;
 
-use super::imports;
+use super::got;
 use crate::children::{Launch, VARIABLE};
 use crate::recorder::session;
 
@@ -17,7 +17,7 @@ type Strings = *const *const c_char;
 
 /// Takes over the calls of the loaded object that holds this address.
 pub fn watch(within: usize) {
-    imports::redirect(
+    got::redirect(
         within,
         &[
             (c"execv", execv as _),

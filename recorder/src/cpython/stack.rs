@@ -17,12 +17,12 @@ const SEGMENT_RESERVE: usize = 8 << 20;
 const SMALLEST_STACK: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
-struct Region {
+struct StackRange {
     low: usize,
     size: usize,
 }
 
-impl Region {
+impl StackRange {
     #[inline(always)]
     fn contains(self, address: usize) -> bool {
         address.wrapping_sub(self.low) < self.size
@@ -36,7 +36,7 @@ impl Region {
 }
 
 /// The roomy part of the stack that was last in use, which spares most calls a thread-local.
-static ROOMY: GilCell<Region> = GilCell::new(Region { low: 0, size: 0 });
+static ROOMY: GilCell<StackRange> = GilCell::new(StackRange { low: 0, size: 0 });
 
 struct Segment(usize);
 
@@ -69,7 +69,7 @@ impl Drop for Segment {
 }
 
 thread_local! {
-    static IN_USE: Cell<Option<Region>> = const { Cell::new(None) };
+    static IN_USE: Cell<Option<StackRange>> = const { Cell::new(None) };
     /// Kept so that recursion which hovers at a boundary does not map a segment for each call.
     static SPARE: RefCell<Option<Segment>> = const { RefCell::new(None) };
 }
@@ -89,7 +89,7 @@ pub(super) fn has_room() -> bool {
     ROOMY.get().contains(stack_pointer())
 }
 
-fn own_stack() -> Region {
+fn own_stack() -> StackRange {
     let mut attributes = MaybeUninit::uninit();
     let (mut low, mut size) = (std::ptr::null_mut(), 0);
     // SAFETY: the attributes are read only once they are filled in.
@@ -99,33 +99,33 @@ fn own_stack() -> Region {
             libc::pthread_attr_destroy(attributes.as_mut_ptr());
         }
     }
-    Region { low: low as usize, size }
+    StackRange { low: low as usize, size }
 }
 
-fn switch_to(thread: Thread, region: Region) {
-    IN_USE.set(Some(region));
-    ROOMY.set(region.roomy_part());
+fn switch_to(thread: Thread, range: StackRange) {
+    IN_USE.set(Some(range));
+    ROOMY.set(range.roomy_part());
     if let Some(protect) = symbols().protect_stack {
         // SAFETY: the region is the stack that this thread is about to use.
-        super::quietly(|| unsafe { protect(thread, region.low as *mut _, region.size) });
+        super::quietly(|| unsafe { protect(thread, range.low as *mut _, range.size) });
     }
 }
 
 pub(super) fn with_room<R>(thread: Thread, work: impl FnOnce() -> R) -> R {
-    let region = IN_USE.get().unwrap_or_else(own_stack);
-    IN_USE.set(Some(region));
-    ROOMY.set(region.roomy_part());
+    let range = IN_USE.get().unwrap_or_else(own_stack);
+    IN_USE.set(Some(range));
+    ROOMY.set(range.roomy_part());
     // A stack that some library made is that library's to size.
-    if has_room() || !region.contains(stack_pointer()) {
+    if has_room() || !range.contains(stack_pointer()) {
         return work();
     }
     let Some(segment) = SPARE.try_with(RefCell::take).ok().flatten().or_else(Segment::map) else {
         return work();
     };
-    switch_to(thread, Region { low: segment.0, size: SEGMENT });
+    switch_to(thread, StackRange { low: segment.0, size: SEGMENT });
     // SAFETY: the segment is aligned, unused and outlives the call; `work` does not unwind.
     let result = unsafe { psm::on_stack(segment.0 as *mut u8, SEGMENT, work) };
-    switch_to(thread, region);
+    switch_to(thread, range);
     let _ = SPARE.try_with(|spare| spare.replace(Some(segment)));
     result
 }

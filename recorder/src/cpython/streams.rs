@@ -7,7 +7,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use ttd_format::Stream;
 
-use super::builtin::{Call, divert, if_attached};
+use super::builtin::{DivertedCall, divert, if_attached};
 use super::global::Adapted;
 use super::object::slice;
 use super::{Chars, Class, Frame, Obj, Thread, known, quietly};
@@ -47,20 +47,20 @@ pub fn watch(python: Python<'_>) -> PyResult<()> {
 }
 
 /// What the layers beneath write meanwhile has been logged already.
-fn pass_down(call: &Call) -> Obj {
+fn pass_down(call: &DivertedCall) -> Obj {
     let outer = SERVED.replace(Some(Thread::current().frame()));
     let result = call.proceed();
     SERVED.set(outer);
     result
 }
 
-fn write(call: &Call) -> Obj {
+fn write(call: &DivertedCall) -> Obj {
     let is_outermost = SERVED.get() != Some(Thread::current().frame());
     let stream = is_outermost.then(|| stream_of(call.receiver)).flatten();
     logging(stream, call.arguments().first(), || pass_down(call))
 }
 
-fn write_to_descriptor(call: &Call) -> Obj {
+fn write_to_descriptor(call: &DivertedCall) -> Obj {
     let descriptor = call.arguments().first().filter(|number| number.class().inherits(known().int));
     let stream = descriptor.and_then(|number| standard(number.int()?));
     logging(stream, call.arguments().get(1), || call.proceed())

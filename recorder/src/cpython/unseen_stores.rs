@@ -6,7 +6,7 @@
 use super::intercept::Intercept;
 use super::object::slice;
 use super::{Class, Dict, Obj, Thread, known};
-use crate::heap::touch::Change;
+use crate::heap::pending::Operation;
 use crate::heap::{Heap, Index};
 use crate::recorder::with_recorder;
 
@@ -38,24 +38,24 @@ pub fn watch_reflection() {
 /// Logs the change that `store` makes, if `owner` is followed.
 fn follow(
     owner: Obj,
-    locate: impl FnOnce(&mut Heap, Index) -> (Index, Change),
+    locate: impl FnOnce(&mut Heap, Index) -> (Index, Operation),
     store: impl FnOnce() -> Obj,
 ) -> Obj {
     if !super::in_main_interpreter() {
         return store();
     }
-    let touch = with_recorder(|recorder| {
+    let pending = with_recorder(|recorder| {
         recorder.pass_silent_lines(Thread::current().frame());
         let heap = &mut recorder.heap;
         let (index, change) = heap.find(owner).map(|index| locate(heap, index))?;
-        let touch = heap.begin(index, change);
+        let pending = heap.begin(index, change);
         heap.drain(false);
-        touch
+        pending
     });
     let result = store();
-    if let Some(Some(touch)) = touch {
+    if let Some(Some(pending)) = pending {
         with_recorder(|recorder| {
-            recorder.heap.finish(touch);
+            recorder.heap.finish(pending);
             recorder.heap.drain(false);
         });
     }
@@ -63,7 +63,7 @@ fn follow(
 }
 
 extern "C" fn missing(dict: Obj, key: Obj) -> Obj {
-    follow(dict, |_, index| (index, Change::Key(key)), || MISSING.original()(dict, key))
+    follow(dict, |_, index| (index, Operation::Key(key)), || MISSING.original()(dict, key))
 }
 
 extern "C" fn reflect<const WHICH: usize>(module: Obj, arguments: usize, count: isize) -> Obj {

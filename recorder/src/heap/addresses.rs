@@ -15,12 +15,12 @@ const CELLS: usize = 1 << (REGION_BITS - CELL_BITS);
 const DIRECT_REGIONS: usize = 1 << 12;
 
 /// Each cell is an index plus one. Pages that are never written take no memory.
-type Region = Box<[u32; CELLS]>;
+type Cells = Box<[u32; CELLS]>;
 
 pub struct Addresses {
-    direct: Box<[Option<(usize, Region)>; DIRECT_REGIONS]>,
+    direct: Box<[Option<(usize, Cells)>; DIRECT_REGIONS]>,
     /// Regions whose place in `direct` another had taken.
-    colliding: FxHashMap<usize, Region>,
+    colliding: FxHashMap<usize, Cells>,
 }
 
 impl Default for Addresses {
@@ -30,7 +30,7 @@ impl Default for Addresses {
     }
 }
 
-fn new_region() -> Region {
+fn new_region() -> Cells {
     vec![0; CELLS].try_into().unwrap_or_else(|_| unreachable!())
 }
 
@@ -42,7 +42,7 @@ impl Addresses {
     }
 
     #[inline(always)]
-    fn region(&self, number: usize) -> Option<&Region> {
+    fn region(&self, number: usize) -> Option<&Cells> {
         let (first, region) = self.direct[number % DIRECT_REGIONS].as_ref()?;
         if *first == number { Some(region) } else { self.colliding_region(number) }
     }
@@ -52,15 +52,15 @@ impl Addresses {
         direct.chain(self.colliding.keys()).copied().collect()
     }
 
-    /// The addresses of a region's objects whose entries are shelved.
-    pub fn shelved_in(&self, region: usize) -> Vec<usize> {
+    /// The addresses of a region's objects whose entries are packed.
+    pub fn packed_in(&self, region: usize) -> Vec<usize> {
         let cells = self.region(region).into_iter().flat_map(|cells| cells.iter().enumerate());
-        let shelved = cells.filter(|(_, cell)| Index(cell.saturating_sub(1)).is_shelved());
-        shelved.map(|(number, _)| region << REGION_BITS | number << CELL_BITS).collect()
+        let packed = cells.filter(|(_, cell)| Index(cell.saturating_sub(1)).is_packed());
+        packed.map(|(number, _)| region << REGION_BITS | number << CELL_BITS).collect()
     }
 
     #[cold]
-    fn colliding_region(&self, number: usize) -> Option<&Region> {
+    fn colliding_region(&self, number: usize) -> Option<&Cells> {
         self.colliding.get(&number)
     }
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use ttd_format::Token;
 use ttd_format::object::Kind;
 
-use super::budget::{Budget, Purse};
+use super::budget::{Account, Budget};
 use super::fingerprint::hash_addresses;
 use super::{FULL, Handle, Heap, Index, Seen};
 use crate::cpython::{Dict, Obj, Storage, known};
@@ -15,7 +15,7 @@ pub const SMALL: usize = 32;
 /// What finding an object costs, beyond its elements.
 const VISIT: usize = 4;
 /// How many addresses are hashed in the time that one element is compared.
-const GLANCE_SPEED: usize = 12;
+const ADDRESS_HASH_SPEED: usize = 12;
 /// What is kept for the objects that unrecorded code is given directly.
 const RESERVE: usize = 1 << 16;
 /// How far a search follows references, and how many objects it may list.
@@ -55,15 +55,15 @@ impl Heap {
     }
 
     #[inline]
-    fn balance(&self, purse: Purse) -> usize {
-        self.audit.budget.balance(purse, self.log.steps)
+    fn balance(&self, account: Account) -> usize {
+        self.audit.budget.balance(account, self.log.steps)
     }
 
     #[inline]
-    fn charged<R>(&mut self, purse: Purse, work: impl FnOnce(&mut Self) -> R) -> R {
+    fn charged<R>(&mut self, account: Account, work: impl FnOnce(&mut Self) -> R) -> R {
         let before = self.audit.budget.work;
         let result = work(self);
-        self.audit.budget.charge(purse, before);
+        self.audit.budget.charge(account, before);
         result
     }
 
@@ -72,8 +72,8 @@ impl Heap {
     pub(super) fn within_budget(&mut self, cost: usize, work: impl FnOnce(&mut Self)) -> bool {
         if cost <= SMALL {
             work(self);
-        } else if 2 * cost <= self.balance(Purse::Search) {
-            self.charged(Purse::Search, work);
+        } else if 2 * cost <= self.balance(Account::Search) {
+            self.charged(Account::Search, work);
         } else {
             return false;
         }
@@ -107,44 +107,48 @@ impl Heap {
         }
     }
 
-    /// Sweeps if `purse` can pay for that `times` over.
+    /// Sweeps if `account` can pay for that `times` over.
     #[inline]
-    fn try_sweep(&mut self, purse: Purse, times: usize) -> bool {
+    fn try_sweep(&mut self, account: Account, times: usize) -> bool {
         let is_affordable =
-            times * (self.audit.elements + VISIT * self.population()) <= self.balance(purse);
+            times * (self.audit.elements + VISIT * self.population()) <= self.balance(account);
         if is_affordable {
-            self.charged(purse, Self::sweep);
+            self.charged(account, Self::sweep);
         }
         is_affordable
     }
 
     /// Sweeps before a step for as long as the allowance lasts, and says whether it does.
-    pub fn keep_vigil(&mut self) -> bool {
-        self.audit.swept_to == Some(self.log.horizon()) || self.try_sweep(Purse::Vigil, 1)
+    pub fn sweep_before_step(&mut self) -> bool {
+        self.audit.swept_to == Some(self.log.horizon()) || self.try_sweep(Account::EveryStep, 1)
     }
 
     /// Unrecorded code is about to get `roots`. Vouches for what it can reach up to now, so that
     /// a change is put down to the right step, and adds that to `exposed`.
-    pub fn cross_out(&mut self, roots: impl Iterator<Item = Obj>, exposed: &mut Vec<Handle>) {
+    pub fn before_unrecorded(
+        &mut self,
+        roots: impl Iterator<Item = Obj>,
+        exposed: &mut Vec<Handle>,
+    ) {
         self.audit.budget.crossings += 1;
         if self.audit.swept_to.is_none_or(|horizon| horizon < self.log.horizon()) {
-            self.try_sweep(Purse::Sweep, 2);
+            self.try_sweep(Account::Sweep, 2);
         }
         self.search(roots, exposed);
         self.audit.swept_to = None;
     }
 
     /// The same for objects that unrecorded code was given earlier.
-    pub fn cross_out_again(&mut self, exposed: &[Handle]) {
+    pub fn before_unrecorded_again(&mut self, exposed: &[Handle]) {
         self.check_listed(exposed, self.log.horizon());
     }
 
     /// Unrecorded code has run, with the objects in `exposed`.
-    pub fn cross_in(&mut self, exposed: [&[Handle]; 2]) {
+    pub fn after_unrecorded(&mut self, exposed: [&[Handle]; 2]) {
         self.epoch = self.epoch.wrapping_add(1);
         self.audit.swept_to = None;
         self.review_noticing();
-        if self.try_sweep(Purse::Sweep, 1) {
+        if self.try_sweep(Account::Sweep, 1) {
             return;
         }
         exposed.iter().for_each(|exposed| self.check_listed(exposed, u64::MAX));
@@ -161,16 +165,17 @@ impl Heap {
                 continue;
             }
             // The nearest objects come first.
-            if rank >= VISIT && self.balance(Purse::Search) == 0 {
+            if rank >= VISIT && self.balance(Account::Search) == 0 {
                 return;
             }
-            if handle.glance != 0
-                && self.charged(Purse::Search, |heap| heap.glance(index)) == Some(handle.glance)
+            if handle.address_hash != 0
+                && self.charged(Account::Search, |heap| heap.address_hash(index))
+                    == Some(handle.address_hash)
             {
                 continue;
             }
             if self.entries[index].size() <= SMALL {
-                self.charged(Purse::Search, |heap| heap.check(index));
+                self.charged(Account::Search, |heap| heap.check(index));
             } else if !self.check_within_budget(index) {
                 self.entries[index].flags.suspect = true;
             }
@@ -209,12 +214,12 @@ impl Heap {
         if entry.flags.frozen {
             self.entries[index].epoch = self.epoch;
         } else if entry.size() < self.review_noticing() {
-            self.charged(Purse::Search, |heap| heap.check(index));
+            self.charged(Account::Search, |heap| heap.check(index));
         }
     }
 
     fn review_noticing(&mut self) -> usize {
-        let share = self.balance(Purse::Search).saturating_sub(RESERVE) / 64;
+        let share = self.balance(Account::Search).saturating_sub(RESERVE) / 64;
         self.audit.too_large_to_notice = share.saturating_sub(VISIT);
         self.audit.too_large_to_notice
     }
@@ -235,7 +240,7 @@ impl Heap {
         self.audit.search = self.audit.search.wrapping_add(1);
         // Spending a small share each time spreads the budget over the calls to come.
         let mut allowed =
-            (self.balance(Purse::Search).saturating_sub(RESERVE) / 64).min(4 * SEARCH_WIDTH);
+            (self.balance(Account::Search).saturating_sub(RESERVE) / 64).min(4 * SEARCH_WIDTH);
         while let Some((object, depth)) =
             pending.pop_front().filter(|&(_, depth)| depth == 0 || allowed > 0)
         {
@@ -271,7 +276,7 @@ impl Heap {
                 self.audit.spend(allowed - left);
             }
             self.audit.spend(VISIT);
-            allowed = allowed.saturating_sub(self.audit.budget.charge(Purse::Search, before));
+            allowed = allowed.saturating_sub(self.audit.budget.charge(Account::Search, before));
         }
         pending.clear();
         self.audit.pending = pending;
@@ -289,7 +294,7 @@ impl Heap {
         }
         let (size, is_current) =
             (entry.size(), entry.horizon >= self.log.horizon() && entry.epoch == self.epoch);
-        let spare = self.balance(Purse::Search).saturating_sub(RESERVE / 2);
+        let spare = self.balance(Account::Search).saturating_sub(RESERVE / 2);
         let limit = if depth == 0 { SMALL.max(spare / 4) } else { allowed };
         if size <= limit {
             if !is_current {
@@ -297,8 +302,8 @@ impl Heap {
             }
             found.push(self.handle(index));
         } else if depth == 0 {
-            match self.glance(index) {
-                Some(glance) => found.push(Handle { glance, ..self.handle(index) }),
+            match self.address_hash(index) {
+                Some(address_hash) => found.push(Handle { address_hash, ..self.handle(index) }),
                 None => self.entries[index].flags.suspect = true,
             }
         }
@@ -307,11 +312,11 @@ impl Heap {
 
     /// A hash of the addresses in a list or dict, if the budget allows. Addresses are reused, so
     /// it vouches for nothing; but it spares suspicion of a container that a call only read.
-    fn glance(&mut self, index: Index) -> Option<u32> {
+    fn address_hash(&mut self, index: Index) -> Option<u32> {
         let (object, cost) =
-            (self.entries[index].object, self.entries[index].size() / GLANCE_SPEED);
+            (self.entries[index].object, self.entries[index].size() / ADDRESS_HASH_SPEED);
         let words = match self.kind(index) {
-            _ if cost > SMALL.max(self.balance(Purse::Search) / 4) => return None,
+            _ if cost > SMALL.max(self.balance(Account::Search) / 4) => return None,
             Kind::List if object.size() == self.entries[index].elements.items().len() => {
                 object.list()
             }

@@ -3,22 +3,22 @@
 //! The allowances make a small program exact. After that the budget grows with the steps taken and
 //! the calls made, so no loop turns quadratic; and faster while comparing finds changes.
 
-/// The share of its income that a fund gets even if nothing is ever found.
+/// The share of its income that an account gets even if nothing is ever found.
 const FRUITLESS_SHARE: u64 = 12;
 /// How much of the rest each change that is found releases.
 const REWARD: u64 = 1 << 12;
 
 #[derive(Clone, Copy)]
-pub enum Purse {
+pub enum Account {
     /// Comparing everything at every step, which catches even what no checkpoint suspects.
-    Vigil,
+    EveryStep,
     /// Comparing everything around unrecorded code.
     Sweep,
     /// Comparing what unrecorded code was given.
     Search,
 }
 
-struct Fund {
+struct Income {
     allowance: u64,
     /// In sixteenths.
     per_step: u64,
@@ -27,10 +27,10 @@ struct Fund {
     per_library_call: u64,
 }
 
-const FUNDS: [Fund; 3] = [
-    Fund { allowance: 1 << 20, per_step: 0, per_crossing: 0, per_library_call: 0 },
-    Fund { allowance: 6 << 20, per_step: 4, per_crossing: 8, per_library_call: 1 },
-    Fund { allowance: 2 << 20, per_step: 8, per_crossing: 16, per_library_call: 2 },
+const INCOMES: [Income; 3] = [
+    Income { allowance: 1 << 20, per_step: 0, per_crossing: 0, per_library_call: 0 },
+    Income { allowance: 6 << 20, per_step: 4, per_crossing: 8, per_library_call: 1 },
+    Income { allowance: 2 << 20, per_step: 8, per_crossing: 16, per_library_call: 2 },
 ];
 
 pub struct Budget {
@@ -48,27 +48,27 @@ impl Default for Budget {
         // Tests lower the allowances, to reach in a short program what a long one would.
         let percent =
             std::env::var("TTD_ALLOWANCE_PERCENT").ok().and_then(|percent| percent.parse().ok());
-        let allowances = FUNDS.map(|fund| fund.allowance * percent.unwrap_or(100) / 100);
+        let allowances = INCOMES.map(|terms| terms.allowance * percent.unwrap_or(100) / 100);
         Self { work: 0, crossings: 0, library_calls: 0, findings: 0, allowances, spent: [0; 3] }
     }
 }
 
 impl Budget {
     #[inline(always)]
-    pub fn balance(&self, purse: Purse, steps: u64) -> usize {
-        let fund = &FUNDS[purse as usize];
-        let earned = steps * fund.per_step / 16
-            + self.crossings * fund.per_crossing
-            + self.library_calls * fund.per_library_call;
+    pub fn balance(&self, account: Account, steps: u64) -> usize {
+        let terms = &INCOMES[account as usize];
+        let earned = steps * terms.per_step / 16
+            + self.crossings * terms.per_crossing
+            + self.library_calls * terms.per_library_call;
         let income = earned.min(earned / FRUITLESS_SHARE + self.findings * REWARD);
-        (self.allowances[purse as usize] + income).saturating_sub(self.spent[purse as usize])
+        (self.allowances[account as usize] + income).saturating_sub(self.spent[account as usize])
             as usize
     }
 
     /// Pays for the work since it stood at `before`, and says how much that was.
     #[inline(always)]
-    pub fn charge(&mut self, purse: Purse, before: u64) -> usize {
-        self.spent[purse as usize] += self.work - before;
+    pub fn charge(&mut self, account: Account, before: u64) -> usize {
+        self.spent[account as usize] += self.work - before;
         (self.work - before) as usize
     }
 }

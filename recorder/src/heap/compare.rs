@@ -10,9 +10,9 @@ use super::see::{Seen, Tag};
 use super::{Heap, Index};
 
 /// What it costs the replayer to open one more chunk, in changes applied.
-const CHUNK_WEAR: u32 = 1024;
+const CHUNK_COST: u32 = 1024;
 /// An object is written whole again once replaying its changes costs this and twice its size.
-const TOLERATED_WEAR: usize = 4 * CHUNK_WEAR as usize;
+const TOLERATED_COST: usize = 4 * CHUNK_COST as usize;
 
 /// The items that may differ: all but `start` at the front and `tail` at the back.
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ impl Heap {
             let unset = if items.is_empty() { width - count } else { 0 };
             heap.audit.resize(entry.size(), values.len() + unset);
             entry.elements.fill(values.iter().map(|seen| seen.fingerprint()), count, unset);
-            (entry.chunk, entry.wear, entry.flags.comparable) = (heap.log.chunk, 0, true);
+            (entry.chunk, entry.replay_cost, entry.flags.comparable) = (heap.log.chunk, 0, true);
             let (object, kind) = (entry.id, entry.kind);
             let lacks_namespace = matches!(kind, Kind::Class | Kind::Module)
                 && fields.get(field::DICT).is_none_or(|dict| dict.tag == Tag::Unbound);
@@ -258,7 +258,7 @@ impl Heap {
         }
         self.log.put(Token::Set { object: entry.id, part, index: position as u32 });
         self.write(seen);
-        self.wear(index, 1);
+        self.add_replay_cost(index, 1);
         true
     }
 
@@ -270,26 +270,26 @@ impl Heap {
         let (start, removed, count) = (start as u32, removed as u32, values.len() as u32);
         self.log.put(Token::Splice { object: entry.id, part: Part::Items, start, removed, count });
         self.write_all(values);
-        self.wear(index, 1 + count);
+        self.add_replay_cost(index, 1 + count);
     }
 
     #[inline(always)]
-    fn wear(&mut self, index: Index, changes: u32) {
+    fn add_replay_cost(&mut self, index: Index, changes: u32) {
         let entry = &mut self.entries[index];
-        entry.wear = entry.wear.saturating_add(changes);
+        entry.replay_cost = entry.replay_cost.saturating_add(changes);
         if entry.chunk != self.log.chunk {
             entry.chunk = self.log.chunk;
-            entry.wear = entry.wear.saturating_add(CHUNK_WEAR);
-            if entry.wear as usize > TOLERATED_WEAR + 2 * entry.size() {
-                self.worn.push(self.handle(index));
+            entry.replay_cost = entry.replay_cost.saturating_add(CHUNK_COST);
+            if entry.replay_cost as usize > TOLERATED_COST + 2 * entry.size() {
+                self.costly.push(self.handle(index));
             }
         }
     }
 
     /// Queues a snapshot of each object whose changes outweigh it. This waits for a step, since a
     /// store is logged just before it happens.
-    pub fn renew_worn(&mut self) {
-        while let Some(handle) = self.worn.pop() {
+    pub fn renew_costly(&mut self) {
+        while let Some(handle) = self.costly.pop() {
             if let Some(index) = self.resolve(handle) {
                 self.enqueue(index);
             }

@@ -2,8 +2,8 @@
 
 use super::Heap;
 use super::Reach;
+use super::pandas::{self, PandasTable};
 use super::see::{Seen, Tag};
-use super::table::{self, Table};
 use crate::cpython::array::Array;
 use crate::cpython::{Class, Obj, context, known};
 
@@ -27,12 +27,15 @@ pub enum Describe {
     WeakReference,
     /// These two have no description, but items.
     Array,
-    Table,
+    PandasTable,
 }
 
 impl Describe {
     pub fn can_change(self) -> bool {
-        matches!(self, Self::File | Self::Memory | Self::WeakReference | Self::Array | Self::Table)
+        matches!(
+            self,
+            Self::File | Self::Memory | Self::WeakReference | Self::Array | Self::PandasTable
+        )
     }
 }
 
@@ -54,7 +57,7 @@ pub fn computed_members(class: Class) -> &'static [&'static str] {
         "collections.deque" => &["maxlen"],
         "array.array" => &["typecode", "dtype"],
         "numpy.ndarray" => &["shape", "dtype"],
-        _ if table::is_table(class) => &["shape", "dtype"],
+        _ if pandas::is_table(class) => &["shape", "dtype"],
         _ if is_mapping_view(class.native_base()) => &["mapping"],
         _ => &[],
     }
@@ -118,7 +121,7 @@ pub fn choose(class: Class) -> Describe {
         "memoryview" => Describe::Memory,
         "weakref.ReferenceType" => Describe::WeakReference,
         "numpy.ndarray" | "array.array" => Describe::Array,
-        _ if table::is_table(class) => Describe::Table,
+        _ if pandas::is_table(class) => Describe::PandasTable,
         "code" | "method_descriptor" | "wrapper_descriptor" | "member_descriptor"
         | "getset_descriptor" => Describe::Repr,
         _ if base.inherits(known.builtin) => Describe::Builtin,
@@ -242,7 +245,7 @@ impl Heap {
                 let of_array =
                     Array::of(object).map(|array| (Some(array.dtype.name()), array.shape));
                 let of_table =
-                    || Table::of(object, 0).map(|table| (table.labels_dtype(), table.shape));
+                    || PandasTable::of(object, 0).map(|table| (table.labels_dtype(), table.shape));
                 of_array.or_else(of_table).and_then(|(dtype, shape)| match (name, &shape[..]) {
                     ("dtype", _) => dtype,
                     (_, [length]) => Some(format!("({length},)")),
@@ -277,7 +280,7 @@ impl Heap {
     pub(super) fn describe(&mut self, object: Obj, how: Describe) -> Seen {
         let known = known();
         let text = match how {
-            Describe::Not | Describe::Array | Describe::Table => None,
+            Describe::Not | Describe::Array | Describe::PandasTable => None,
             Describe::ReprOfText(name) => object
                 .native_attribute(name)
                 .filter(|text| text.is(known.str) || text.is(known.bytes))

@@ -17,11 +17,11 @@ impl Heap {
         self.drain(false);
         self.descriptions.clear();
         self.long_texts.forget();
-        self.worn.clear();
+        self.costly.clear();
         self.log.start_chunk(true);
         self.each_entry(|heap, index| {
             let Entry { object, reach, flags, .. } = heap.entries[index];
-            if flags.condemned {
+            if flags.garbage {
                 return;
             } else if flags.refillable {
                 // A tuple that was refilled becomes a new object.

@@ -31,21 +31,21 @@ impl Heap {
 
     /// The collector is about to empty an unreachable object. It keeps its id, by which others
     /// that are unreachable still know it.
-    pub fn condemn(&mut self, index: Index) {
+    pub fn mark_garbage(&mut self, index: Index) {
         if self.kind(index) == Kind::Class {
             // A class empties its dict before the dict is known to be dying.
             let namespace = self.own_namespace(index).non_null();
             namespace
                 .and_then(|dict| self.find(dict))
                 .into_iter()
-                .for_each(|dict| self.condemn(dict));
+                .for_each(|dict| self.mark_garbage(dict));
         } else if !self.entries[index].flags.cleared_early {
             self.finalise(index);
         } else if self.needs_last_look(index) {
             self.report_drift(index);
         }
         let flags = &mut self.entries[index].flags;
-        (flags.frozen, flags.condemned) = (true, true);
+        (flags.frozen, flags.garbage) = (true, true);
     }
 
     #[inline(always)]
@@ -56,9 +56,9 @@ impl Heap {
     }
 
     #[inline(always)]
-    pub fn bury(&mut self, index: Index) {
+    pub fn remove_dying(&mut self, index: Index) {
         if self.needs_last_look(index) || self.kind(index) == Kind::Class {
-            self.condemn(index);
+            self.mark_garbage(index);
         }
         self.remove(index);
     }

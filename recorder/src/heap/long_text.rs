@@ -14,7 +14,7 @@ use super::fingerprint::{Hasher, hash, mix};
 use super::see::{Seen, Tag};
 use crate::cpython::{Chars, Frame, Obj};
 
-/// Up to this many bytes, text is hashed at each sight and written into each chunk that needs it.
+/// Up to this many bytes, text is hashed each time it is seen and written into each chunk that needs it.
 pub const SHORT: usize = 256;
 const REMEMBERED: usize = 1 << 16;
 /// How many of the latest texts a new one is tested against, as their continuation.
@@ -43,7 +43,7 @@ struct Growing {
 #[derive(Default)]
 pub struct LongTexts {
     by_word: FxHashMap<u64, LongText>,
-    /// The word of each text whose object has stored its own hash, which makes sight O(1).
+    /// The word of each text whose object has stored its own hash, which makes seeing it O(1).
     by_python_hash: FxHashMap<(isize, usize, bool), u64>,
     recent: VecDeque<u64>,
     growing: Option<Growing>,

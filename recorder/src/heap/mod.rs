@@ -2,30 +2,30 @@
 //!
 //! An object gets an id and a snapshot when first seen. The heap keeps a fingerprint of each
 //! element as logged, but no reference. Changes that recorded code makes are logged as they
-//! happen ([`touch`]); those that other code may have made are searched for within a budget
+//! happen ([`pending`]); those that other code may have made are searched for within a budget
 //! ([`audit`]). A change found late makes the steps since the last comparison uncertain, so a
 //! change that escapes notice at first is marked rather than shown stale.
 
 mod addresses;
 pub mod audit;
 mod budget;
+pub mod by_lookup;
 mod compare;
 mod describe;
 mod elements;
 mod fingerprint;
 mod fresh;
-mod haunted;
 mod last_look;
+mod lazy_targets;
 mod long_text;
+mod packing;
+mod pandas;
+pub mod pending;
 mod place;
-pub mod quick;
 mod read;
 mod see;
 mod shape;
-mod shelf;
 mod style;
-mod table;
-pub mod touch;
 
 use std::collections::VecDeque;
 
@@ -61,8 +61,8 @@ pub struct Handle {
     index: Index,
     object: Obj,
     id: ObjectId,
-    /// For a container too large to compare, a glance at it before unrecorded code had it; or 0.
-    glance: u32,
+    /// For a container too large to compare, a hash of its addresses before unrecorded code had it; or 0.
+    address_hash: u32,
 }
 
 struct Entry {
@@ -78,7 +78,7 @@ struct Entry {
     search: u32,
     /// The chunk of its latest change, and what replaying those since its snapshot costs.
     chunk: u32,
-    wear: u32,
+    replay_cost: u32,
     /// For a class, its place among the shapes, plus one.
     shape: u32,
     kind: Kind,
@@ -95,7 +95,7 @@ struct Flags {
     /// It never changes, or its contents are not captured.
     frozen: bool,
     /// It is garbage that is being emptied, and must not be read again.
-    condemned: bool,
+    garbage: bool,
     /// It may have changed unseen, even if it is found the same.
     suspect: bool,
     /// Unrecorded code has had it.
@@ -152,10 +152,10 @@ pub struct Heap {
     addresses: Addresses,
     entries: Entries,
     vacant: Vec<Index>,
-    shelf: shelf::Shelf,
+    packed: packing::PackedEntries,
     next_id: ObjectId,
     queue: VecDeque<Index>,
-    worn: Vec<Handle>,
+    costly: Vec<Handle>,
     /// The items that the latest comparison found changed.
     differences: Vec<std::ops::Range<usize>>,
     shapes: shape::Shapes,
@@ -170,7 +170,7 @@ pub struct Heap {
     /// Counts the times that unrecorded code has run.
     epoch: u32,
     audit: audit::Audit,
-    haunted: haunted::Haunted,
+    lazy_targets: lazy_targets::LazyTargets,
     /// While set, seeing an unknown object only yields a fingerprint that matches nothing.
     peeking: bool,
     tuple_nesting: u32,
@@ -185,10 +185,10 @@ impl Heap {
             addresses: Addresses::default(),
             entries: Entries(Vec::new()),
             vacant: Vec::new(),
-            shelf: shelf::Shelf::default(),
+            packed: packing::PackedEntries::default(),
             next_id: ObjectId(1),
             queue: VecDeque::new(),
-            worn: Vec::new(),
+            costly: Vec::new(),
             differences: Vec::new(),
             shapes: shape::Shapes::default(),
             own_modules: FxHashSet::default(),
@@ -198,7 +198,7 @@ impl Heap {
             pinned: VecDeque::new(),
             epoch: 0,
             audit: audit::Audit::default(),
-            haunted: haunted::Haunted::default(),
+            lazy_targets: lazy_targets::LazyTargets::default(),
             peeking: false,
             tuple_nesting: 0,
             scratch: Vec::new(),
@@ -222,19 +222,19 @@ impl Heap {
     #[inline(always)]
     pub fn find(&mut self, object: Obj) -> Option<Index> {
         let index = self.addresses.get(object.address())?;
-        Some(if index.is_shelved() { self.unshelve(object, index) } else { index })
+        Some(if index.is_packed() { self.unpack(object, index) } else { index })
     }
 
     #[inline(always)]
     fn handle(&self, index: Index) -> Handle {
         let Entry { object, id, .. } = self.entries[index];
-        Handle { index, object, id, glance: 0 }
+        Handle { index, object, id, address_hash: 0 }
     }
 
     /// The entry, unless its object has died or is being torn down.
     #[inline(always)]
     fn resolve(&mut self, Handle { index, object, id, .. }: Handle) -> Option<Index> {
-        // It moves by being shelved.
+        // It moves by being packed.
         let index = if self.entries[index].id == id { index } else { self.find(object)? };
         (self.entries[index].id == id && object.references() != 0).then_some(index)
     }
@@ -263,7 +263,7 @@ impl Heap {
                 epoch: 0,
                 search: 0,
                 chunk: 0,
-                wear: 0,
+                replay_cost: 0,
                 shape: 0,
                 kind,
                 reach,
@@ -292,7 +292,7 @@ impl Heap {
         self.vacate(index, None);
     }
 
-    /// `place` is where on the shelf its object is from now on.
+    /// `place` is where its packed entry is from now on.
     #[inline(always)]
     fn vacate(&mut self, index: Index, place: Option<Index>) {
         let entry = &mut self.entries[index];
@@ -321,7 +321,7 @@ impl Heap {
             if std::mem::take(&mut self.entries[index].flags.queued)
                 && !self.entries[index].object.is_null()
             {
-                self.keeping_shelved(|heap| heap.snapshot(index));
+                self.keeping_packed(|heap| heap.snapshot(index));
             }
             if may_start_chunk && self.log.is_chunk_overfull() {
                 self.log.start_chunk(false);

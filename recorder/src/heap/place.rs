@@ -5,10 +5,10 @@ use std::cell::Cell;
 use ttd_format::Part;
 use ttd_format::object::{Kind, field};
 
+use super::pending::Operation;
 use super::see::Seen;
-use super::touch::Change;
 use super::{FULL, Heap, Index, Reach};
-use crate::cpython::array::Packed;
+use crate::cpython::array::TypedArray;
 use crate::cpython::{Class, Dict, Keys, Lookup, Obj, Storage, known};
 use crate::edits::{self, Edit};
 use crate::site::Site;
@@ -74,7 +74,7 @@ impl Heap {
             return self.place(index, Part::Items, position, owner.list()[position], FULL);
         }
         if self.kind(index) == Kind::Other && key.is(known.int) {
-            return self.packed_place(index, owner, key, value);
+            return self.typed_array_place(index, owner, key, value);
         }
         self.key_place(index, Dict(owner), key)
     }
@@ -170,7 +170,7 @@ impl Heap {
     }
 
     /// Where a store into any other attribute will show.
-    pub fn attribute_change(&mut self, index: Index, owner: Obj, name: Obj) -> (Index, Change) {
+    pub fn attribute_change(&mut self, index: Index, owner: Obj, name: Obj) -> (Index, Operation) {
         let descriptor = owner.class().lookup(name);
         let is_redirected = !descriptor.is_null() && descriptor.class().is_data_descriptor();
         let dict = match owner.storage() {
@@ -186,9 +186,9 @@ impl Heap {
             _ => None,
         };
         match dict.filter(|_| !is_redirected).and_then(|dict| self.find(dict)) {
-            Some(dict) => (dict, Change::Key(name)),
-            None if self.kind(index) == Kind::Class => (index, Change::Anything),
-            None => (index, Change::Attributes),
+            Some(dict) => (dict, Operation::Key(name)),
+            None if self.kind(index) == Kind::Class => (index, Operation::Anything),
+            None => (index, Operation::Attributes),
         }
     }
 
@@ -202,8 +202,14 @@ impl Heap {
     }
 
     /// The place of `array[key]` in an `array.array`, if that will hold `value` just as it is.
-    fn packed_place(&mut self, index: Index, owner: Obj, key: Obj, value: Obj) -> Option<Place> {
-        let array = Packed::of(owner).filter(|array| array.holds_exactly(value))?;
+    fn typed_array_place(
+        &mut self,
+        index: Index,
+        owner: Obj,
+        key: Obj,
+        value: Obj,
+    ) -> Option<Place> {
+        let array = TypedArray::of(owner).filter(|array| array.holds_exactly(value))?;
         let position = list_position(owner, key, self.entries[index].elements.items().len())?;
         let old = self.see_element(Some(array.get(position)), 0).fingerprint();
         let entry = &self.entries[index];

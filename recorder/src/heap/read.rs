@@ -5,9 +5,9 @@ use std::ops::Range;
 use ttd_format::object::{BYTEARRAY_BLOCK, Kind, class, field};
 
 use super::describe::Describe;
+use super::pandas::PandasTable;
 use super::see::{Seen, Tag};
 use super::shape::ShapeIndex;
-use super::table::Table;
 use super::{FULL, Heap, Index, Reach};
 use crate::cpython::array::Array;
 use crate::cpython::{Class, Dict, Obj, Set, Storage, known};
@@ -78,8 +78,8 @@ impl Heap {
                 let items = array.readable_length().min(limit);
                 (items, array.length() - items)
             }),
-            Describe::Table => {
-                Table::of(object, limit).map(|table| (table.cells(), table.lacking()))
+            Describe::PandasTable => {
+                PandasTable::of(object, limit).map(|table| (table.cells(), table.lacking()))
             }
             _ => None,
         };
@@ -97,7 +97,7 @@ impl Heap {
         if let Some(array) = Array::of(object) {
             self.audit.spend(range.len() * array.element_cost().saturating_sub(1));
             out.extend(range.map(|position| self.see_element(array.get(position), reach)));
-        } else if let Some(table) = Table::of(object, self.limits.items) {
+        } else if let Some(table) = PandasTable::of(object, self.limits.items) {
             self.audit.spend(table.cost());
             out.extend(range.map(|position| self.see_cell(&table, position, reach)));
         }
@@ -238,7 +238,7 @@ impl Heap {
             }
             match object.storage() {
                 // pandas keeps its machinery there.
-                _ if self.shapes[shape].describe == Describe::Table => {}
+                _ if self.shapes[shape].describe == Describe::PandasTable => {}
                 Storage::Nowhere => {}
                 Storage::Dict(dict) => out[field::DICT] = self.see(dict.0, dict_reach),
                 Storage::Inline(values) => {

@@ -7,7 +7,7 @@ use super::fingerprint::{hash, mix};
 use super::shape::Form;
 use super::{FULL, Heap, Index, Reach, long_text};
 use crate::cpython::{Chars, Obj, known};
-use crate::log::{MOST_VALUES, Pen};
+use crate::log::{BurstWriter, MOST_VALUES};
 
 /// A tuple this long is worth holding on to rather than comparing at each sight.
 const PIN_FROM: usize = 32;
@@ -138,8 +138,8 @@ pub trait Writer {
     fn write(&mut self, seen: Seen);
 }
 
-/// For what [`super::quick::Sight`] has seen.
-impl Writer for Pen<'_> {
+/// For what [`super::by_lookup::QuickReader`] has seen.
+impl Writer for BurstWriter<'_> {
     #[inline(always)]
     fn put(&mut self, token: Token<'_>) {
         self.encoder.put(token);
@@ -375,18 +375,18 @@ impl Heap {
 
     #[inline]
     pub fn write_all(&mut self, mut values: &[Seen]) {
-        if let Some((mut pen, _)) = self.log.pen() {
+        if let Some((mut writer, _)) = self.log.burst() {
             let plain = values.iter().take(MOST_VALUES).take_while(
                 #[inline(always)]
                 |seen| {
                     seen.write_plain(
                         #[inline(always)]
-                        |value| pen.encoder.value(value),
+                        |value| writer.encoder.value(value),
                     )
                 },
             );
             values = &values[plain.count()..];
-            pen.keep(0);
+            writer.keep(0);
         }
         for &seen in values {
             self.write(seen);

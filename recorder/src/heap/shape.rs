@@ -3,7 +3,7 @@
 use ttd_format::object::Kind;
 
 use super::describe::{self, Describe};
-use super::{FULL, Heap, Index, Seen, style, table};
+use super::{FULL, Heap, Index, Seen, pandas, style};
 use crate::cpython::{Class, Member, death, in_place, known, unseen_stores};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -126,7 +126,7 @@ fn kind(class: Class) -> Kind {
         _ => kinds.iter().find(|kind| kind.0 == base).map(|kind| kind.1),
     };
     class.bases().find_map(of_base).unwrap_or(
-        if class.native_base() == known.object && !table::is_table(class) {
+        if class.native_base() == known.object && !pandas::is_table(class) {
             Kind::Instance
         } else {
             Kind::Other

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use ttd_format::meta::Position;
 
 use super::bytecode::{Instruction, Program, Role};
-use super::plan::{Catch, Place};
+use super::plan::{Catch, Placement};
 use super::stores;
 use crate::cpython::opcodes::{Op, Opcode};
 use crate::cpython::{CodeObj, silent_close_flag};
@@ -75,7 +75,7 @@ impl Builder {
 
 /// Whether the first line needs a checkpoint for a store, and only the start leads to it. It can
 /// then share the one there.
-fn starts_by_storing(program: &Program, places: &[Place]) -> bool {
+fn starts_by_storing(program: &Program, places: &[Placement]) -> bool {
     let code = &program.instructions;
     let is_joined = code
         .iter()
@@ -89,7 +89,7 @@ fn starts_by_storing(program: &Program, places: &[Place]) -> bool {
 }
 
 /// A checkpoint's load names its site until [`number_probes`] has run.
-pub fn inject(code: CodeObj, program: &Program, mut places: Vec<Place>) -> (Program, Sites) {
+pub fn inject(code: CodeObj, program: &Program, mut places: Vec<Placement>) -> (Program, Sites) {
     let opcodes = [Op::LoadConst, Op::Negate, Op::PopTop].map(Opcode::of);
     let mut builder = Builder { code: Vec::new(), sites: Vec::new(), opcodes };
     let start = Site::new(None, 0, Action::Enter);

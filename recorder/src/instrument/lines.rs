@@ -9,14 +9,14 @@ use super::flow::Flow;
 use crate::cpython::layout::layout;
 use crate::cpython::opcodes::Op;
 
-pub struct Lines<'a> {
+pub struct LineEvents<'a> {
     program: &'a Program,
     entry: usize,
     /// The instructions at which the interpreter looks for a change of line at all.
     watched: Vec<bool>,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> LineEvents<'a> {
     pub fn new(program: &'a Program, flow: &Flow) -> Self {
         let code = &program.instructions;
         let mut watched = vec![!layout().monitors_lines(); code.len()];

@@ -2,7 +2,7 @@
 
 use super::bytecode::{Instruction, Program};
 use super::flow::{self, Flow};
-use super::lines::Lines;
+use super::lines::LineEvents;
 use super::stores;
 use crate::cpython::CodeObj;
 use crate::cpython::layout::layout;
@@ -13,7 +13,7 @@ const INTRINSIC_IMPORT_STAR: u32 = 2;
 
 /// The checkpoints around one instruction, in the order in which they stand before it.
 #[derive(Default)]
-pub struct Place {
+pub struct Placement {
     /// Reached only from the call before.
     pub after_call: Option<Site>,
     /// Reached only by exceptions.
@@ -43,8 +43,9 @@ pub struct Catch {
     pub ends_iteration: bool,
 }
 
-pub fn plan(code: CodeObj, program: &Program, flow: &Flow) -> Vec<Place> {
-    let mut places: Vec<Place> = program.instructions.iter().map(|_| Place::default()).collect();
+pub fn plan(code: CodeObj, program: &Program, flow: &Flow) -> Vec<Placement> {
+    let mut places: Vec<Placement> =
+        program.instructions.iter().map(|_| Placement::default()).collect();
     place_lines(program, flow, &mut places);
     let slots = code.slot_names().len() as u32;
     let created =
@@ -64,10 +65,10 @@ pub fn plan(code: CodeObj, program: &Program, flow: &Flow) -> Vec<Place> {
     places
 }
 
-fn place_lines(program: &Program, flow: &Flow, places: &mut [Place]) {
-    let (code, lines) = (&program.instructions, Lines::new(program, flow));
+fn place_lines(program: &Program, flow: &Flow, places: &mut [Placement]) {
+    let (code, lines) = (&program.instructions, LineEvents::new(program, flow));
     let line = |at: usize| Some(Site::new(Some(code[at].origin), code[at].origin, Action::None));
-    let edge = |places: &mut [Place], from: usize, to: usize| {
+    let edge = |places: &mut [Placement], from: usize, to: usize| {
         let fires = lines.fires(from, to);
         if fires {
             places[to].line = line(to);

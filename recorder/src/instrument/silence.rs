@@ -10,12 +10,12 @@ use super::inject::Sites;
 use super::regions::Region;
 use crate::cpython::array;
 use crate::cpython::opcodes::Op;
-use crate::log::Lines;
+use crate::log::LineSteps;
 use crate::site::{Action, Arrival, Site};
 
-/// As many as fit in [`Lines`] beside a site's own.
+/// As many as fit in [`LineSteps`] beside a site's own.
 pub const LONGEST_RUN: usize = 3;
-/// In longer code, the tokens of a run might not fit in [`Lines`].
+/// In longer code, the tokens of a run might not fit in [`LineSteps`].
 const LONGEST_CODE: u32 = 1 << 21;
 
 // `BINARY_OP`'s arguments.
@@ -129,14 +129,14 @@ pub fn apply(copy: Program, sites: &mut Sites, regions: &[Region]) -> (Program, 
             sites[end].1.most_stores = sites[end].1.most_stores.max(stores);
             if silent[end] || !passed.is_empty() || arrivals[end].is_empty() {
                 let lines = passed.iter().chain([&end]).filter_map(|&site| sites[site].1.line);
-                arrivals[end].push(Arrival { from: start as u32, lines: Lines::new(lines) });
+                arrivals[end].push(Arrival { from: start as u32, lines: LineSteps::new(lines) });
             }
         }
     }
     let mut is_kept = vec![true; copy.instructions.len()];
     for (number, ((index, site), arrivals)) in sites.iter_mut().zip(arrivals).enumerate() {
         let Site { is_silent, lines, line, .. } = site;
-        (*is_silent, *lines) = (silent[number], Lines::new(*line));
+        (*is_silent, *lines) = (silent[number], LineSteps::new(*line));
         let mut arrivals = arrivals.into_iter();
         site.usual = arrivals.next().unwrap_or(site.usual);
         (site.number, site.arrivals) = (number as u32, arrivals.collect());

@@ -153,7 +153,7 @@ fn placement(block: Obj) -> Option<Vec<i64>> {
 }
 
 /// A grid whose first column is the index, under [`HEADINGS`].
-pub struct Table {
+pub struct PandasTable {
     /// A series has one dimension.
     pub shape: Vec<usize>,
     name: Obj,
@@ -162,7 +162,7 @@ pub struct Table {
     rows: usize,
 }
 
-impl Table {
+impl PandasTable {
     pub fn of(table: Obj, limit: usize) -> Option<Self> {
         let manager = stored(table, "_mgr")?;
         let axes = held(manager, c"axes").filter(|axes| axes.is(known().list))?.list();
@@ -224,7 +224,7 @@ impl Heap {
         }
     }
 
-    pub(super) fn see_cell(&mut self, table: &Table, position: usize, reach: Reach) -> Seen {
+    pub(super) fn see_cell(&mut self, table: &PandasTable, position: usize, reach: Reach) -> Seen {
         let width = table.columns.len();
         let (row, at) = (position / width, position % width);
         let column = table.columns[at].as_ref();

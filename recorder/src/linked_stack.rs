@@ -1,44 +1,44 @@
 //! A stack of boxes, whose top is one load away and which move to another without being copied.
 
-pub struct Card<T> {
+pub struct Node<T> {
     pub value: T,
-    below: Option<Box<Card<T>>>,
+    below: Option<Box<Node<T>>>,
 }
 
-impl<T> Card<T> {
+impl<T> Node<T> {
     pub fn new(value: T) -> Box<Self> {
         Box::new(Self { value, below: None })
     }
 }
 
-pub struct Pile<T> {
-    top: Option<Box<Card<T>>>,
+pub struct LinkedStack<T> {
+    top: Option<Box<Node<T>>>,
 }
 
-impl<T> Default for Pile<T> {
+impl<T> Default for LinkedStack<T> {
     fn default() -> Self {
         Self { top: None }
     }
 }
 
-impl<T> Pile<T> {
+impl<T> LinkedStack<T> {
     #[inline(always)]
-    pub fn push(&mut self, mut card: Box<Card<T>>) {
+    pub fn push(&mut self, mut node: Box<Node<T>>) {
         // Both are known to be empty, which spares the code that would drop them.
-        std::mem::forget(std::mem::replace(&mut card.below, self.top.take()));
-        std::mem::forget(self.top.replace(card));
+        std::mem::forget(std::mem::replace(&mut node.below, self.top.take()));
+        std::mem::forget(self.top.replace(node));
     }
 
     #[inline(always)]
-    pub fn pop(&mut self) -> Option<Box<Card<T>>> {
-        let mut card = self.top.take()?;
-        std::mem::forget(std::mem::replace(&mut self.top, card.below.take()));
-        Some(card)
+    pub fn pop(&mut self) -> Option<Box<Node<T>>> {
+        let mut node = self.top.take()?;
+        std::mem::forget(std::mem::replace(&mut self.top, node.below.take()));
+        Some(node)
     }
 
     #[inline(always)]
     pub fn top(&mut self) -> Option<&mut T> {
-        self.top.as_mut().map(|card| &mut card.value)
+        self.top.as_mut().map(|node| &mut node.value)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -48,7 +48,7 @@ impl<T> Pile<T> {
     pub fn downwards(&mut self) -> impl Iterator<Item = &mut T> {
         let mut next = self.top.as_deref_mut();
         std::iter::from_fn(move || {
-            let Card { value, below } = next.take()?;
+            let Node { value, below } = next.take()?;
             next = below.as_deref_mut();
             Some(value)
         })
@@ -56,7 +56,7 @@ impl<T> Pile<T> {
 }
 
 /// Left to the boxes, dropping would recurse.
-impl<T> Drop for Pile<T> {
+impl<T> Drop for LinkedStack<T> {
     fn drop(&mut self) {
         while self.pop().is_some() {}
     }

@@ -12,13 +12,13 @@ use super::long_text::SHORT;
 use super::place::{Location, list_position};
 use super::{Entries, Entry, FULL, Handle, Heap, Index, Limits, Seen, Tag, Writer};
 use crate::cpython::{Obj, Storage, known};
-use crate::log::{Pen, Texts};
+use crate::log::{BurstWriter, Texts};
 use crate::quick::require;
 use crate::site::Site;
 
-pub struct Quick<'a> {
-    pub pen: Pen<'a>,
-    pub sight: Sight<'a>,
+pub struct QuickAccess<'a> {
+    pub writer: BurstWriter<'a>,
+    pub reader: QuickReader<'a>,
 }
 
 /// The values that an attempt is ready for. Each further kind takes registers, which cost to save.
@@ -29,7 +29,7 @@ pub enum Scope {
     WithTexts,
 }
 
-pub struct Sight<'a> {
+pub struct QuickReader<'a> {
     addresses: &'a Addresses,
     entries: &'a mut Entries,
     epoch: u32,
@@ -39,7 +39,7 @@ pub struct Sight<'a> {
     scope: Scope,
 }
 
-impl Sight<'_> {
+impl QuickReader<'_> {
     /// The entry of an object that is fully captured.
     #[inline(always)]
     fn entry(&self, object: Obj) -> Option<&Entry> {
@@ -109,19 +109,19 @@ impl Sight<'_> {
     }
 
     #[inline(always)]
-    pub fn is_current(&self, opening: &Opening, globals: Obj) -> bool {
-        opening.is_current(self.entries, globals)
+    pub fn is_current(&self, call_prefix: &CallPrefix, globals: Obj) -> bool {
+        call_prefix.is_current(self.entries, globals)
     }
 }
 
 /// The start of the steps that call a function, which is the same while its globals are.
 #[derive(Clone, Copy)]
-pub struct Opening {
+pub struct CallPrefix {
     globals: Handle,
     pub tokens: Prepared,
 }
 
-impl Opening {
+impl CallPrefix {
     #[inline(always)]
     fn is_current(&self, entries: &Entries, globals: Obj) -> bool {
         let entry = entries.0.get(self.globals.index.0 as usize);
@@ -130,7 +130,7 @@ impl Opening {
 
     pub fn none() -> Self {
         let globals =
-            Handle { index: Index(u32::MAX), object: Obj::NULL, id: ObjectId(0), glance: 0 };
+            Handle { index: Index(u32::MAX), object: Obj::NULL, id: ObjectId(0), address_hash: 0 };
         Self { globals, tokens: Prepared::default() }
     }
 }
@@ -138,12 +138,12 @@ impl Opening {
 impl Heap {
     /// `None` if the log needs more room or a new chunk.
     #[inline(always)]
-    pub fn quickly(&mut self, scope: Scope) -> Option<Quick<'_>> {
+    pub fn quickly(&mut self, scope: Scope) -> Option<QuickAccess<'_>> {
         debug_assert!(!self.has_queue());
-        let (pen, texts) = self.log.pen()?;
+        let (writer, texts) = self.log.burst()?;
         let Self { addresses, entries, limits, audit: Audit { too_large_to_notice, .. }, .. } =
             self;
-        let sight = Sight {
+        let reader = QuickReader {
             addresses,
             entries,
             epoch: self.epoch,
@@ -152,17 +152,23 @@ impl Heap {
             limits,
             scope,
         };
-        Some(Quick { pen, sight })
+        Some(QuickAccess { writer, reader })
     }
 
-    /// Readies `opening` for more calls like one that has listed `count` values.
+    /// Readies `call_prefix` for more calls like one that has listed `count` values.
     #[inline(always)]
-    pub fn prepare(&mut self, opening: &Cell<Opening>, code: CodeId, count: u32, globals: Obj) {
-        if !opening.get().is_current(&self.entries, globals)
+    pub fn prepare(
+        &mut self,
+        call_prefix: &Cell<CallPrefix>,
+        code: CodeId,
+        count: u32,
+        globals: Obj,
+    ) {
+        if !call_prefix.get().is_current(&self.entries, globals)
             && let Some(index) = self.find(globals)
             && let Some(tokens) = Prepared::rest_of_call(code, count, self.entries[index].id)
         {
-            opening.set(Opening { globals: self.handle(index), tokens });
+            call_prefix.set(CallPrefix { globals: self.handle(index), tokens });
         }
     }
 
@@ -189,7 +195,7 @@ impl Heap {
         let index = self.add_unqueued(object, Kind::Instance, FULL);
         let (entry, class) = (&mut self.entries[index], Seen::plain(Tag::Object, class_id.0));
         entry.elements.fill([class.fingerprint()].into_iter(), 1, unset);
-        (entry.chunk, entry.wear) = (self.log.chunk, 0);
+        (entry.chunk, entry.replay_cost) = (self.log.chunk, 0);
         (entry.flags.comparable, entry.flags.cleared_early) = (true, true);
         let (object, kind) = (entry.id, entry.kind);
         self.audit.resize(0, 1 + unset);
@@ -201,33 +207,33 @@ impl Heap {
 
     #[inline(always)]
     pub fn step_quickly(&mut self, step: Token<'_>, value: Obj, scope: Scope) -> Option<()> {
-        let Quick { mut pen, sight } = self.quickly(scope)?;
-        pen.put(step);
-        sight.see_result_then(
+        let QuickAccess { mut writer, reader } = self.quickly(scope)?;
+        writer.put(step);
+        reader.see_result_then(
             value,
             #[inline(always)]
             |seen| {
-                pen.write(seen);
+                writer.write(seen);
                 Some(())
             },
         )?;
-        pen.keep(1);
+        writer.keep(1);
         Some(())
     }
 
     #[inline(always)]
     pub fn append_quickly(&mut self, list: Obj, item: Obj) -> Option<()> {
         let (chunk, limit) = (self.log.chunk, self.limits.items);
-        let Quick { mut pen, sight } = self.quickly(Scope::WithTexts)?;
-        let seen = sight.see_result(item)?;
-        let entry = sight.entries.0.get_mut(sight.addresses.get(list.address())?.0 as usize)?;
+        let QuickAccess { mut writer, reader } = self.quickly(Scope::WithTexts)?;
+        let seen = reader.see_result(item)?;
+        let entry = reader.entries.0.get_mut(reader.addresses.get(list.address())?.0 as usize)?;
         require(entry.reach == FULL && entry.can_grow(list, 1, limit) && entry.chunk == chunk)?;
         entry.elements.push_in_place(seen.fingerprint())?;
         let (object, start) = (entry.id, list.size() as u32);
-        pen.put(Token::Splice { object, part: Part::Items, start, removed: 0, count: 1 });
-        pen.write(seen);
-        pen.keep(0);
-        entry.wear = entry.wear.saturating_add(2);
+        writer.put(Token::Splice { object, part: Part::Items, start, removed: 0, count: 1 });
+        writer.write(seen);
+        writer.keep(0);
+        entry.replay_cost = entry.replay_cost.saturating_add(2);
         self.audit.resize(0, 1);
         Some(())
     }
@@ -286,32 +292,32 @@ impl Heap {
         locate: impl FnOnce(&Entry) -> Option<(usize, Obj)>,
     ) -> Option<()> {
         let chunk = self.log.chunk;
-        let Quick { mut pen, sight } = self.quickly(scope)?;
-        let index = sight.addresses.get(owner.address())?.0 as usize;
-        let entry = sight.entries.0.get(index)?;
+        let QuickAccess { mut writer, reader } = self.quickly(scope)?;
+        let index = reader.addresses.get(owner.address())?.0 as usize;
+        let entry = reader.entries.0.get(index)?;
         require(entry.reach == FULL && entry.chunk == chunk && !entry.flags.suspect)?;
         let (position, old) = locate(entry)?;
         let logged = entry.elements.get(part, position)?;
-        if entry.epoch != sight.epoch {
+        if entry.epoch != reader.epoch {
             std::hint::cold_path();
-            require(sight.see_result(old)?.fingerprint() == logged)?;
+            require(reader.see_result(old)?.fingerprint() == logged)?;
         }
-        pen.put(Token::Set { object: entry.id, part, index: position as u32 });
+        writer.put(Token::Set { object: entry.id, part, index: position as u32 });
         let mut fingerprint = 0;
-        sight.see_result_then(
+        reader.see_result_then(
             value,
             #[inline(always)]
             |seen| {
-                pen.write(seen);
+                writer.write(seen);
                 fingerprint = seen.fingerprint();
                 Some(())
             },
         )?;
         if fingerprint != logged {
-            let entry = sight.entries.0.get_mut(index)?;
+            let entry = reader.entries.0.get_mut(index)?;
             *entry.elements.get_mut(part, position)? = fingerprint;
-            entry.wear = entry.wear.saturating_add(1);
-            pen.keep(0);
+            entry.replay_cost = entry.replay_cost.saturating_add(1);
+            writer.keep(0);
         }
         Some(())
     }

@@ -1,6 +1,6 @@
 //! Changes that recorded code makes, logged at a cost that does not depend on the object's size.
 //!
-//! A [`Touch`] notes where to look, and the object is read afterwards, so whatever really
+//! A [`PendingChange`] notes where to look, and the object is read afterwards, so whatever really
 //! happened is what gets logged.
 
 use std::ops::Range;
@@ -18,7 +18,7 @@ const FOLLOWED_CLOSELY: usize = 8 * SMALL;
 
 /// What an operation does to a container.
 #[derive(Clone, Copy)]
-pub enum Change {
+pub enum Operation {
     Anything,
     /// Anything, at a cost in proportion to the size, so that a comparison is always affordable.
     Rewrite,
@@ -42,7 +42,7 @@ pub enum Change {
     HeapPop,
 }
 
-impl Change {
+impl Operation {
     /// What merging `source` into a dict or set, or taking it away, can change.
     pub fn keys_of(source: Obj) -> Self {
         let (known, mut key) = (known(), None);
@@ -85,7 +85,7 @@ enum Focus {
 }
 
 #[derive(Clone, Copy)]
-pub struct Touch {
+pub struct PendingChange {
     handle: Handle,
     focus: Focus,
     /// The counts of steps and of the object's items, and the heap's epoch, at the latest look.
@@ -107,7 +107,7 @@ impl Heap {
 
     /// Prepares to log a change that is about to happen. If that cannot be afforded, the object
     /// is uncertain until it is next compared.
-    pub fn begin(&mut self, index: Index, change: Change) -> Option<Touch> {
+    pub fn begin(&mut self, index: Index, change: Operation) -> Option<PendingChange> {
         if self.entries[index].flags.queued {
             self.drain(false);
         }
@@ -123,7 +123,7 @@ impl Heap {
                     || self.may_rebuild(index, focus)
                     || !self.holds_logged_items(index, overwritten));
         let is_whole = matches!(focus, Focus::Whole);
-        let is_ready = if size <= FOLLOWED_CLOSELY || matches!(change, Change::Rewrite) {
+        let is_ready = if size <= FOLLOWED_CLOSELY || matches!(change, Operation::Rewrite) {
             if needs_check {
                 self.check(index);
             }
@@ -142,7 +142,7 @@ impl Heap {
         let entry = &mut self.entries[index];
         entry.flags.suspect |= !is_ready;
         let length = entry.elements.items().len();
-        is_ready.then(|| Touch {
+        is_ready.then(|| PendingChange {
             handle: self.handle(index),
             focus,
             steps: self.log.steps,
@@ -175,26 +175,26 @@ impl Heap {
     }
 
     /// Where to look afterwards, and which items that would overwrite in the log.
-    fn focus(&self, index: Index, change: Change, is_cut: bool) -> (Focus, Range<usize>) {
+    fn focus(&self, index: Index, change: Operation, is_cut: bool) -> (Focus, Range<usize>) {
         let (object, logged) =
             (self.entries[index].object, self.entries[index].elements.items().len());
         let focus = match (self.kind(index), change) {
-            (_, Change::Attributes) => Focus::Fields,
-            (Kind::List, Change::HeapPush) => Focus::HeapUp,
-            (Kind::List, Change::HeapPop) => return (Focus::HeapDown(0), 0..1),
+            (_, Operation::Attributes) => Focus::Fields,
+            (Kind::List, Operation::HeapPush) => Focus::HeapUp,
+            (Kind::List, Operation::HeapPop) => return (Focus::HeapDown(0), 0..1),
             (Kind::List | Kind::Deque | Kind::ByteArray, _) => {
                 return self.sequence_focus(index, change, is_cut);
             }
-            (Kind::Dict, Change::TakeAny) if Dict(object).is_plain() => {
+            (Kind::Dict, Operation::TakeAny) if Dict(object).is_plain() => {
                 return (Focus::Slot(None, Dict(object).keys()), logged.saturating_sub(2)..logged);
             }
-            (Kind::Dict, Change::Key(key) | Change::Keys(key)) => {
+            (Kind::Dict, Operation::Key(key) | Operation::Keys(key)) => {
                 let (dict, keys) = (Dict(object), Dict(object).keys());
                 match key.plain_hash().map(|hash| keys.lookup(key, hash)) {
                     Some(Lookup::Missing) if dict.is_ordered() => Focus::End,
                     _ if !dict.is_plain() => Focus::Whole,
                     // Merging may rebuild the table at any time.
-                    _ if matches!(change, Change::Keys(_)) && keys.count() != dict.length() => {
+                    _ if matches!(change, Operation::Keys(_)) && keys.count() != dict.length() => {
                         Focus::Whole
                     }
                     Some(Lookup::Slot(slot)) => {
@@ -205,20 +205,26 @@ impl Heap {
                     _ => Focus::Whole,
                 }
             }
-            (Kind::Set, Change::Key(key) | Change::Keys(key)) => {
+            (Kind::Set, Operation::Key(key) | Operation::Keys(key)) => {
                 let (fill, slots) = (Set(object).fill(), Set(object).slots());
                 // Merging may rebuild a table that has holes, and leave it as full as it was.
-                let may_rebuild = matches!(change, Change::Keys(_)) && fill != Set(object).length();
+                let may_rebuild =
+                    matches!(change, Operation::Keys(_)) && fill != Set(object).length();
                 let hash = key.plain_hash().filter(|_| !may_rebuild);
                 hash.map_or(Focus::Whole, |hash| Focus::Member { hash, fill, slots })
             }
-            (Kind::Set, Change::TakeAny) => Focus::Popped,
+            (Kind::Set, Operation::TakeAny) => Focus::Popped,
             _ => Focus::Whole,
         };
         (focus, 0..0)
     }
 
-    fn sequence_focus(&self, index: Index, change: Change, is_cut: bool) -> (Focus, Range<usize>) {
+    fn sequence_focus(
+        &self,
+        index: Index,
+        change: Operation,
+        is_cut: bool,
+    ) -> (Focus, Range<usize>) {
         let (object, kind) = (self.entries[index].object, self.kind(index));
         let (length, logged) = (object.size(), self.entries[index].elements.items().len());
         let bound = if kind == Kind::Deque { object.deque_maxlen() } else { None };
@@ -229,24 +235,24 @@ impl Heap {
             || kind == Kind::ByteArray;
         let slide = |at_front| Focus::Slide { offset: object.deque_offset(), at_front };
         let (start, replaced) = match change {
-            Change::Append | Change::Prepend
+            Operation::Append | Operation::Prepend
                 if bound == Some(length) && (is_cut || length == 0) =>
             {
                 return whole;
             }
-            Change::Append if bound == Some(length) => return (slide(false), 0..1),
-            Change::Prepend if bound == Some(length) => {
+            Operation::Append if bound == Some(length) => return (slide(false), 0..1),
+            Operation::Prepend if bound == Some(length) => {
                 return (slide(true), logged.saturating_sub(1)..logged);
             }
-            Change::Extend | Change::ExtendLeft if bound.is_some() => return whole,
-            Change::Append | Change::Extend => {
+            Operation::Extend | Operation::ExtendLeft if bound.is_some() => return whole,
+            Operation::Append | Operation::Extend => {
                 return (Focus::End, self.end_of(index).start..logged);
             }
-            Change::Prepend | Change::ExtendLeft if !shifts => return (Focus::Front, 0..0),
-            Change::Replace(at) => (at, Some(1)),
-            Change::Insert(at) => (at, (!shifts).then_some(0)),
-            Change::Remove(at) => (at, (!shifts).then_some(1)),
-            Change::From(at) => (at, None),
+            Operation::Prepend | Operation::ExtendLeft if !shifts => return (Focus::Front, 0..0),
+            Operation::Replace(at) => (at, Some(1)),
+            Operation::Insert(at) => (at, (!shifts).then_some(0)),
+            Operation::Remove(at) => (at, (!shifts).then_some(1)),
+            Operation::From(at) => (at, None),
             _ => return whole,
         };
         let start =
@@ -270,47 +276,47 @@ impl Heap {
     }
 
     /// The operation has called back into recorded code, or another thread runs, before its end.
-    pub fn interrupt(&mut self, touch: &mut Touch) {
-        let Some(index) = self.resolve(touch.handle) else { return };
+    pub fn interrupt(&mut self, pending: &mut PendingChange) {
+        let Some(index) = self.resolve(pending.handle) else { return };
         let entry = &self.entries[index];
         let (object, is_small) = (entry.object, entry.size() <= FOLLOWED_CLOSELY);
-        match touch.focus {
+        match pending.focus {
             // A list is empty while it is being sorted.
-            Focus::Whole if !is_small && self.extent(index).items > 0 => touch.lagged = true,
-            Focus::NewKey(_, used) if Dict(object).length() == used => touch.lagged = true,
-            _ => self.look(index, touch),
+            Focus::Whole if !is_small && self.extent(index).items > 0 => pending.lagged = true,
+            Focus::NewKey(_, used) if Dict(object).length() == used => pending.lagged = true,
+            _ => self.look(index, pending),
         }
     }
 
     /// The operation is over, whether it succeeded or not.
-    pub fn finish(&mut self, mut touch: Touch) {
-        if let Some(index) = self.resolve(touch.handle) {
-            self.look(index, &mut touch);
+    pub fn finish(&mut self, mut pending: PendingChange) {
+        if let Some(index) = self.resolve(pending.handle) {
+            self.look(index, &mut pending);
         }
     }
 
     /// Logs what the operation has done since the latest look.
-    fn look(&mut self, index: Index, touch: &mut Touch) {
+    fn look(&mut self, index: Index, pending: &mut PendingChange) {
         // Unrecorded code that ran between the steps since then may have had a share in it.
-        let changed = self.refresh_focus(index, touch);
-        if changed && (touch.lagged || touch.epoch != self.epoch) {
-            self.report_drift_since(index, touch.steps.max(self.entries[index].horizon));
+        let changed = self.refresh_focus(index, pending);
+        if changed && (pending.lagged || pending.epoch != self.epoch) {
+            self.report_drift_since(index, pending.steps.max(self.entries[index].horizon));
         }
-        (touch.steps, touch.epoch, touch.lagged) = (self.log.steps, self.epoch, false);
-        touch.length = self.entries[index].elements.items().len();
+        (pending.steps, pending.epoch, pending.lagged) = (self.log.steps, self.epoch, false);
+        pending.length = self.entries[index].elements.items().len();
     }
 
-    fn refresh_focus(&mut self, index: Index, touch: &mut Touch) -> bool {
+    fn refresh_focus(&mut self, index: Index, pending: &mut PendingChange) -> bool {
         let (object, extent) = (self.entries[index].object, self.extent(index));
         let (logged, end) = (self.entries[index].elements.items().len(), self.end_of(index));
-        match touch.focus {
+        match pending.focus {
             Focus::Fields => self.refresh_fields(index, extent),
             Focus::Whole => self.refresh(index, Window::ALL),
             Focus::End => self.refresh(index, end),
             Focus::Front if extent.cut_from.is_none() => {
                 self.refresh(index, Window { start: 0, tail: logged })
             }
-            _ if logged != touch.length => self.refresh_within_budget(index),
+            _ if logged != pending.length => self.refresh_within_budget(index),
             Focus::Window(window)
                 if extent.cut_from.is_none() || window.tail == 0 || extent.items == logged =>
             {
@@ -318,9 +324,9 @@ impl Heap {
             }
             Focus::Slide { offset, .. } if object.deque_offset() == offset => false,
             Focus::Slide { at_front, .. } => {
-                touch.focus = if at_front { Focus::Front } else { Focus::End };
+                pending.focus = if at_front { Focus::Front } else { Focus::End };
                 self.splice(index, if at_front { logged - 1 } else { 0 }, 1, &[]);
-                self.refresh_focus(index, touch)
+                self.refresh_focus(index, pending)
             }
             Focus::Slot(slot, keys) if Dict(object).keys() == keys => {
                 self.refresh(index, end)
@@ -331,7 +337,7 @@ impl Heap {
             Focus::NewKey(keys, used) if Dict(object).keys() == keys => {
                 if Dict(object).length() == used + 1 {
                     // Hashing and comparing come before the key is added.
-                    touch.lagged = false;
+                    pending.lagged = false;
                     self.refresh(index, end)
                 } else {
                     self.refresh_within_budget(index)
@@ -358,7 +364,7 @@ impl Heap {
             }
             _ => {
                 // The table was rebuilt, and the focus says nothing about the new one.
-                touch.focus = Focus::Whole;
+                pending.focus = Focus::Whole;
                 self.refresh(index, Window::ALL)
             }
         }

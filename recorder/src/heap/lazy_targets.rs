@@ -9,29 +9,29 @@ const WATCHED: usize = 8;
 const PATIENCE: usize = 1 << 16;
 
 #[derive(Default)]
-pub struct Haunted(Vec<(Handle, usize)>);
+pub struct LazyTargets(Vec<(Handle, usize)>);
 
 impl Heap {
-    pub fn haunt(&mut self, object: Obj) {
+    pub fn watch_lazy_target(&mut self, object: Obj) {
         let Some(index) = self.find(object).filter(|&index| !self.entries[index].flags.frozen)
         else {
             return;
         };
         self.entries[index].flags.exposed = true;
-        let (handle, haunted) = (self.handle(index), &mut self.haunted.0);
-        haunted.retain(|(other, _)| other.id != handle.id);
-        haunted.insert(0, (handle, PATIENCE));
-        haunted.truncate(WATCHED);
+        let (handle, lazy_targets) = (self.handle(index), &mut self.lazy_targets.0);
+        lazy_targets.retain(|(other, _)| other.id != handle.id);
+        lazy_targets.insert(0, (handle, PATIENCE));
+        lazy_targets.truncate(WATCHED);
     }
 
     /// Says whether any are left to watch.
     #[inline]
-    pub fn check_haunted(&mut self) -> bool {
-        if self.haunted.0.is_empty() {
+    pub fn check_lazy_targets(&mut self) -> bool {
+        if self.lazy_targets.0.is_empty() {
             return false;
         }
-        let mut haunted = std::mem::take(&mut self.haunted.0);
-        haunted.retain_mut(|(handle, patience)| {
+        let mut lazy_targets = std::mem::take(&mut self.lazy_targets.0);
+        lazy_targets.retain_mut(|(handle, patience)| {
             let Some(index) = self.resolve(*handle) else { return false };
             let before = self.entries[index].size();
             let is_over = *patience < before || !self.check_within_budget(index);
@@ -44,7 +44,7 @@ impl Heap {
             };
             !is_over
         });
-        self.haunted.0 = haunted;
-        !self.haunted.0.is_empty()
+        self.lazy_targets.0 = lazy_targets;
+        !self.lazy_targets.0.is_empty()
     }
 }
