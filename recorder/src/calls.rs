@@ -1,5 +1,6 @@
 //! A recorded frame's calls of Python functions: inlined where that is safe, else through the hook.
 
+use crate::cpython::layout::layout;
 use crate::cpython::{CodeObj, Frame, Mark, Obj, inlining, known};
 use crate::site::{Action, Call};
 use crate::stacks::Activation;
@@ -122,7 +123,7 @@ impl Activation {
             }
         }
         if self.inline_again(callee, receiver).is_none() {
-            let moves_receiver = !receiver.is_null() && Frame::rereads_receiver();
+            let moves_receiver = !receiver.is_null() && layout().rereads_receiver;
             let skipped = if call.unpacks { call.operands } else { 2 - u32::from(moves_receiver) };
             self.calling = Calling::Function(function, call.first + skipped);
         }

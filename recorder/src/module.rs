@@ -192,6 +192,7 @@ mod _recorder {
     /// For tests: the offsets and the instruction set assumed for this interpreter.
     #[pyfunction]
     fn assumptions() -> (Vec<(&'static str, usize)>, &'static str) {
-        (cpython::layout::figures(), cpython::opcodes::table_text())
+        let layout = cpython::layout::layout();
+        (layout.offsets(), layout.opcodes)
     }
 }

@@ -199,7 +199,7 @@ impl Recorder {
         } else {
             let from = top.unit.origin(top.raised_from);
             let restarts =
-                if layout().monitors_lines() { top.unit.is_resume(from) } else { site.at < from };
+                if layout().has_monitoring { top.unit.is_resume(from) } else { site.at < from };
             if top.unit.line(from) != top.unit.line(site.at) || restarts {
                 self.step_to_line(site.at);
             }

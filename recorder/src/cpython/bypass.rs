@@ -10,9 +10,13 @@ use super::{Class, Obj, known};
 
 static TYPE_INITIALISER: GilCell<Option<ffi::initproc>> = GilCell::new(None);
 
+fn is_open() -> bool {
+    layout().subscript_bypasses_evaluator || layout().init_bypasses_evaluator
+}
+
 /// From now on, each new class is made unfit for those instructions.
 pub fn close() {
-    if matches!(layout().minor, 11 | 13) && TYPE_INITIALISER.get().is_none() {
+    if is_open() && TYPE_INITIALISER.get().is_none() {
         TYPE_INITIALISER.set(known().class.0.read(TYPE_INIT));
         known().class.0.write::<ffi::initproc>(TYPE_INIT, initialise_class);
     }
@@ -20,7 +24,7 @@ pub fn close() {
 
 /// The same for the classes that a running program has already made and used.
 pub fn close_for_existing() {
-    if !matches!(layout().minor, 11 | 13) {
+    if !is_open() {
         return;
     }
     let (mut classes, mut seen) = (vec![known().object], rustc_hash::FxHashSet::default());
@@ -37,7 +41,7 @@ pub fn close_for_existing() {
 fn make_unfit(class: Class) {
     if let Some(attributes) = class.dict() {
         // 3.13's CALL_ALLOC_AND_ENTER_INIT needs the stock allocator.
-        if layout().minor == 13 && class.is_python_class() {
+        if layout().init_bypasses_evaluator && class.is_python_class() {
             class.0.write::<ffi::allocfunc>(TYPE_ALLOC, allocate);
         }
         keep_from_subscript_bypass(attributes.named("__getitem__"));
@@ -66,7 +70,8 @@ unsafe extern "C" fn allocate(class: *mut PyTypeObject, items: isize) -> *mut Py
 /// Early 3.11's BINARY_SUBSCR_GETITEM needs a function whose version fits in 16 bits.
 pub fn keep_from_subscript_bypass(function: Obj) {
     static NEXT_VERSION: GilCell<u32> = GilCell::new(1 << 31);
-    if layout().minor == 11 && !function.is_null() && function.is(known().function) {
+    if layout().subscript_bypasses_evaluator && !function.is_null() && function.is(known().function)
+    {
         function.write(layout().function_version, NEXT_VERSION.get());
         NEXT_VERSION.set(NEXT_VERSION.get().saturating_add(1));
     }

@@ -97,7 +97,7 @@ impl Obj {
     /// Finds the attributes without making a dict for them.
     #[inline(always)]
     pub fn storage(self) -> Storage {
-        let (class, minor) = (self.class(), layout().minor);
+        let class = self.class();
         let dict = |address: usize| match Obj::at(address) {
             Obj::NULL => Storage::Nowhere,
             dict => Storage::Dict(Dict(dict)),
@@ -111,14 +111,15 @@ impl Obj {
             };
         }
         let managed: usize = read(self.address() - 24);
-        match minor {
-            12 if managed & 1 == 1 => Storage::Inline(Values(managed + 1)),
+        match layout().inline_values {
+            InlineValues::TaggedPointer if managed & 1 == 1 => Storage::Inline(Values(managed + 1)),
             _ if managed != 0 => dict(managed),
-            11 => match read(self.address() - 32) {
+            InlineValues::OwnPointer => match read(self.address() - 32) {
                 0 => Storage::Nowhere,
                 values => Storage::Inline(Values(values)),
             },
-            _ => {
+            InlineValues::TaggedPointer => Storage::Nowhere,
+            InlineValues::AfterHeader | InlineValues::AfterBase => {
                 let values = class.embedded_values().and_then(|start| self.valid_values(start));
                 values.map_or(Storage::Nowhere, Storage::Inline)
             }
@@ -197,8 +198,12 @@ impl Class {
     /// Where an instance's attributes start, if they are part of it, as they can be from 3.13.
     #[inline(always)]
     pub fn embedded_values(self) -> Option<u16> {
-        let start = if layout().minor == 13 { 16 } else { self.slot(TYPE_BASICSIZE) };
-        start.try_into().ok().filter(|_| layout().minor >= 13 && self.flags() & INLINE_VALUES != 0)
+        let start = match layout().inline_values {
+            InlineValues::OwnPointer | InlineValues::TaggedPointer => return None,
+            InlineValues::AfterHeader => 16,
+            InlineValues::AfterBase => self.slot(TYPE_BASICSIZE),
+        };
+        start.try_into().ok().filter(|_| self.flags() & INLINE_VALUES != 0)
     }
 
     /// Whether instances have neither a dict nor members.

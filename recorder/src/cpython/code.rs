@@ -174,7 +174,7 @@ impl CodeObj {
 
     /// Whether binding its arguments can start a collection, and so run finalisers.
     pub fn may_collect_at_call(self) -> bool {
-        layout().minor == 11 && self.flags() & (Self::VARARGS | Self::VARKEYWORDS) != 0
+        layout().collects_on_allocation && self.flags() & (Self::VARARGS | Self::VARKEYWORDS) != 0
     }
 
     fn count(self, offset: usize) -> i32 {

@@ -170,7 +170,7 @@ impl Values {
     /// Whether slot `index` of the shared keys has a place here.
     #[inline(always)]
     pub fn has_room_for(self, index: usize) -> bool {
-        layout().minor < 13 || index < usize::from(read::<u8>(self.0))
+        !layout().values_have_capacity || index < usize::from(read::<u8>(self.0))
     }
 
     #[inline(always)]
@@ -190,10 +190,10 @@ impl Values {
 
     /// The slot of the value that was inserted `rank`th.
     fn inserted(self, rank: usize) -> usize {
-        let address = if layout().minor < 13 {
-            self.0 - 3 - rank
-        } else {
+        let address = if layout().values_have_capacity {
             self.0 + layout().values_items + WORD * usize::from(read::<u8>(self.0)) + rank
+        } else {
+            self.0 - 3 - rank
         };
         read::<u8>(address).into()
     }

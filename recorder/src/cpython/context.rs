@@ -71,9 +71,10 @@ impl Asyncio {
             let part = module_attribute(module.non_null()?, name).filter(|part| part.is(class))?;
             Some(part.retain().leak())
         };
-        let tasks = match layout().minor {
-            ..14 => part("_current_tasks", known().dict),
-            _ => part("current_task", known().builtin),
+        let tasks = if layout().keeps_tasks_in_dict {
+            part("_current_tasks", known().dict)
+        } else {
+            part("current_task", known().builtin)
         };
         self.parts = Some([part("_get_running_loop", known().builtin)?, tasks?]);
         self.parts

@@ -183,7 +183,10 @@ extern "C" fn deallocate_watched(object: Obj, original: usize) {
 fn postpone(object: Obj, original: usize) -> bool {
     // A subtype's deallocator has work left after this one returns, and guards by itself.
     let class = object.class();
-    if layout().minor >= 14 || !class.is_collected() || original_deallocator(class) != original {
+    if layout().limits_any_deallocator
+        || !class.is_collected()
+        || original_deallocator(class) != original
+    {
         return false;
     }
     if !ANY_WAITING.get() {

@@ -74,7 +74,7 @@ pub fn run(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
 /// The same with nothing left to do afterwards, so that newer interpreters need no frame of ours.
 #[inline(always)]
 pub fn hand_on(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
-    if layout().minor < 14 {
+    if !layout().allows_tail_call {
         return run_apart(thread, frame, throwing);
     }
     // SAFETY: as in `run`.

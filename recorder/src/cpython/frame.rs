@@ -40,7 +40,7 @@ impl Thread {
         let layout = layout();
         let link = self.0 + layout.thread_frame;
         let through_link = read::<usize>(link).wrapping_add(layout.cframe_frame);
-        read(std::hint::select_unpredictable(layout.minor <= 12, through_link, link))
+        read(std::hint::select_unpredictable(layout.has_cframe, through_link, link))
     }
 
     /// From 1, and never reused.
@@ -116,7 +116,7 @@ impl Frame {
         let layout = layout();
         let signs =
             (self.0 + layout.frame_object, self.code().0.address() + layout.code_monitoring);
-        read::<usize>(std::hint::select_unpredictable(layout.minor == 11, signs.0, signs.1)) != 0
+        read::<usize>(std::hint::select_unpredictable(layout.has_monitoring, signs.1, signs.0)) != 0
     }
 
     #[inline(always)]
@@ -191,7 +191,7 @@ impl Frame {
             let none = known().none.retain().leak().address();
             write(
                 self.slot_address(index),
-                none | if layout().tags_references() { BORROWED } else { 0 },
+                none | if layout().tags_references { BORROWED } else { 0 },
             );
             drop(Owned::new(untag(bits).0));
         }
@@ -209,15 +209,9 @@ impl Frame {
         }
     }
 
-    /// Whether the interpreter reads a call's receiver from the stack again after the call.
-    #[inline(always)]
-    pub fn rereads_receiver() -> bool {
-        layout().minor < 14
-    }
-
     /// The position that an exception handler was given in a stack slot.
     pub fn reraise_position(self, index: usize) -> usize {
-        if layout().tags_references() {
+        if layout().tags_references {
             read::<usize>(self.slot_address(index)) >> 2
         } else {
             self.slot(index).int().unwrap_or(0) as usize
@@ -227,7 +221,7 @@ impl Frame {
     /// Takes the exception out of a stack slot and leaves a position for `RERAISE` there.
     pub fn swap_for_reraise_position(self, index: usize, position: usize) -> Obj {
         let bits: usize = read(self.slot_address(index));
-        let replacement = if layout().tags_references() {
+        let replacement = if layout().tags_references {
             position << 2 | TAGGED_INT
         } else {
             // SAFETY: the rule. With no memory left, the small integer 0 still exists.

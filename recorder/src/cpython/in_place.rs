@@ -79,8 +79,7 @@ pub fn watch(class: Class) {
 }
 
 pub fn is_watched(class: Class) -> bool {
-    // 3.15 specialises `|=` between dicts into a direct call.
-    if layout().minor >= 15 && class == known().dict {
+    if layout().specialises_dict_merge && class == known().dict {
         return false;
     }
     places(class)

@@ -44,7 +44,7 @@ pub(super) fn forbid() {
 pub fn initialiser(callee: Obj, latest: &Cell<u32>) -> Option<Obj> {
     let (class, known) = (Class(callee), known());
     let is_plain = callee.is(known.class)
-        && layout().minor >= 14
+        && layout().inlines_initialisers
         && class.slot(TYPE_NEW) == known.object.slot(TYPE_NEW)
         && !class.is_abstract()
         && class.version() != 0

@@ -1,14 +1,14 @@
 //! Keeps the JIT away from instrumented code. It takes a frame's code from its function, so it would
 //! run the original's instructions and constants in the copy's frame.
 
-use super::layout::layout;
+use super::layout::{Jit, layout};
 use super::object::{read, write};
 use super::symbols::symbols;
 use super::{Obj, Owned, inlining, interpreter, known};
 
 /// The JIT is switched on only after `site`, so this is asked whenever code is selected.
 pub fn switch_off() {
-    if layout().minor == 13 {
+    if layout().jit == Jit::Optimiser {
         // SAFETY: the GIL is held. This one follows a frame's own code until it inlines a call.
         if symbols().optimiser.is_some_and(|get| Owned::new(unsafe { get() }.0).is_some()) {
             inlining::forbid();

@@ -1,43 +1,129 @@
-//! Where each CPython version keeps what the recorder reads, in bytes on 64-bit platforms.
+//! The one table of what differs between CPython versions: how each behaves, and where it keeps
+//! what the recorder reads, in bytes on 64-bit platforms.
 //!
-//! `tests/tools/layouts.c` derives each figure from an interpreter's headers, under the same name.
+//! No other code looks at a version's number. `tests/tools/layouts.c` derives each offset from an
+//! interpreter's headers, under the same name.
 
 use super::Unsupported;
 use super::global::Adapted;
 
-const OLDEST: u8 = 11;
-const VERSIONS: usize = 5;
+/// The minor versions of Python 3 that the table's columns stand for.
+pub const VERSIONS: [u8; 5] = [11, 12, 13, 14, 15];
 
-macro_rules! offsets {
-    (varying { $($field:ident: $columns:expr,)* } fixed { $($constant:ident: $offset:expr,)* }) => {
+/// How an instance with a managed dict keeps its attributes while it has no dict.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum InlineValues {
+    /// Behind a pointer of their own, before the dict's.
+    OwnPointer,
+    /// Behind the dict's pointer, whose low bit is then set.
+    TaggedPointer,
+    /// In the instance, after the object header.
+    AfterHeader,
+    /// In the instance, after `tp_basicsize` bytes.
+    AfterBase,
+}
+
+/// How the JIT is turned on, in a build that has one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Jit {
+    Absent,
+    /// By installing an optimiser object.
+    Optimiser,
+    /// By a flag in the interpreter's state.
+    Flag,
+}
+
+macro_rules! table {
+    (
+        behaviour { $($(#[$doc:meta])* $access:vis $fact:ident: $type:ty = $values:expr,)* }
+        varying { $($field:ident: $columns:expr,)* }
+        fixed { $($constant:ident: $offset:expr,)* }
+    ) => {
+        /// One column of the table.
         pub struct Layout {
-            pub minor: u8,
-            /// The bits of an `int`'s size that say that it is its first digit, and their value then.
-            pub(super) one_digit: (u64, u64),
+            /// The instruction set, as [`ttd_format::bytecode::Row`] reads it.
+            pub opcodes: &'static str,
+            $($(#[$doc])* $access $fact: $type,)*
             $(pub(super) $field: usize,)*
         }
 
-        $(pub(super) const $constant: usize = $offset;)*
+        $(pub const $constant: usize = $offset;)*
 
-        pub(super) fn choose(minor: u8) -> Result<(), Unsupported> {
-            let column = usize::from(minor.wrapping_sub(OLDEST));
-            if column >= VERSIONS {
-                return Err(Unsupported::Version(minor));
+        impl Layout {
+            /// `None` for a version that has no column.
+            pub fn of(minor: u8) -> Option<Self> {
+                use {InlineValues::*, Jit::*};
+                /// A row that lacks a version does not compile.
+                fn cell<T: Copy>(row: [T; VERSIONS.len()], column: usize) -> T {
+                    row[column]
+                }
+                let column = VERSIONS.iter().position(|&known| known == minor)?;
+                Some(Self {
+                    opcodes: ttd_format::bytecode::table_text(minor.into())?,
+                    $($fact: cell($values, column),)*
+                    $($field: cell($columns, column),)*
+                })
             }
-            let one_digit = if minor == 11 { (!0, 1) } else { (!0b1101, 0) };
-            LAYOUT.set(Layout { minor, one_digit, $($field: $columns[column],)* });
-            Ok(())
-        }
 
-        /// Every figure by name, for the test against the headers.
-        pub fn figures() -> Vec<(&'static str, usize)> {
-            vec![$((stringify!($field), layout().$field),)* $((stringify!($constant), $constant),)*]
+            /// Every offset by name, for the test against the headers.
+            pub fn offsets(&self) -> Vec<(&'static str, usize)> {
+                vec![$((stringify!($field), self.$field),)* $((stringify!($constant), $constant),)*]
+            }
         }
     };
 }
 
-offsets! {
-    // One column for each of 3.11 to 3.15. A field that a version does without is 0.
+/// An `int`'s size field is 1.
+const SIZE_ONE: (u64, u64) = (!0, 1);
+/// An `int`'s tag says that it has at most one digit and is not negative.
+const COMPACT: (u64, u64) = (!0b1101, 0);
+
+table! {
+    behaviour {
+        /// `sys.monitoring` exists. Line events come from it, and only at certain instructions.
+        pub has_monitoring: bool = [false, true, true, true, true],
+        /// It loses track of the line during an inlined call, so it reports the same line again
+        /// if it looks at the instruction after one.
+        pub repeats_line_after_call: bool = [false, true, false, false, false],
+        /// How many instructions at its target an exhausted `FOR_ITER` jumps over.
+        pub skipped_after_loop: usize = [0, 1, 2, 1, 1],
+        /// The bit of `RESUME`'s argument that lets `close` end a generator without running it.
+        pub(super) silent_close_flag: u32 = [0, 0, 4, 4, 8],
+        /// `BINARY_SUBSCR_GETITEM` runs `__getitem__` without the frame evaluator.
+        pub subscript_bypasses_evaluator: bool = [true, false, false, false, false],
+        /// `CALL_ALLOC_AND_ENTER_INIT` runs `__init__` without the frame evaluator.
+        pub init_bypasses_evaluator: bool = [false, false, true, false, false],
+        /// A class's `__init__` is inlined exactly when there is no frame evaluator.
+        pub(super) inlines_initialisers: bool = [false, false, false, true, true],
+        /// A call's receiver is read from the stack again after the call.
+        pub rereads_receiver: bool = [true, true, true, false, false],
+        /// A frame evaluator has nothing to undo after the interpreter's: no count of recursion in
+        /// C, and no `pthread_exit` to stop.
+        pub(super) allows_tail_call: bool = [false, false, false, true, true],
+        /// The thread reaches its running frame through a `_PyCFrame`.
+        pub(super) has_cframe: bool = [true, true, false, false, false],
+        /// Frame slots carry tag bits, and a re-raise position is a tagged integer, not an object.
+        pub(super) tags_references: bool = [false, false, false, true, true],
+        pub(super) has_immortal_objects: bool = [false, true, true, true, true],
+        /// An allocation can start a collection, which otherwise waits for the interpreter loop.
+        pub(super) collects_on_allocation: bool = [true, false, false, false, false],
+        /// `_Py_Dealloc` limits how deeply deallocations nest, whatever the deallocator is.
+        pub limits_any_deallocator: bool = [false, false, false, true, true],
+        /// `|=` between dicts is specialised into a direct call, past the type's slot.
+        pub specialises_dict_merge: bool = [false, false, false, false, true],
+        /// `_asyncio` keeps each loop's running task in the dict `_current_tasks`.
+        pub(super) keeps_tasks_in_dict: bool = [true, true, true, false, false],
+        /// An `int`'s size field is its count of digits with its sign, and not a tag.
+        pub(super) int_size_is_signed: bool = [true, false, false, false, false],
+        /// The bits of an `int`'s size that say that it is its first digit, and their value then.
+        pub(super) one_digit: (u64, u64) = [SIZE_ONE, COMPACT, COMPACT, COMPACT, COMPACT],
+        pub(super) inline_values: InlineValues =
+            [OwnPointer, TaggedPointer, AfterHeader, AfterBase, AfterBase],
+        /// `PyDictValues` starts with its capacity, and has its order of insertion at its end.
+        pub(super) values_have_capacity: bool = [false, false, true, true, true],
+        pub(super) jit: Jit = [Absent, Absent, Optimiser, Flag, Flag],
+    }
+    // A field that a version does without is 0.
     varying {
         frame_function: [0, 16, 16, 16, 16],
         code_framesize: [68, 76, 76, 76, 76],
@@ -165,25 +251,7 @@ pub fn layout() -> &'static Layout {
     LAYOUT.get()
 }
 
-/// Differences of behaviour, named for what they mean.
-impl Layout {
-    /// Frame slots carry tag bits, and a re-raise position is a tagged integer, not an object.
-    #[inline(always)]
-    pub(super) fn tags_references(&self) -> bool {
-        self.minor >= 14
-    }
-
-    /// Line events come from `sys.monitoring`, which reports only certain instructions.
-    pub fn monitors_lines(&self) -> bool {
-        self.minor >= 12
-    }
-
-    /// How many instructions at its target an exhausted `FOR_ITER` jumps over.
-    pub fn skipped_after_loop(&self) -> usize {
-        match self.minor {
-            11 => 0,
-            13 => 2,
-            _ => 1,
-        }
-    }
+pub(super) fn choose(minor: u8) -> Result<(), Unsupported> {
+    LAYOUT.set(Layout::of(minor).ok_or(Unsupported::Version(minor))?);
+    Ok(())
 }

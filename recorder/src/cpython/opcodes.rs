@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 pub use ttd_format::bytecode::Jump;
-use ttd_format::bytecode::{self, Row};
+use ttd_format::bytecode::Row;
 
 use super::layout::layout;
 
@@ -96,13 +96,9 @@ pub struct Opcode {
     pub jump: Jump,
 }
 
-pub fn table_text() -> &'static str {
-    bytecode::table_text(layout().minor as u32).unwrap_or_default()
-}
-
 static TABLE: LazyLock<[Option<Opcode>; 256]> = LazyLock::new(|| {
     let mut table = [None; 256];
-    for Row { number, name, caches, jump, .. } in table_text().lines().filter_map(Row::parse) {
+    for Row { number, name, caches, jump, .. } in layout().opcodes.lines().filter_map(Row::parse) {
         table[usize::from(number)] = Some(Opcode { number, op: role(name), caches, jump });
     }
     table

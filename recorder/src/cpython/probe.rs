@@ -158,7 +158,7 @@ fn class(entry_point: Negate) -> Option<Obj> {
 pub fn new(site: &Site) -> Option<Owned> {
     let class = class(entry_point(site))?;
     // 3.11 has no immortal objects. A visit takes one from the count, which lasts for centuries.
-    let immortal = if layout().minor == 11 { 1 << 62 } else { known().none.read(0) };
+    let immortal = if layout().has_immortal_objects { known().none.read(0) } else { 1 << 62 };
     // SAFETY: only the copy reaches the probe, and it owns the unit that owns the site.
     let site = unsafe { &*std::ptr::from_ref(site) };
     let probe = Probe {

@@ -60,7 +60,7 @@ impl Obj {
     #[inline(always)]
     fn int_shape(self) -> (i64, usize) {
         let tag: i64 = self.read(SIZE);
-        if layout().minor == 11 {
+        if layout().int_size_is_signed {
             (tag.signum(), tag.unsigned_abs() as usize)
         } else {
             (1 - (tag & 3), tag as usize >> 3)

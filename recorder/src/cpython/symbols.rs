@@ -85,12 +85,7 @@ pub(super) fn resolve() -> Result<(), Unsupported> {
 /// The bit of `RESUME`'s argument that lets `close` end a generator without running it, on
 /// interpreters that ignore it for a trace function; else 0.
 pub fn silent_close_flag() -> u32 {
-    match super::layout::layout().minor {
-        _ if !symbols().closes_for_tracers => 0,
-        13 | 14 => 4,
-        15 => 8,
-        _ => 0,
-    }
+    if symbols().closes_for_tracers { super::layout::layout().silent_close_flag } else { 0 }
 }
 
 /// How an instruction changes the depth of the value stack, by the compiler's own account.

@@ -19,7 +19,7 @@ pub struct LineEvents<'a> {
 impl<'a> LineEvents<'a> {
     pub fn new(program: &'a Program, flow: &Flow) -> Self {
         let code = &program.instructions;
-        let mut watched = vec![!layout().monitors_lines(); code.len()];
+        let mut watched = vec![!layout().has_monitoring; code.len()];
         let mut current = None;
         for (index, instruction) in code.iter().enumerate().skip(flow.entry) {
             if !matches!(
@@ -30,7 +30,7 @@ impl<'a> LineEvents<'a> {
                 current = instruction.position.line;
             }
             let skipped = usize::from(
-                matches!(instruction.op(), Op::ForIter | Op::Send) && layout().monitors_lines(),
+                matches!(instruction.op(), Op::ForIter | Op::Send) && layout().has_monitoring,
             );
             let handler = instruction
                 .handler
@@ -56,10 +56,9 @@ impl<'a> LineEvents<'a> {
         self.watched[index]
     }
 
-    /// 3.12 loses track of the line during an inlined call, so it reports the same line again
-    /// if it looks at the instruction after one.
+    /// Whether the same line is reported again once `call` has run a Python function.
     pub fn fires_after_python_call(&self, call: usize) -> bool {
-        layout().minor == 12
+        layout().repeats_line_after_call
             && self.program.instructions[call].op() == Op::Call
             && self.watched[call + 1]
             && !self.fires(call, call + 1)
@@ -68,7 +67,7 @@ impl<'a> LineEvents<'a> {
     /// Whether going from one instruction straight to another is a line step.
     pub fn fires(&self, from: usize, to: usize) -> bool {
         let (source, target) = (&self.program.instructions[from], &self.program.instructions[to]);
-        let (loops, restarts) = if layout().monitors_lines() {
+        let (loops, restarts) = if layout().has_monitoring {
             (source.op() == Op::JumpBackward, source.op() == Op::Resume)
         } else {
             (to < from && target.op() != Op::Send, from <= self.entry)

@@ -82,7 +82,7 @@ fn place_lines(program: &Program, flow: &Flow, places: &mut [Placement]) {
     {
         if let Some(target) = instruction.jump() {
             let landing = target
-                + if instruction.op() == Op::ForIter { layout().skipped_after_loop() } else { 0 };
+                + if instruction.op() == Op::ForIter { layout().skipped_after_loop } else { 0 };
             if instruction.op() == Op::JumpBackward && lines.fires(index, target) {
                 // The jump lets other threads run, so no step may be left unlogged across it.
                 places[index].action = line(target);
