@@ -1,11 +1,24 @@
 //! The part of ttd that runs inside the recorded interpreter, as the module `ttd._recorder`.
 //!
-//! A frame evaluator ([`hook`]) decides once for each code object whether it is selected.
-//! Selected code runs as a copy ([`instrument`]) whose [`checkpoint`]s log steps and variables,
-//! and tell the [`heap`] what changes.
+//! A frame evaluator decides once for each code object whether it is selected. Selected code runs
+//! as a copy whose checkpoints log steps and variables, and tell the heap what changes.
 //!
 //! It never runs the program's code, never keeps alive an object whose death could be noticed,
-//! and never raises into the program. Only [`cpython`] knows an interpreter's layouts.
+//! and never raises into the program.
+//!
+//! Each module imports only those above it. Where one needs a function of `hooks`, it is given
+//! that in a [`runtime::Hooks`] when the recording starts.
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | `sys` | The operating system, the C library and the processor |
+//! | `cpython` | CPython's objects, frames and code behind safe types, and the table of versions |
+//! | `log` | The stream of tokens: its steps, chunks and texts |
+//! | `instrument` | The copy of a code object, and what is known about each of its checkpoints |
+//! | `heap` | What the log says of each object, and the search for changes |
+//! | `select` | Which code and which child processes are recorded |
+//! | `runtime` | The recorder's state, and what it logs at each event |
+//! | `hooks` | Everything that CPython calls: the module, the evaluator, probes and stand-ins |
 //!
 //! ```python
 //! from ttd import _recorder
@@ -14,34 +27,14 @@
 
 #![deny(unsafe_code)]
 
-mod admit;
-mod callees;
-mod calls;
-mod changes;
-mod checkpoint;
-mod children;
-mod constants;
-#[allow(unsafe_code)]
+#[expect(unsafe_code)]
 mod cpython;
-mod edits;
-mod entry;
-mod follow;
 mod heap;
-mod hook;
+#[expect(unsafe_code)]
+mod hooks;
 mod instrument;
-mod lifetime;
-mod linked_stack;
 mod log;
-mod module;
-mod notebook;
-mod output;
-mod progress;
-mod quick;
-mod recorder;
+mod runtime;
 mod select;
-mod site;
-mod stacks;
-mod suspended;
-mod tasks;
-mod unit;
-mod variables;
+#[expect(unsafe_code)]
+mod sys;

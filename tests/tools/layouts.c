@@ -85,7 +85,7 @@ int main(void) {
     TYPE(name); TYPE(basicsize); TYPE(itemsize); TYPE(dealloc); TYPE(repr); TYPE(hash); TYPE(setattro);
     TYPE(flags); TYPE(traverse); TYPE(clear); TYPE(iternext); TYPE(members); TYPE(base); TYPE(dict);
     TYPE(descr_set); TYPE(dictoffset); TYPE(init); TYPE(alloc); TYPE(new); TYPE(mro); TYPE(version_tag);
-    TYPE(descr_get); TYPE(call); TYPE(finalize);
+    TYPE(descr_get); TYPE(call); TYPE(finalize); TYPE(as_number); TYPE(as_sequence);
     FIELD(size, PyVarObject, ob_size);
     FIELD(float_value, PyFloatObject, ob_fval);
     FIELD(str_length, PyASCIIObject, length);

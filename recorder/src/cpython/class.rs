@@ -25,6 +25,24 @@ const T_OBJECT_EX: i32 = 16;
 #[repr(transparent)]
 pub struct Class(pub Obj);
 
+/// The words of a type object that stand-ins read or replace.
+#[derive(Clone, Copy)]
+#[repr(usize)]
+pub enum TypeSlot {
+    BasicSize = TYPE_BASICSIZE,
+    ItemSize = TYPE_ITEMSIZE,
+    Dealloc = TYPE_DEALLOC,
+    AsNumber = TYPE_AS_NUMBER,
+    AsSequence = TYPE_AS_SEQUENCE,
+    Clear = TYPE_CLEAR,
+    DescrGet = TYPE_DESCR_GET,
+    DescrSet = TYPE_DESCR_SET,
+    Init = TYPE_INIT,
+    Alloc = TYPE_ALLOC,
+    New = TYPE_NEW,
+    Finalize = TYPE_FINALIZE,
+}
+
 /// An attribute at a fixed offset: a `__slots__` entry, or a member of a C struct.
 #[derive(Clone, Copy)]
 pub struct Member {
@@ -170,6 +188,27 @@ impl Class {
     }
 
     #[inline(always)]
+    pub fn word(self, slot: TypeSlot) -> usize {
+        self.slot(slot as usize)
+    }
+
+    /// # Safety
+    /// `F` must be the slot's type, in an `Option` if it may be null.
+    pub unsafe fn function<F: Copy>(self, slot: TypeSlot) -> F {
+        self.0.read(slot as usize)
+    }
+
+    /// Returns what the slot held.
+    ///
+    /// # Safety
+    /// As for [`Self::function`]; and `replacement` must do what the interpreter expects of the slot.
+    pub unsafe fn replace<F: Copy>(self, slot: TypeSlot, replacement: F) -> F {
+        let original = self.0.read(slot as usize);
+        self.0.write(slot as usize, replacement);
+        original
+    }
+
+    #[inline(always)]
     fn flags(self) -> u64 {
         self.0.read(TYPE_FLAGS)
     }
@@ -310,7 +349,7 @@ impl Class {
         self.slot(TYPE_SETATTRO) == other.slot(TYPE_SETATTRO)
     }
 
-    pub(super) fn subclasses(self) -> Vec<Class> {
+    pub fn subclasses(self) -> Vec<Class> {
         // SAFETY: the rule; `type.__subclasses__` is built in. A subclass outlives the list.
         let list = quietly(|| unsafe {
             let name = c"__subclasses__".as_ptr();
@@ -319,15 +358,13 @@ impl Class {
         list.iter().flat_map(|list| list.list()).copied().map(Class).collect()
     }
 
-    /// The file of the shared library or executable that implements the type.
-    pub fn library(self) -> Option<&'static str> {
-        let mut info = std::mem::MaybeUninit::<libc::Dl_info>::uninit();
-        let deallocator = super::death::original_deallocator(self);
-        // SAFETY: `dladdr` fills `info` whenever it returns non-zero.
-        unsafe {
-            (libc::dladdr(deallocator as *const _, info.as_mut_ptr()) != 0)
-                .then(|| c_text(info.assume_init().dli_fname as usize))
-        }
+    /// Takes the type out of its base's `__subclasses__()`, which skips dead weak references.
+    pub fn unlist(self) {
+        // SAFETY: the rule; a reference with no callback is the one that the base holds.
+        quietly(|| unsafe {
+            let reference = Owned::new(ffi::PyWeakref_NewRef(self.0.0, std::ptr::null_mut()))?;
+            symbols().clear_weak_reference.map(|clear| clear(*reference))
+        });
     }
 }
 

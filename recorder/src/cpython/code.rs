@@ -1,103 +1,18 @@
-//! Code objects, and the verdict that each keeps in `co_extra`.
+//! Code objects.
 
 use pyo3::ffi;
 
-use super::global::GilCell;
 use super::layout::*;
-use super::object::{read, write};
 use super::symbols::symbols;
-use super::{Obj, Owned, Unsupported, in_main_interpreter, known, quietly};
-use crate::unit::Unit;
+use super::{Obj, Owned, quietly};
 
 const FAST_LOCAL: u8 = 0x20;
 const FAST_CELL: u8 = 0x40;
 const FAST_FREE: u8 = 0x80;
 
-// What the low bits of a mark say about the `Unit` that the rest points to.
-const SKIPPED: usize = 1;
-const COPY: usize = 2;
-
-/// The mark of code that the present selection leaves out. An earlier one's counts for nothing.
-static SKIPPED_NOW: GilCell<usize> = GilCell::new(SKIPPED);
-static EXTRA_INDEX: GilCell<isize> = GilCell::new(-1);
-static DEALLOCATE: GilCell<extern "C" fn(CodeObj)> = GilCell::new(deallocate);
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct CodeObj(pub Obj);
-
-/// The copy owns the unit and the original owns the copy, until only frames are left to need it.
-/// So neither outlives its use, and the original dies when it would have unrecorded.
-#[derive(Clone, Copy)]
-pub enum Mark {
-    Undecided,
-    Skipped,
-    Original(&'static Unit),
-    Copy(&'static Unit),
-}
-
-unsafe extern "C" fn free_mark(bits: usize) {
-    match Mark::from_bits(bits) {
-        Mark::Original(unit) => drop(Owned::new(unit.copy.0.0)),
-        Mark::Copy(unit) => {
-            if unit.owns_original.get() {
-                unit.original.mark_address().into_iter().for_each(|mark| write(mark, 0usize));
-                drop(Owned::new(unit.original.0.0));
-            }
-            crate::unit::start_generation();
-            super::probe::retire(unit.copy.constants());
-            // SAFETY: the box that `adopt` leaked; no frame runs the copy any more.
-            drop(unsafe { Box::from_raw((bits & !COPY) as *mut Unit) });
-        }
-        Mark::Undecided | Mark::Skipped => {}
-    }
-}
-
-/// A frame that runs the copy would have kept the original alive, so the two swap places.
-extern "C" fn deallocate(code: CodeObj) {
-    if in_main_interpreter()
-        && let Mark::Original(unit) = code.mark()
-        && unit.copy.0.references() > 1
-    {
-        code.0.retain().leak();
-        unit.owns_original.set(true);
-        return drop(Owned::new(unit.copy.0.0));
-    }
-    DEALLOCATE.get()(code);
-}
-
-impl Mark {
-    pub fn reserve() -> Result<(), Unsupported> {
-        if EXTRA_INDEX.get() < 0 {
-            // SAFETY: the GIL is held.
-            EXTRA_INDEX.set(unsafe { (symbols().request_extra)(free_mark) });
-            DEALLOCATE.set(known().code.0.read(TYPE_DEALLOC));
-            known().code.0.write::<extern "C" fn(CodeObj)>(TYPE_DEALLOC, deallocate);
-        }
-        if EXTRA_INDEX.get() < 0 {
-            Err(Unsupported::Symbol("a free co_extra slot"))
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Makes all skipped code undecided again.
-    pub fn forget_skipped() {
-        SKIPPED_NOW.set(SKIPPED_NOW.get() + 4);
-    }
-
-    #[inline(always)]
-    fn from_bits(bits: usize) -> Self {
-        // SAFETY: any other mark points to a unit that lives as long as the marked code.
-        let unit = || unsafe { &*((bits & !COPY) as *const Unit) };
-        match bits {
-            _ if bits == SKIPPED_NOW.get() => Self::Skipped,
-            _ if bits == 0 || bits & SKIPPED != 0 => Self::Undecided,
-            _ if bits & COPY == 0 => Self::Original(unit()),
-            _ => Self::Copy(unit()),
-        }
-    }
-}
 
 impl CodeObj {
     pub const OPTIMIZED: u32 = 0x1;
@@ -106,51 +21,6 @@ impl CodeObj {
     /// A generator, a coroutine or an async generator.
     pub const RESUMABLE: u32 = 0x20 | 0x80 | Self::ASYNC_GENERATOR;
     pub const ASYNC_GENERATOR: u32 = 0x200;
-
-    #[inline(always)]
-    pub fn mark(self) -> Mark {
-        self.mark_address().map_or(Mark::Undecided, |mark| Mark::from_bits(read(mark)))
-    }
-
-    /// The unit that this is the copy of.
-    pub(super) fn disguise(self) -> Option<&'static Unit> {
-        if let Mark::Copy(unit) = self.mark() { Some(unit) } else { None }
-    }
-
-    #[inline(always)]
-    fn mark_address(self) -> Option<usize> {
-        // `co_extra` points to a count and then that many pointers.
-        let (extra, index): (usize, isize) = (self.0.read(layout().code_extra), EXTRA_INDEX.get());
-        (extra != 0 && read::<isize>(extra) > index).then(|| extra + 8 + 8 * index as usize)
-    }
-
-    fn set_mark(self, bits: usize) -> bool {
-        // The interpreter would make room for later tools too, and then call their destructors
-        // for code that they never saw.
-        if self.0.read::<usize>(layout().code_extra) == 0 {
-            let count = EXTRA_INDEX.get() as usize + 1;
-            // SAFETY: the GIL is held. The code object frees the block with `PyMem_Free`.
-            let extra = unsafe { ffi::PyMem_Calloc(1 + count, 8) } as usize;
-            if extra == 0 {
-                return false;
-            }
-            write(extra, count);
-            self.0.write(layout().code_extra, extra);
-        }
-        // SAFETY: the rule; the index was reserved.
-        quietly(|| unsafe { (symbols().set_extra)(self.0, EXTRA_INDEX.get(), bits) == 0 })
-    }
-
-    pub fn skip(self) {
-        self.set_mark(SKIPPED_NOW.get());
-    }
-
-    /// Marks this code as having the unit's copy, whose reference it takes over.
-    pub fn adopt(self, unit: Box<Unit>) -> Option<&'static Unit> {
-        let unit: &'static Unit = Box::leak(unit);
-        let bits = std::ptr::from_ref(unit) as usize;
-        (unit.copy.set_mark(bits | COPY) && self.set_mark(bits)).then_some(unit)
-    }
 
     #[inline(always)]
     pub(super) fn instructions(self) -> usize {

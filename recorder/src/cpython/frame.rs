@@ -4,8 +4,10 @@ use pyo3::ffi;
 
 use super::layout::*;
 use super::object::{read, write};
+use super::opcodes::{Op, Opcode};
 use super::symbols::symbols;
 use super::{CodeObj, Obj, Owned, Unsupported, known};
+use crate::sys::stack::StackRange;
 
 const WORD: usize = 8;
 const TAG_BITS: usize = 3;
@@ -22,7 +24,10 @@ fn untag(bits: usize) -> Obj {
     Obj::at(bits & !TAG_BITS)
 }
 
-/// A `PyThreadState`.
+/// The C function behind `sys.settrace`.
+pub type Tracer = extern "C" fn(Obj, Obj, std::ffi::c_int, Obj) -> std::ffi::c_int;
+
+/// A `PyThreadState`, or null.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Thread(usize);
@@ -49,9 +54,32 @@ impl Thread {
         read::<u64>(self.0 + layout().thread_id) as u32
     }
 
-    /// Where the C function behind `sys.settrace` is kept.
-    pub(super) fn tracer_address(self) -> usize {
-        self.0 + layout().thread_tracer
+    pub fn is_null(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn tracer(self) -> Option<Tracer> {
+        read(self.0 + layout().thread_tracer)
+    }
+
+    /// Puts `tracer` in place of the present one, if there is one: only the interpreter can turn
+    /// tracing on or off.
+    ///
+    /// # Safety
+    /// `tracer` must be able to take the object that the present one was installed with.
+    pub unsafe fn swap_tracer(self, tracer: Tracer) -> Option<Tracer> {
+        self.tracer().inspect(|_| write(self.0 + layout().thread_tracer, tracer))
+    }
+
+    /// Tells an interpreter that measures recursion by the stack pointer where the stack is.
+    ///
+    /// # Safety
+    /// `range` must be the stack that the thread goes on to use.
+    pub unsafe fn announce_stack(self, range: StackRange) {
+        if let Some(protect) = symbols().protect_stack {
+            // SAFETY: the caller vouches for the range.
+            super::quietly(|| unsafe { protect(self, range.low as *mut _, range.size) });
+        }
     }
 
     /// 3.11 counts calls of C functions towards the recursion limit.
@@ -150,7 +178,7 @@ impl Frame {
 
     /// The address of the instruction that is running.
     #[inline(always)]
-    pub(super) fn place(self) -> usize {
+    pub fn place(self) -> usize {
         read(self.0 + FRAME_INSTRUCTION)
     }
 
@@ -246,8 +274,25 @@ impl Frame {
         (frame == self).then(|| entry.read::<i32>(TRACEBACK_LASTI).max(0) as usize / 2)
     }
 
-    pub(super) fn of_object(object: Obj) -> Self {
+    /// The frame behind a frame object.
+    pub fn of_object(object: Obj) -> Self {
+        assert!(object.is(known().frame));
         object.read(FRAME_OBJECT_FRAME)
+    }
+
+    /// The frame behind a frame object or a traceback's entry.
+    pub fn behind(mut object: Obj) -> Option<Self> {
+        if object.is(known().traceback) {
+            // The collector clears it in a traceback that is garbage.
+            object = object.read::<Obj>(TRACEBACK_FRAME).non_null()?;
+        }
+        object.is(known().frame).then(|| Self::of_object(object))
+    }
+
+    /// The instruction that is running.
+    pub fn operation(self) -> Option<Op> {
+        let number = *self.code().bytecode()?.bytes().get(2 * self.instruction())?;
+        Opcode::numbered(number).map(|opcode| opcode.op)
     }
 
     /// Points a fresh frame at `copy`, whose stack is one slot deeper, past `skipped` units.

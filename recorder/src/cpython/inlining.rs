@@ -6,19 +6,17 @@
 
 use std::cell::Cell;
 
-use super::eval::ENTRY;
+use super::evaluator::OURS;
 use super::global::GilCell;
 use super::layout::{FUNCTION_CODE, TYPE_NEW, layout};
 use super::object::{read, write};
 use super::symbols::{Evaluator, find};
 use super::{Class, CodeObj, Frame, Obj, interpreter, known};
-use crate::unit::Unit;
 
 /// Stands in for the interpreter's evaluator while calls may not be inlined.
 static NO_EVALUATOR: usize = 0;
 /// Where the interpreter keeps its evaluator.
 static PLACE: GilCell<*const usize> = GilCell::new(&NO_EVALUATOR);
-static UNDER_WAY: GilCell<Option<(Obj, &'static Unit)>> = GilCell::new(None);
 
 /// Ours has just become the evaluator, in place of `previous`.
 pub(super) fn prepare(previous: Evaluator) {
@@ -52,29 +50,43 @@ pub fn initialiser(callee: Obj, latest: &Cell<u32>) -> Option<Obj> {
     is_plain.then(|| class.lookup(known.init_name))?.non_null().filter(|it| it.is(known.function))
 }
 
-/// Says whether it has. `caller` is about to call `function`, whose code is `unit`'s original,
-/// with arguments that fit.
-#[inline(always)]
-pub fn begin(caller: Frame, function: Obj, copy: CodeObj, unit: &'static Unit) -> bool {
-    // A tool's callback could run before the call.
-    let is_watched = caller.may_be_monitored();
-    if is_watched || read::<usize>(PLACE.get() as usize) != ENTRY as usize {
-        std::hint::cold_path();
-        return false;
-    }
-    write(PLACE.get() as usize, 0usize);
-    // The original keeps the count that the function gave it, and owns the copy.
-    function.write(FUNCTION_CODE, copy);
-    UNDER_WAY.set(Some((function, unit)));
-    true
+/// What is known of a code object that has a copy.
+pub trait Copied {
+    fn original(&self) -> CodeObj;
 }
 
-/// The callee's frame has started, or the call has failed.
-#[inline(always)]
-pub fn end() -> Option<&'static Unit> {
-    let (function, unit) = UNDER_WAY.get()?;
-    UNDER_WAY.set(None);
-    write(PLACE.get() as usize, ENTRY as usize);
-    function.write(FUNCTION_CODE, unit.original);
-    Some(unit)
+/// The call that is between its two checkpoints, if any.
+pub struct InlinedCall<T: 'static>(GilCell<Option<(Obj, &'static T)>>);
+
+impl<T: Copied> InlinedCall<T> {
+    pub const fn new() -> Self {
+        Self(GilCell::new(None))
+    }
+
+    /// Says whether it has. `caller` is about to call `function`, whose code is `unit`'s original,
+    /// with arguments that fit.
+    #[inline(always)]
+    pub fn begin(&self, caller: Frame, function: Obj, copy: CodeObj, unit: &'static T) -> bool {
+        // A tool's callback could run before the call.
+        let is_watched = caller.may_be_monitored();
+        if is_watched || read::<usize>(PLACE.get() as usize) != OURS.get() {
+            std::hint::cold_path();
+            return false;
+        }
+        write(PLACE.get() as usize, 0usize);
+        // The original keeps the count that the function gave it, and owns the copy.
+        function.write(FUNCTION_CODE, copy);
+        self.0.set(Some((function, unit)));
+        true
+    }
+
+    /// The callee's frame has started, or the call has failed.
+    #[inline(always)]
+    pub fn end(&self) -> Option<&'static T> {
+        let (function, unit) = self.0.get()?;
+        self.0.set(None);
+        write(PLACE.get() as usize, OURS.get());
+        function.write(FUNCTION_CODE, unit.original());
+        Some(unit)
+    }
 }

@@ -44,7 +44,7 @@ macro_rules! table {
             /// The instruction set, as [`ttd_format::bytecode::Row`] reads it.
             pub opcodes: &'static str,
             $($(#[$doc])* $access $fact: $type,)*
-            $(pub(super) $field: usize,)*
+            $(pub $field: usize,)*
         }
 
         $(pub const $constant: usize = $offset;)*
@@ -104,7 +104,7 @@ table! {
         pub(super) has_cframe: bool = [true, true, false, false, false],
         /// Frame slots carry tag bits, and a re-raise position is a tagged integer, not an object.
         pub(super) tags_references: bool = [false, false, false, true, true],
-        pub(super) has_immortal_objects: bool = [false, true, true, true, true],
+        pub has_immortal_objects: bool = [false, true, true, true, true],
         /// An allocation can start a collection, which otherwise waits for the interpreter loop.
         pub(super) collects_on_allocation: bool = [true, false, false, false, false],
         /// `_Py_Dealloc` limits how deeply deallocations nest, whatever the deallocator is.
@@ -181,6 +181,8 @@ table! {
         TYPE_ITEMSIZE: 40,
         TYPE_DEALLOC: 48,
         TYPE_REPR: 88,
+        TYPE_AS_NUMBER: 96,
+        TYPE_AS_SEQUENCE: 104,
         TYPE_HASH: 120,
         TYPE_CALL: 128,
         TYPE_SETATTRO: 152,

@@ -1,54 +1,39 @@
-//! Everything that touches CPython's memory or calls it, behind safe types.
+//! CPython's memory and functions, behind safe types. It holds nothing that CPython calls.
 //!
 //! One rule makes those types sound, and the `SAFETY` comments call it *the rule*: a handle
 //! ([`Obj`], [`Frame`], [`Class`], …) is used only with the GIL held, on an object of the layout
 //! that its type names, and while the interpreter keeps that object alive. The recorder runs none
 //! of the program's code, so nothing dies while it works; handles kept for longer are withdrawn
-//! by [`death`].
+//! when their objects die.
+//!
+//! Only this module makes a handle from an address, or reads at an offset, without saying `unsafe`.
 
 pub mod array;
-mod builtin;
-pub mod bypass;
 mod class;
 mod code;
 mod containers;
 pub mod context;
-pub mod death;
-pub mod disguise;
-pub mod eval;
-mod fatal;
-pub mod follower;
+pub mod evaluator;
 mod frame;
 pub mod global;
-mod got;
-pub mod in_place;
 pub mod inlining;
-mod intercept;
 mod interpreter;
 pub mod jit;
-mod jump;
 pub mod layout;
-pub mod monitoring;
+pub mod marks;
 mod object;
 pub mod opcodes;
-pub mod probe;
-pub mod process;
 mod scalars;
-mod spawn;
-mod stack;
-mod streams;
 mod symbols;
-mod tracing;
-pub mod unseen_stores;
 
-pub use class::{Class, Member, Storage, known};
-pub use code::{CodeObj, Mark};
+pub use class::{Class, Member, Storage, TypeSlot, known};
+pub use code::CodeObj;
 pub use containers::{Dict, Keys, Lookup, Set};
-pub use frame::{Frame, Thread};
+pub use frame::{Frame, Thread, Tracer};
 pub use interpreter::in_main_interpreter;
 pub use object::{Obj, Owned, quietly};
 pub use scalars::Chars;
-pub use symbols::{silent_close_flag, stack_effect};
+pub use symbols::{find as find_symbol, silent_close_flag, stack_effect};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unsupported {
@@ -69,6 +54,6 @@ pub fn adapt(python: pyo3::Python<'_>) -> Result<(), Unsupported> {
     layout::choose(minor)?;
     symbols::resolve()?;
     class::find_known()?;
-    disguise::unlist(Obj::of(&python.get_type::<pyo3::panic::PanicException>()));
+    Class(Obj::of(&python.get_type::<pyo3::panic::PanicException>())).unlist();
     frame::check_layout()
 }

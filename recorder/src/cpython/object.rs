@@ -7,6 +7,7 @@ use pyo3::ffi::{self, PyObject};
 
 use super::layout::*;
 use super::{Class, Thread, known};
+use crate::sys::memory;
 
 const TYPE: usize = 8;
 
@@ -43,8 +44,41 @@ impl Obj {
     }
 
     #[inline(always)]
-    pub fn at(address: usize) -> Self {
+    pub fn as_ptr(self) -> *mut PyObject {
+        self.0
+    }
+
+    /// # Safety
+    /// `pointer` must be null or point to an object, and the handle be used only while that lives.
+    #[inline(always)]
+    pub unsafe fn from_ptr(pointer: *mut PyObject) -> Self {
+        Self(pointer)
+    }
+
+    /// # Safety
+    /// As for [`Self::from_ptr`].
+    #[inline(always)]
+    pub unsafe fn from_address(address: usize) -> Self {
+        Self::at(address)
+    }
+
+    #[inline(always)]
+    pub(super) fn at(address: usize) -> Self {
         Self(address as *mut PyObject)
+    }
+
+    /// # Safety
+    /// The object's struct must have a `T` at `offset`.
+    #[inline(always)]
+    pub unsafe fn field<T: Copy>(self, offset: usize) -> T {
+        self.read(offset)
+    }
+
+    /// # Safety
+    /// The object's struct must have a `T` at `offset`, for which the interpreter can bear `value`.
+    #[inline(always)]
+    pub unsafe fn set_field<T: Copy>(self, offset: usize, value: T) {
+        self.write(offset, value);
     }
 
     #[inline(always)]
@@ -255,6 +289,18 @@ impl Owned {
         Obj(pointer).non_null().map(Self)
     }
 
+    /// # Safety
+    /// `object` must be null, or a reference that the caller owns and gives up.
+    #[inline(always)]
+    pub unsafe fn take_over(object: Obj) -> Option<Self> {
+        Self::new(object.0)
+    }
+
+    pub fn from_int(number: i64) -> Option<Self> {
+        // SAFETY: the GIL is held.
+        Self::new(unsafe { ffi::PyLong_FromLongLong(number) })
+    }
+
     #[inline(always)]
     pub fn leak(self) -> Obj {
         std::mem::ManuallyDrop::new(self).0
@@ -325,25 +371,22 @@ pub fn quietly<R>(work: impl FnOnce() -> R) -> R {
 #[inline(always)]
 pub(super) fn read<T: Copy>(address: usize) -> T {
     // SAFETY: the rule, with an offset from `layout`.
-    unsafe { *(address as *const T) }
+    unsafe { memory::read(address) }
 }
 
 #[inline(always)]
 pub(super) fn write<T: Copy>(address: usize, value: T) {
     // SAFETY: the rule, with an offset from `layout`.
-    unsafe { *(address as *mut T) = value }
+    unsafe { memory::write(address, value) }
 }
 
 #[inline(always)]
 pub(super) fn slice<'a, T>(address: usize, length: usize) -> &'a [T] {
-    if length == 0 {
-        return &[];
-    }
     // SAFETY: the rule; the length is the object's own.
-    unsafe { std::slice::from_raw_parts(address as *const T, length) }
+    unsafe { memory::slice(address, length) }
 }
 
 pub(super) fn c_text(address: usize) -> &'static str {
     // SAFETY: the rule; names in C definitions last as long as what they name.
-    unsafe { CStr::from_ptr(address as *const _) }.to_str().unwrap_or("?")
+    unsafe { memory::c_text(address) }
 }

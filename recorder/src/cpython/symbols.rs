@@ -5,9 +5,10 @@ use std::ffi::{CStr, c_int, c_void};
 use pyo3::ffi::PyInterpreterState;
 
 use super::global::Adapted;
+use super::marks::RawMark;
 use super::{Frame, Obj, Thread, Unsupported};
 
-pub(super) type Evaluator = unsafe extern "C-unwind" fn(Thread, Frame, c_int) -> Obj;
+pub type Evaluator = unsafe extern "C-unwind" fn(Thread, Frame, c_int) -> Obj;
 
 #[rustfmt::skip]
 type NewCode = unsafe extern "C" fn(
@@ -18,7 +19,7 @@ type NewCode = unsafe extern "C" fn(
 pub(super) struct Symbols {
     pub evaluator: unsafe extern "C" fn(*mut PyInterpreterState) -> Evaluator,
     pub set_evaluator: unsafe extern "C" fn(*mut PyInterpreterState, Evaluator),
-    pub request_extra: unsafe extern "C" fn(unsafe extern "C" fn(usize)) -> isize,
+    pub request_extra: unsafe extern "C" fn(extern "C" fn(RawMark)) -> isize,
     pub set_extra: unsafe extern "C" fn(Obj, isize, usize) -> c_int,
     pub new_code: NewCode,
     pub line_of: unsafe extern "C" fn(Obj, c_int) -> c_int,
@@ -44,7 +45,7 @@ pub(super) fn symbols() -> &'static Symbols {
 ///
 /// # Safety
 /// `T` must be a pointer of the symbol's type.
-pub(super) unsafe fn find<T>(names: &[&'static CStr]) -> Result<T, Unsupported> {
+pub unsafe fn find<T>(names: &[&'static CStr]) -> Result<T, Unsupported> {
     for name in names {
         // SAFETY: the name is a C string.
         let address = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };

@@ -1,20 +1,20 @@
-//! The heap's share of [`crate::quick`]: values and stores that need no more than a lookup.
+//! The heap's share of the quick way: values and stores that need no more than a lookup.
 
 use std::cell::Cell;
 
 use ttd_format::object::{Kind, field};
-use ttd_format::{CodeId, ObjectId, Part, Prepared, Token};
+use ttd_format::{CodeId, Part, Prepared, Token};
 
 use super::addresses::Addresses;
 use super::audit::Audit;
 use super::fingerprint::hash;
 use super::long_text::SHORT;
-use super::place::{Location, list_position};
-use super::{Entries, Entry, FULL, Handle, Heap, Index, Limits, Seen, Tag, Writer};
+use super::place::list_position;
+use super::{Entries, Entry, FULL, Heap, Limits, Seen, Tag, Writer};
 use crate::cpython::{Obj, Storage, known};
+use crate::instrument::caches::{CallPrefix, Location, Locations};
 use crate::log::{BurstWriter, Texts};
-use crate::quick::require;
-use crate::site::Site;
+use crate::sys::hint::require;
 
 pub struct QuickAccess<'a> {
     pub writer: BurstWriter<'a>,
@@ -114,24 +114,11 @@ impl QuickReader<'_> {
     }
 }
 
-/// The start of the steps that call a function, which is the same while its globals are.
-#[derive(Clone, Copy)]
-pub struct CallPrefix {
-    globals: Handle,
-    pub tokens: Prepared,
-}
-
 impl CallPrefix {
     #[inline(always)]
     fn is_current(&self, entries: &Entries, globals: Obj) -> bool {
-        let entry = entries.0.get(self.globals.index.0 as usize);
-        entry.is_some_and(|entry| entry.object == globals && entry.id == self.globals.id)
-    }
-
-    pub fn none() -> Self {
-        let globals =
-            Handle { index: Index(u32::MAX), object: Obj::NULL, id: ObjectId(0), address_hash: 0 };
-        Self { globals, tokens: Prepared::default() }
+        let entry = entries.0.get(self.globals_index as usize);
+        entry.is_some_and(|entry| entry.object == globals && entry.id == self.globals_id)
     }
 }
 
@@ -168,7 +155,8 @@ impl Heap {
             && let Some(index) = self.find(globals)
             && let Some(tokens) = Prepared::rest_of_call(code, count, self.entries[index].id)
         {
-            call_prefix.set(CallPrefix { globals: self.handle(index), tokens });
+            let globals_id = self.entries[index].id;
+            call_prefix.set(CallPrefix { globals_index: index.0, globals_id, tokens });
         }
     }
 
@@ -242,11 +230,11 @@ impl Heap {
     pub fn store_attribute_quickly(
         &mut self,
         owner: Obj,
-        site: &Site,
+        locations: &Locations,
         value: Obj,
         scope: Scope,
     ) -> Option<()> {
-        let location = Location::cached(site, owner.class())?;
+        let location = Location::cached(locations, owner.class())?;
         require(location.reach == FULL)?;
         let old = location.value_in(owner)?;
         self.store_quickly(

@@ -10,8 +10,10 @@ mod addresses;
 pub mod audit;
 mod budget;
 pub mod by_lookup;
+pub mod callees;
 mod compare;
 mod describe;
+pub mod edits;
 mod elements;
 mod fingerprint;
 mod fresh;
@@ -33,11 +35,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use ttd_format::ObjectId;
 use ttd_format::object::Kind;
 
-use crate::cpython::{Obj, Owned};
+use crate::cpython::{Class, Obj, Owned};
 use crate::log::Log;
 use addresses::Addresses;
 use elements::Elements;
-pub use place::{Location, Place};
+pub use place::Place;
 pub use see::{Seen, Tag, Writer};
 
 /// How many more levels of a library's objects are captured. At 0 an object has only its type.
@@ -49,6 +51,19 @@ pub const FULL: Reach = 4;
 pub struct Limits {
     pub items: usize,
     pub text: usize,
+}
+
+/// How the heap arranges to hear of deaths, and of changes that have no checkpoint.
+#[derive(Clone, Copy)]
+pub struct Watchers {
+    /// Has the deaths of a class's instances reported from now on, and says whether it could.
+    pub watch_deaths: fn(Class) -> bool,
+    /// The same for what a type written in C does to its instances with no call, such as `+=`.
+    pub watch_changes: fn(Class),
+    /// Whether the class's in-place operators are reported.
+    pub reports_operators: fn(Class) -> bool,
+    /// The file of the shared library or executable that implements a type, watched or not.
+    pub library_of: fn(Class) -> Option<String>,
 }
 
 /// A place in the table of entries, good until the program next runs or a chunk starts.
@@ -149,6 +164,7 @@ impl std::ops::IndexMut<Index> for Entries {
 pub struct Heap {
     pub log: Log,
     limits: Limits,
+    watchers: Watchers,
     addresses: Addresses,
     entries: Entries,
     vacant: Vec<Index>,
@@ -178,10 +194,11 @@ pub struct Heap {
 }
 
 impl Heap {
-    pub fn new(log: Log, limits: Limits) -> Self {
+    pub fn new(log: Log, limits: Limits, watchers: Watchers) -> Self {
         Self {
             log,
             limits,
+            watchers,
             addresses: Addresses::default(),
             entries: Entries(Vec::new()),
             vacant: Vec::new(),
@@ -207,7 +224,7 @@ impl Heap {
 
     /// Forgets every object, for a forked child that starts a log of its own.
     pub fn restart(&mut self, log: Log) {
-        let mut fresh = Self::new(log, self.limits);
+        let mut fresh = Self::new(log, self.limits, self.watchers);
         fresh.own_modules = std::mem::take(&mut self.own_modules);
         fresh.labels = std::mem::take(&mut self.labels);
         // Freeing the parent's tables would copy the pages that the two processes share.

@@ -9,7 +9,7 @@ use ttd_format::object::Kind;
 use super::addresses::CELL;
 use super::{Entry, Flags, Heap, Index, Seen, Tag};
 use crate::cpython::Obj;
-use crate::cpython::process::peak_memory;
+use crate::sys::process::peak_memory;
 
 /// So many entries always stay unpacked.
 const ALWAYS_UNPACKED: usize = 300_000;
@@ -243,7 +243,15 @@ impl Heap {
             self.keeping_packed(|heap| visit(heap, index));
         }
         for region in if self.packed.count > 0 { self.addresses.regions() } else { Vec::new() } {
-            for object in self.addresses.packed_in(region).into_iter().map(Obj::at) {
+            for address in self.addresses.packed_in(region) {
+                // SAFETY: only an object that starts its cell is packed. Nothing reads it unless
+                // `find` says that it is still in the table, which it leaves as it dies.
+                #[expect(
+                    unsafe_code,
+                    reason = "a packed entry has no room for its object's address"
+                )]
+                let object = unsafe { Obj::from_address(address) };
+
                 self.keeping_packed(|heap| {
                     heap.find(object).into_iter().for_each(|index| visit(heap, index));
                 });

@@ -9,9 +9,9 @@ use ttd_format::object::{BYTEARRAY_BLOCK, Kind};
 
 use super::audit::SMALL;
 use super::compare::Window;
+use super::edits::clamp;
 use super::{Handle, Heap, Index};
-use crate::cpython::{Dict, Keys, Lookup, Obj, Set, in_place, known};
-use crate::edits::clamp;
+use crate::cpython::{Dict, Keys, Lookup, Obj, Set, known};
 
 /// Up to this size an object is compared whole around a change, whatever is left of the budget.
 const FOLLOWED_CLOSELY: usize = 8 * SMALL;
@@ -407,7 +407,10 @@ impl Heap {
     pub fn updated_in_place(&mut self, object: Obj, only_added: bool) {
         let Some(index) = self.find(object) else { return };
         let entry = &self.entries[index];
-        if entry.flags.frozen || entry.flags.queued || in_place::is_watched(object.class()) {
+        if entry.flags.frozen
+            || entry.flags.queued
+            || (self.watchers.reports_operators)(object.class())
+        {
             return;
         }
         let is_sequence = matches!(entry.kind, Kind::List | Kind::ByteArray)

@@ -1,17 +1,15 @@
 //! Stores that cannot fail or be redirected, which are logged just before they happen.
 
-use std::cell::Cell;
-
 use ttd_format::Part;
 use ttd_format::object::{Kind, field};
 
+use super::edits::{self, Edit};
 use super::pending::Operation;
 use super::see::Seen;
 use super::{FULL, Heap, Index, Reach};
 use crate::cpython::array::TypedArray;
-use crate::cpython::{Class, Dict, Keys, Lookup, Obj, Storage, known};
-use crate::edits::{self, Edit};
-use crate::site::Site;
+use crate::cpython::{Dict, Keys, Lookup, Obj, Storage, known};
+use crate::instrument::caches::{Location, Locations, Within};
 
 /// An element that a store is certain to set.
 #[derive(Clone, Copy)]
@@ -111,13 +109,13 @@ impl Heap {
         index: Index,
         owner: Obj,
         name: Obj,
-        site: &Site,
+        locations: &Locations,
     ) -> Option<Place> {
         let class = owner.class();
-        let location = Location::cached(site, class).or_else(|| {
+        let location = Location::cached(locations, class).or_else(|| {
             let found = self.locate_attribute(index, owner, name)?;
-            let [first, second, third, _] = site.locations.get();
-            site.locations.set([found, first, second, third]);
+            let [first, second, third, _] = locations.get();
+            locations.set([found, first, second, third]);
             Some(found)
         })?;
         match (location.value_in(owner), owner.storage()) {
@@ -226,62 +224,4 @@ impl Heap {
 #[inline(always)]
 pub(super) fn list_position(list: Obj, key: Obj, logged: usize) -> Option<usize> {
     edits::position(key.int()?, logged).filter(|_| logged == list.size())
-}
-
-/// Where an attribute is, for as long as the instance's class has this version.
-#[derive(Clone, Copy)]
-pub struct Location {
-    version: u32,
-    position: u32,
-    within: Within,
-    pub(super) reach: Reach,
-}
-
-#[derive(Clone, Copy)]
-enum Within {
-    /// At this offset in the instance.
-    Member(u32),
-    /// At this slot of its class's shared keys.
-    Values(u32),
-    /// The same, where the values start at this offset in the instance.
-    Embedded(u16, u16),
-    Dict,
-}
-
-impl Location {
-    pub const NONE: Self = Self { version: 0, position: 0, within: Within::Values(0), reach: 0 };
-
-    #[inline(always)]
-    pub(super) fn cached(site: &Site, class: Class) -> Option<Self> {
-        let version = Some(class.version()).filter(|&version| version != 0)?;
-        site.locations
-            .as_array_of_cells()
-            .iter()
-            .map(Cell::get)
-            .find(|known| known.version == version)
-    }
-
-    /// Among the instance's fields.
-    #[inline(always)]
-    pub(super) fn position(self) -> usize {
-        self.position as usize
-    }
-
-    /// What is there now, or null. `None` if this instance keeps its attributes elsewhere.
-    #[inline(always)]
-    pub(super) fn value_in(self, owner: Obj) -> Option<Obj> {
-        if let Within::Embedded(start, slot) = self.within {
-            return owner.embedded_value(start, slot);
-        }
-        match self.within {
-            Within::Dict | Within::Embedded(..) => None,
-            Within::Member(offset) => Some(owner.member_at(offset)),
-            Within::Values(slot) => match owner.storage() {
-                Storage::Inline(values) if values.has_room_for(slot as usize) => {
-                    Some(values.get(slot as usize))
-                }
-                _ => None,
-            },
-        }
-    }
 }

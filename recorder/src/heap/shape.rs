@@ -3,8 +3,8 @@
 use ttd_format::object::Kind;
 
 use super::describe::{self, Describe};
-use super::{FULL, Heap, Index, Seen, pandas, style};
-use crate::cpython::{Class, Member, death, in_place, known, unseen_stores};
+use super::{FULL, Heap, Index, Seen, Watchers, pandas, style};
+use crate::cpython::{Class, Member, known};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -135,13 +135,13 @@ fn kind(class: Class) -> Kind {
 }
 
 /// Extension types are left alone, since some, such as Cython's, test their own deallocator.
-fn can_be_watched(base: Class) -> bool {
-    let is_standard = |library: &str| {
-        Some(library) == known().object.library() || library.contains("/lib-dynload/")
+fn can_be_watched(base: Class, Watchers { library_of, .. }: Watchers) -> bool {
+    let is_standard = |library: String| {
+        library.contains("/lib-dynload/") || Some(library) == library_of(known().object)
     };
     !base.is_heap_type() && !base.c_name().contains('.')
         || describe::is_known_extension(base)
-        || base.library().is_some_and(is_standard)
+        || library_of(base).is_some_and(is_standard)
 }
 
 /// The members of C bases, then the `__slots__` of Python ones.
@@ -192,13 +192,10 @@ impl Heap {
 
     #[cold]
     fn add_class(&mut self, class: Class) -> Index {
-        death::watch(known().class);
+        (self.watchers.watch_deaths)(known().class);
         let entry = self.add(class.0, Kind::Class, FULL);
         let (kind, base) = (kind(class), class.native_base());
-        in_place::watch(base);
-        if base.c_name() == "collections.defaultdict" {
-            unseen_stores::watch_default_dict(base);
-        }
+        (self.watchers.watch_changes)(base);
         let (members, built_in) = members(class, kind);
         let in_name =
             || class.c_name().rsplit_once('.').map_or("builtins", |parts| parts.0).to_owned();
@@ -209,7 +206,7 @@ impl Heap {
         labels.extend(members.iter().map(|member| self.label(member.name)));
         let form = match kind {
             _ if describe::is_value_type(class) => Form::Value,
-            _ if can_be_watched(base) => Form::Followed(kind),
+            _ if can_be_watched(base, self.watchers) => Form::Followed(kind),
             _ => Form::Foreign,
         };
         let shape = Shape {
@@ -246,7 +243,7 @@ impl Heap {
         let style = style::of(class).map_or(Seen::UNBOUND, |style| self.label(&style));
         let shape = &mut self.shapes[shape];
         (shape.watched, shape.style) = (true, style);
-        if matches!(shape.form, Form::Followed(_)) && !death::watch(class) {
+        if matches!(shape.form, Form::Followed(_)) && !(self.watchers.watch_deaths)(class) {
             shape.form = Form::Foreign;
         }
         let entry = shape.entry;

@@ -5,10 +5,10 @@ use ttd_format::meta::Position;
 
 use super::bytecode::{Instruction, Program, Role};
 use super::plan::{Catch, Placement};
+use super::site::{Action, Site};
 use super::stores;
 use crate::cpython::opcodes::{Op, Opcode};
 use crate::cpython::{CodeObj, silent_close_flag};
-use crate::site::{Action, Site};
 use ttd_format::bytecode::handlers::Handler;
 
 /// Each site, with the index of the copy's instruction that reaches it. The first stands for the

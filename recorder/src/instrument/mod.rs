@@ -3,6 +3,8 @@
 //! The copy keeps every original instruction, with its position, and needs one more stack slot.
 
 mod bytecode;
+pub mod caches;
+mod constants;
 mod flow;
 mod inject;
 mod lines;
@@ -10,17 +12,19 @@ mod locations;
 mod plan;
 mod regions;
 mod silence;
+pub mod site;
 mod stores;
+pub mod unit;
 
 use ttd_format::bytecode::handlers;
 use ttd_format::meta::Position;
 
 use crate::cpython::opcodes::Op;
-use crate::cpython::{CodeObj, Owned, probe};
-use crate::site::Site;
+use crate::cpython::{CodeObj, Owned};
 use bytecode::Program;
 pub use bytecode::{Counterpart, Role};
 pub use silence::LONGEST_RUN;
+use site::Site;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -30,19 +34,22 @@ pub enum Error {
     Refused,
 }
 
-pub struct Instrumented {
-    pub copy: Owned,
-    pub origins: Vec<u32>,
-    pub counterparts: Vec<Counterpart>,
+/// Makes the constant through which the copy reaches a site, which outlives the copy's frames.
+pub type NewProbe = fn(&Site) -> Option<Owned>;
+
+struct Instrumented {
+    copy: Owned,
+    origins: Vec<u32>,
+    counterparts: Vec<Counterpart>,
     /// The position of each two-byte unit of the original.
-    pub positions: Vec<Position>,
+    positions: Vec<Position>,
     /// The units of the checkpoint at the start, which only an inlined call needs.
-    pub prologue: usize,
-    pub entry: u32,
-    pub resumes: Box<[u32]>,
-    pub sites: Box<[Site]>,
+    prologue: usize,
+    entry: u32,
+    resumes: Box<[u32]>,
+    sites: Box<[Site]>,
     /// For each two-byte unit of the copy, the number of the site that was passed last.
-    pub coverage: Vec<u32>,
+    coverage: Vec<u32>,
 }
 
 fn decode(code: CodeObj, bytecode: &[u8]) -> Result<(Program, Vec<Position>), Error> {
@@ -57,7 +64,7 @@ fn decode(code: CodeObj, bytecode: &[u8]) -> Result<(Program, Vec<Position>), Er
     ))
 }
 
-pub fn instrument(code: CodeObj, bytecode: &[u8]) -> Result<Instrumented, Error> {
+fn instrument(code: CodeObj, bytecode: &[u8], new_probe: NewProbe) -> Result<Instrumented, Error> {
     let (program, positions) = decode(code, bytecode)?;
     let flow = flow::analyse(&program, code.stack_size())?;
     let plan = plan::plan(code, &program, &flow);
@@ -66,7 +73,7 @@ pub fn instrument(code: CodeObj, bytecode: &[u8]) -> Result<Instrumented, Error>
     let (mut copy, coverage) = silence::apply(copy, &mut sites, &regions);
     let sites: Box<[Site]> = sites.into_iter().map(|(_, site)| site).collect();
     let probed = inject::number_probes(&mut copy, code.constants().len());
-    let probes = probed.iter().map(|&site| probe::new(&sites[site])).collect::<Option<_>>();
+    let probes = probed.iter().map(|&site| new_probe(&sites[site])).collect::<Option<_>>();
     let body = copy.encode(code.first_line());
     let is_prologue =
         |&&index: &&usize| probed.first() == Some(&0) && index < inject::CHECKPOINT_LENGTH;
@@ -95,12 +102,12 @@ pub fn instrument(code: CodeObj, bytecode: &[u8]) -> Result<Instrumented, Error>
 }
 
 /// The position of each two-byte unit.
-pub fn positions(code: CodeObj) -> Vec<Position> {
+fn positions(code: CodeObj) -> Vec<Position> {
     locations::decode(code.line_table(), code.first_line())
 }
 
 /// The instruction at which a call starts.
-pub fn entry(code: CodeObj, bytecode: &[u8]) -> Result<u32, Error> {
+fn entry(code: CodeObj, bytecode: &[u8]) -> Result<u32, Error> {
     let (program, _) = decode(code, bytecode)?;
     Ok(program.instructions[flow::analyse(&program, code.stack_size())?.entry].origin)
 }

@@ -3,11 +3,11 @@
 use super::bytecode::{Instruction, Program};
 use super::flow::{self, Flow};
 use super::lines::LineEvents;
+use super::site::{Action, Call, Site};
 use super::stores;
 use crate::cpython::CodeObj;
 use crate::cpython::layout::layout;
 use crate::cpython::opcodes::Op;
-use crate::site::{Action, Call, Site};
 
 const INTRINSIC_IMPORT_STAR: u32 = 2;
 

@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::bytecode::{Instruction, Program};
 use super::inject::Sites;
+use super::site::{Site, Source, Store};
 use super::stores::slots;
 use crate::cpython::opcodes::Op;
-use crate::site::{Site, Source, Store};
 
 /// What a site leads to before the next one is reached.
 #[derive(Default)]

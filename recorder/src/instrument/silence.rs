@@ -8,10 +8,10 @@ use std::cell::LazyCell;
 use super::bytecode::{Instruction, Program, Role};
 use super::inject::Sites;
 use super::regions::Region;
+use super::site::{Action, Arrival, Site};
 use crate::cpython::array;
 use crate::cpython::opcodes::Op;
 use crate::log::LineSteps;
-use crate::site::{Action, Arrival, Site};
 
 /// As many as fit in [`LineSteps`] beside a site's own.
 pub const LONGEST_RUN: usize = 3;

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::bytecode::{Instruction, Program};
 use super::flow::Flow;
+use super::site::Source;
 use crate::cpython::opcodes::Op;
-use crate::site::Source;
 
 // `BINARY_OP`'s arguments.
 const ADD: u32 = 0;

@@ -1,0 +1,127 @@
+//! The verdict that each code object keeps in `co_extra`.
+
+use std::marker::PhantomData;
+
+use pyo3::ffi;
+
+use super::global::GilCell;
+use super::layout::layout;
+use super::object::{read, write};
+use super::symbols::symbols;
+use super::{CodeObj, Unsupported, quietly};
+
+// What the low bits of a mark say about the record that the rest points to.
+const SKIPPED: usize = 1;
+const COPY: usize = 2;
+
+/// A code object and its copy share a record, which is good for as long as the copy lives.
+pub enum Mark<T: 'static> {
+    Undecided,
+    Skipped,
+    Original(&'static T),
+    Copy(&'static T),
+}
+
+/// A mark as the interpreter holds it.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct RawMark(usize);
+
+/// One slot of `co_extra`, whose records are of type `T`.
+pub struct Marks<T> {
+    index: GilCell<isize>,
+    /// The mark of code that the present selection leaves out. An earlier one's counts for nothing.
+    skipped_now: GilCell<usize>,
+    record: PhantomData<fn(T) -> T>,
+}
+
+impl<T> Marks<T> {
+    pub const fn new() -> Self {
+        const { assert!(align_of::<T>() > SKIPPED | COPY) };
+        Self { index: GilCell::new(-1), skipped_now: GilCell::new(SKIPPED), record: PhantomData }
+    }
+
+    pub fn is_reserved(&self) -> bool {
+        self.index.get() >= 0
+    }
+
+    /// Comes before any other use. The interpreter gives `free` the mark of each code that dies.
+    pub fn reserve(&self, free: extern "C" fn(RawMark)) -> Result<(), Unsupported> {
+        // SAFETY: the GIL is held.
+        self.index.set(unsafe { (symbols().request_extra)(free) });
+        self.is_reserved().ok_or(Unsupported::Symbol("a free co_extra slot"))
+    }
+
+    /// Makes all skipped code undecided again.
+    pub fn forget_skipped(&self) {
+        self.skipped_now.set(self.skipped_now.get() + 4);
+    }
+
+    #[inline(always)]
+    pub fn of(&self, code: CodeObj) -> Mark<T> {
+        // SAFETY: the mark is read from this slot of live code.
+        self.address(code).map_or(Mark::Undecided, |mark| unsafe { self.decode(read(mark)) })
+    }
+
+    /// # Safety
+    /// The mark must come from this slot, and its record must not have been freed.
+    #[inline(always)]
+    pub unsafe fn decode(&self, RawMark(bits): RawMark) -> Mark<T> {
+        // SAFETY: any mark that is not 0 and lacks `SKIPPED` is a record that `adopt` leaked.
+        let record = || unsafe { &*((bits & !COPY) as *const T) };
+        match bits {
+            _ if bits == self.skipped_now.get() => Mark::Skipped,
+            _ if bits == 0 || bits & SKIPPED != 0 => Mark::Undecided,
+            _ if bits & COPY == 0 => Mark::Original(record()),
+            _ => Mark::Copy(record()),
+        }
+    }
+
+    /// # Safety
+    /// The mark must be that of a copy that is dying, and nothing may use its record afterwards.
+    pub unsafe fn free_record(&self, RawMark(bits): RawMark) {
+        // SAFETY: it is the box that `adopt` leaked.
+        drop(unsafe { Box::from_raw((bits & !COPY) as *mut T) });
+    }
+
+    #[inline(always)]
+    fn address(&self, code: CodeObj) -> Option<usize> {
+        debug_assert!(self.is_reserved());
+        // `co_extra` points to a count and then that many pointers.
+        let (extra, index): (usize, isize) = (code.0.read(layout().code_extra), self.index.get());
+        (extra != 0 && read::<isize>(extra) > index).then(|| extra + 8 + 8 * index as usize)
+    }
+
+    fn set(&self, code: CodeObj, bits: usize) -> bool {
+        // The interpreter would make room for later tools too, and then call their destructors
+        // for code that they never saw.
+        if code.0.read::<usize>(layout().code_extra) == 0 {
+            let count = self.index.get() as usize + 1;
+            // SAFETY: the GIL is held. The code object frees the block with `PyMem_Free`.
+            let extra = unsafe { ffi::PyMem_Calloc(1 + count, 8) } as usize;
+            if extra == 0 {
+                return false;
+            }
+            write(extra, count);
+            code.0.write(layout().code_extra, extra);
+        }
+        // SAFETY: the rule; the index was reserved.
+        quietly(|| unsafe { (symbols().set_extra)(code.0, self.index.get(), bits) == 0 })
+    }
+
+    pub fn skip(&self, code: CodeObj) {
+        self.set(code, self.skipped_now.get());
+    }
+
+    /// Makes code undecided, without passing its mark to the function that frees them.
+    pub fn erase(&self, code: CodeObj) {
+        self.address(code).into_iter().for_each(|mark| write(mark, 0usize));
+    }
+
+    /// Gives both code objects the record.
+    pub fn adopt(&self, original: CodeObj, copy: CodeObj, record: Box<T>) -> Option<&'static T> {
+        let record: &'static T = Box::leak(record);
+        let bits = std::ptr::from_ref(record) as usize;
+        (self.set(copy, bits | COPY) && self.set(original, bits)).then_some(record)
+    }
+}

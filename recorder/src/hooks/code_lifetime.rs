@@ -1,0 +1,55 @@
+//! Ends the lives of a code object, its copy and their unit.
+//!
+//! The copy owns the unit and the original owns the copy, until only frames are left to need it.
+//! So neither outlives its use, and the original dies when it would have unrecorded.
+
+use super::probe;
+use crate::cpython::global::GilCell;
+use crate::cpython::marks::RawMark;
+use crate::cpython::{CodeObj, Owned, TypeSlot, Unsupported, in_main_interpreter, known};
+use crate::instrument::unit::{self, MARKS, Mark};
+
+static DEALLOCATE: GilCell<extern "C" fn(CodeObj)> = GilCell::new(deallocate);
+
+pub fn install() -> Result<(), Unsupported> {
+    if !MARKS.is_reserved() {
+        MARKS.reserve(free_mark)?;
+        // SAFETY: it has the slot's signature, and frees the code or else revives it.
+        DEALLOCATE.set(unsafe { known().code.replace(TypeSlot::Dealloc, deallocate) });
+    }
+    Ok(())
+}
+
+extern "C" fn free_mark(mark: RawMark) {
+    // SAFETY: the interpreter passes each mark of this slot once, as its code dies.
+    match unsafe { MARKS.decode(mark) } {
+        // SAFETY: the original owns a reference to the copy.
+        Mark::Original(unit) => drop(unsafe { Owned::take_over(unit.copy.0) }),
+        Mark::Copy(unit) => {
+            if unit.owns_original.get() {
+                MARKS.erase(unit.original);
+                // SAFETY: `deallocate` gave the unit this reference.
+                drop(unsafe { Owned::take_over(unit.original.0) });
+            }
+            unit::start_generation();
+            probe::retire(unit.copy.constants());
+            // SAFETY: no frame runs the copy any more, and the original has lost its mark.
+            unsafe { MARKS.free_record(mark) };
+        }
+        Mark::Undecided | Mark::Skipped => {}
+    }
+}
+
+/// A frame that runs the copy would have kept the original alive, so the two swap places.
+extern "C" fn deallocate(code: CodeObj) {
+    if in_main_interpreter()
+        && let Mark::Original(unit) = code.mark()
+        && unit.copy.0.references() > 1
+    {
+        code.0.retain().leak();
+        unit.owns_original.set(true);
+        // SAFETY: the original owns a reference to the copy, which it gives up here.
+        return drop(unsafe { Owned::take_over(unit.copy.0) });
+    }
+    DEALLOCATE.get()(code);
+}
