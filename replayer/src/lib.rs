@@ -18,7 +18,9 @@
 //! | `motion` | Where a move ends: breakpoints, watches and the writes that they follow. |
 //! | `analysis` | Questions about the whole run, `why`, `dis`, `info` and `dump`. |
 //! | `panes` | What a screen or an editor shows around a step. |
-//! | `session` | [`Session`]: a position, breakpoints and marks. |
+//! | `session` | [`Session`]: a position, breakpoints and marks, behind typed methods. |
+//! | `commands` | The lines that a user types: each [`Command`] is one of those methods. |
+//! | `requests` | The JSON that a program sends, over the same methods. |
 //! | `tools` | `diff`, `share` and `report`, which take whole traces. |
 //!
 //! ```no_run
@@ -37,11 +39,13 @@
 #![forbid(unsafe_code)]
 
 pub mod analysis;
+pub mod commands;
 mod error;
 pub mod eval;
 pub mod motion;
 pub mod panes;
 pub mod render;
+mod requests;
 pub mod search;
 pub mod session;
 pub mod state;
@@ -50,10 +54,9 @@ pub mod syntax;
 pub mod text;
 pub mod tools;
 
+pub use commands::{Command, Completion, Reply};
 pub use error::{Error, Exception, Refusal, Result};
 pub use eval::{Evaluated, Expression};
-pub use session::command::Command;
-pub use session::reply::Reply;
-pub use session::{Completion, Panes, Scene, Session};
+pub use session::{Panes, Scene, Session};
 pub use state::{Frame, Marks, ObjectView, Omitted, Scope, State, UnrecordedFrame, Variable, View};
 pub use store::{Event, Object, Timeline, Value};

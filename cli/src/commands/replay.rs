@@ -5,7 +5,9 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Result;
-use ttd_replayer::{Command, Reply, Session, Timeline};
+use ttd_format::Step;
+use ttd_replayer::session::Target;
+use ttd_replayer::{Reply, Session, Timeline};
 
 use crate::open::TimelineArguments;
 use crate::present;
@@ -36,7 +38,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
 fn debug(timeline: &Arc<Timeline>, options: &Options) -> Result<ExitCode> {
     let mut console = Console::new(Session::open(timeline)?, options.json);
     if let Some(step) = options.at {
-        console.session.execute(&Command::parse(&format!("goto {step}"))?)?;
+        console.session.goto(&Target::Step(Step(step)))?;
     }
     if let Some(notice) = present::dropped_steps(timeline).filter(|_| !options.json) {
         writeln!(io::stderr(), "{notice}")?;
@@ -58,7 +60,7 @@ fn debug(timeline: &Arc<Timeline>, options: &Options) -> Result<ExitCode> {
         prompt::interact(console)?;
     } else {
         let lines = io::stdin().lock().split(b'\n');
-        let lines = lines.map(|line| Ok(String::from_utf8_lossy(&line?).into_owned()));
+        let lines = lines.map(|line| Ok(String::from_utf8_lossy_owned(line?)));
         console.run_all(lines.filter(|line| !line.as_ref().is_ok_and(|l| l.trim().is_empty())))?;
     }
     Ok(ExitCode::SUCCESS)

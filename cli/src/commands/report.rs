@@ -6,10 +6,10 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use ttd_redact::Shareable;
-use ttd_replayer::session::reply::Stop;
+use ttd_replayer::Event;
+use ttd_replayer::session::Stop;
 use ttd_replayer::text::inert;
 use ttd_replayer::tools::report::Report;
-use ttd_replayer::{Event, Reply};
 
 use super::share;
 use crate::open::TraceArgument;
@@ -72,8 +72,8 @@ fn paths() -> Paths {
 fn stack(report: &Report) -> Vec<String> {
     let mut lines = Vec::new();
     for run in report.stack.split_inclusive(|(_, values)| !values.is_empty()) {
-        let frames = run.iter().map(|(entry, _)| entry.clone()).collect();
-        lines.extend(paths().reply(&Reply::Stack { frames }));
+        let frames = Vec::from_iter(run.iter().map(|(entry, _)| entry.clone()));
+        lines.extend(paths().stack(&frames));
         let values = run.iter().flat_map(|(_, values)| values);
         lines.extend(values.map(|it| format!("        | {} = {}", it.name, it.value.text)));
     }

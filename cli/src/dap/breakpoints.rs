@@ -7,7 +7,6 @@ use ttd_replayer::motion::breakpoints::{
 };
 use ttd_replayer::motion::writes::watch::Watch;
 use ttd_replayer::text::inert;
-use ttd_replayer::{Command, Reply};
 
 use super::adapter::Answer;
 use super::debugger::Debugger;
@@ -86,13 +85,17 @@ impl Debugger {
         })
     }
 
-    fn break_at(&mut self, spot: &BreakTarget<'_>, wanted: &Wanted) -> Result<Vec<BreakpointInfo>> {
+    fn break_at(
+        &mut self,
+        target: &BreakTarget<'_>,
+        wanted: &Wanted,
+    ) -> Result<Vec<BreakpointInfo>> {
         let options = Options {
             hits: given(&wanted.hit_condition).map(HitCount::parse).transpose()?,
             message: given(&wanted.log_message).map(Message::parse).transpose()?,
             ..Options::default()
         };
-        Ok(vec![self.session.break_at(spot, given(&wanted.condition), options)?])
+        Ok(vec![self.session.break_at(target, given(&wanted.condition), options)?])
     }
 
     pub fn set_exception_breakpoints(
@@ -106,9 +109,9 @@ impl Debugger {
         let answer = self.replace(&Group::Exceptions, all, |this, wanted| {
             let classes = classes(wanted)?;
             match (wanted.filter_id.as_deref(), classes) {
-                (Some("raised"), None) => this.catch(None).map(Vec::from_iter),
+                (Some("raised"), None) => Ok(vec![this.session.catch(None)?]),
                 (Some("raised"), Some(classes)) => {
-                    classes.into_iter().filter_map(|it| this.catch(Some(it)).transpose()).collect()
+                    classes.into_iter().map(|it| Ok(this.session.catch(Some(it))?)).collect()
                 }
                 (Some("uncaught"), classes) => {
                     uncaught = uncaught.take().zip(classes).map(|(old, new)| [old, new].concat());
@@ -119,13 +122,6 @@ impl Debugger {
         });
         self.session.catch_uncaught(uncaught);
         answer
-    }
-
-    fn catch(&mut self, class: Option<String>) -> Result<Option<BreakpointInfo>> {
-        Ok(match self.execute(&Command::Catch(class))? {
-            Reply::BreakpointSet(made) => Some(made),
-            _ => None,
-        })
     }
 
     pub fn data_breakpoint_info(&mut self, arguments: &DataBreakpointInfo) -> Result<Answer> {
@@ -191,19 +187,14 @@ impl Debugger {
                 Err(error) => unverified(None, &error.to_string()),
             });
         }
-        self.clear(old.iter().flat_map(|it| &it.made).map(|made| made.number).collect())?;
+        let dropped = old.iter().flat_map(|it| &it.made).map(|made| made.number);
+        self.session.clear(&Clearing::Numbers(dropped.collect()))?;
         Ok(Answer::of("breakpoints", results))
     }
 
-    fn clear(&mut self, numbers: Vec<u32>) -> Result<()> {
-        Ok(self.execute(&Command::Clear(Clearing::Numbers(numbers))).map(drop)?)
-    }
-
     /// Tells the editor of those of its breakpoints that a command has cleared.
-    pub fn report_cleared_breakpoints(&mut self) -> Result<()> {
-        let Reply::Breakpoints { breakpoints } = self.execute(&Command::Breakpoints)? else {
-            return Ok(());
-        };
+    pub fn report_cleared_breakpoints(&mut self) {
+        let breakpoints = self.session.breakpoints();
         self.breakpoints.placed.retain_mut(|placed| {
             let id = placed.made[0].number;
             placed.made.retain(|made| breakpoints.iter().any(|live| live.number == made.number));
@@ -213,7 +204,6 @@ impl Debugger {
             }
             !placed.made.is_empty()
         });
-        Ok(())
     }
 }
 

@@ -1,15 +1,16 @@
 //! `evaluate` and `completions`. The debug console takes an expression or one of ttd's commands.
 
 use anyhow::{Result, bail};
+use ttd_replayer::commands::CommandSpec;
 use ttd_replayer::panes::inspect::Node;
 use ttd_replayer::render::BRIEF;
-use ttd_replayer::session::command::CommandSpec;
 use ttd_replayer::text::inert;
 use ttd_replayer::{Command, Expression, Reply};
 
 use super::adapter::{Answer, FollowUp};
 use super::debugger::Debugger;
 use super::protocol::{CompletionItem, Completions, Evaluate, Evaluated, Variable};
+use crate::present::command_list;
 
 /// The characters of a value in the console, and on the clipboard.
 pub const PRINTED: usize = 4_000;
@@ -77,22 +78,16 @@ impl Debugger {
             bail!("choose the frame in the editor's call stack; commands apply to that one");
         }
         let process = self.session.state().timeline().process().id;
-        let reply = self.execute(command)?;
+        let reply = self.session.execute_unless_cancelled(command)?;
         if process != self.session.state().timeline().process().id {
             self.breakpoints.forget_watchables();
         }
-        self.report_cleared_breakpoints()?;
+        self.report_cleared_breakpoints();
         self.show_log();
-        let mut lines = self.paths().reply(&reply);
-        if *command == Command::Help(None) {
-            lines.pop();
-            lines.push(
-                "`help COMMAND` shows its arguments. Any other line is an expression.".into(),
-            );
-            lines.push(format!(
-                "If a variable has a command's name, put `{COMMAND_PREFIX}` before the command."
-            ));
-        }
+        let lines = match (&reply, command) {
+            (Reply::Help { commands }, Command::Help(None)) => help(commands),
+            _ => self.paths().reply(&reply),
+        };
         let result = Vec::from_iter(lines.iter().map(|line| inert(line))).join("\n");
         let answer = Answer::new(Evaluated { result, ..Evaluated::default() });
         Ok(match (reply, command) {
@@ -115,7 +110,7 @@ impl Debugger {
         let is_first = before.trim_start_matches(COMMAND_PREFIX).trim().is_empty();
         let mut names = Vec::new();
         if !typed.starts_with(COMMAND_PREFIX) && (is_first || as_command.candidates.is_empty()) {
-            names = self.session.complete(&format!("p {word}")).candidates;
+            names = self.session.complete_name(word).candidates;
         }
         let start = self.client.column(before);
         let length = self.client.column(&typed) - start;
@@ -127,4 +122,13 @@ impl Debugger {
             Vec::from_iter(names.into_iter().map(item("variable")).chain(commands)),
         ))
     }
+}
+
+fn help(commands: &[&CommandSpec]) -> Vec<String> {
+    let mut lines = command_list(commands);
+    lines.extend([
+        "`help COMMAND` shows its arguments. Any other line is an expression.".into(),
+        format!("If a variable has a command's name, put `{COMMAND_PREFIX}` before the command."),
+    ]);
+    lines
 }

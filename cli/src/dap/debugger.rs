@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use tempfile::TempDir;
-use ttd_replayer::{Command, Reply, Session};
+use ttd_replayer::Session;
 
 use super::adapter::{Answer, FollowUp};
 use super::breakpoints::Breakpoints;
@@ -52,8 +52,8 @@ impl Debugger {
 
     pub fn answer(&mut self, request: &Request) -> Result<Answer> {
         let moving = |how, reason| Ok(Answer::EMPTY.then(FollowUp::Move(how, reason)));
-        if let Some(command) = moves::motion(&request.command) {
-            return self.start_move(command, request);
+        if let Some((motion, direction)) = moves::motion(&request.command) {
+            return self.start_move(motion, direction, request);
         }
         match &*request.command {
             "configurationDone" => Ok(Answer::EMPTY.then(FollowUp::Stopped("entry"))),
@@ -84,11 +84,7 @@ impl Debugger {
         }
     }
 
-    pub fn execute(&mut self, command: &Command) -> ttd_replayer::Result<Reply> {
-        self.session.execute_unless_cancelled(command)
-    }
-
     pub fn paths(&self) -> Paths {
-        Paths::new(&self.session.state().timeline().process().process.directory)
+        Paths::of(&self.session)
     }
 }

@@ -2,13 +2,13 @@
 
 use anyhow::{Result, bail};
 use serde_json::json;
+use ttd_format::Step;
 use ttd_replayer::motion::breakpoints::{BreakTarget, Log};
 use ttd_replayer::motion::{Motion, StopReason};
-use ttd_replayer::search::Direction::{Backward, Forward};
-use ttd_replayer::session::command::Target;
-use ttd_replayer::session::reply::{StackEntry, Stop};
+use ttd_replayer::search::Direction::{self, Backward, Forward};
+use ttd_replayer::session::{StackEntry, Stop, Target};
 use ttd_replayer::text::inert;
-use ttd_replayer::{Command, Error, Event, Reply};
+use ttd_replayer::{Error, Event};
 
 use super::adapter::{Answer, FollowUp};
 use super::debugger::Debugger;
@@ -19,14 +19,15 @@ use super::transport::{Request, event, printable, say};
 use crate::present::{self, signal_name};
 
 pub enum Move {
-    Command(Command),
+    Step(Motion, Direction),
+    To(Step),
     Restart,
     RestartFrame,
 }
 
-/// The command that a stepping request stands for.
-pub fn motion(request: &str) -> Option<Command> {
-    let (motion, direction) = match request {
+/// The motion that a stepping request stands for.
+pub fn motion(request: &str) -> Option<(Motion, Direction)> {
+    Some(match request {
         "next" => (Motion::Next, Forward),
         "stepIn" => (Motion::Step, Forward),
         "stepOut" => (Motion::Out, Forward),
@@ -36,29 +37,32 @@ pub fn motion(request: &str) -> Option<Command> {
         "ttd/stepBackOut" => (Motion::Out, Backward),
         "reverseContinue" => (Motion::Continue, Backward),
         _ => return None,
-    };
-    Some(Command::Move { motion, direction, count: 1 })
+    })
 }
 
 impl Debugger {
-    pub fn start_move(&mut self, command: Command, request: &Request) -> Result<Answer> {
+    pub fn start_move(
+        &mut self,
+        motion: Motion,
+        direction: Direction,
+        request: &Request,
+    ) -> Result<Answer> {
         let thread = request.parse::<OfThread>()?.thread_id;
-        let answer = match command {
-            Command::Move { motion: Motion::Continue, .. } => {
-                Answer::of("allThreadsContinued", true)
-            }
+        let answer = match motion {
+            Motion::Continue => Answer::of("allThreadsContinued", true),
             _ => self.select_thread(thread).map(|()| Answer::EMPTY)?,
         };
         if request.command.starts_with("ttd/") {
             // An editor cannot know that this request moves, and would not offer to pause it.
             event("continued", json!({"threadId": thread, "allThreadsContinued": true}));
         }
-        Ok(answer.then(FollowUp::Move(Move::Command(command), "step")))
+        Ok(answer.then(FollowUp::Move(Move::Step(motion, direction), "step")))
     }
 
     pub fn go(&mut self, how: &Move, reason: &'static str, queue: &Queue) {
-        let moved = match how {
-            Move::Command(command) => self.execute(command),
+        let moved = match *how {
+            Move::Step(motion, direction) => self.session.go(motion, direction, 1),
+            Move::To(step) => self.session.goto(&Target::Step(step)),
             Move::Restart => self.session.restart(),
             Move::RestartFrame => self.session.restart_frame(),
         };
@@ -143,11 +147,9 @@ impl Debugger {
 
     pub fn exception_info(&mut self, thread: u64) -> Result<Answer> {
         self.select_thread(thread)?;
-        let (stop, stack) = (self.session.stop()?, self.execute(&Command::Where)?);
-        let signal = match &stack {
-            Reply::Stack { frames } if let Some(StackEntry::Signal { signal }) = frames.last() => {
-                Some(signal_name(*signal))
-            }
+        let (stop, stack) = (self.session.stop()?, self.session.stack()?);
+        let signal = match stack.last() {
+            Some(StackEntry::Signal { signal }) => Some(signal_name(*signal)),
             _ => None,
         };
         let is_fatal = matches!(stop.reason, StopReason::Uncaught | StopReason::Died);
@@ -162,7 +164,7 @@ impl Debugger {
             }
             _ => bail!("step {} raises no exception", stop.step),
         };
-        let trace = Vec::from_iter(self.paths().reply(&stack).iter().map(|line| inert(line)));
+        let trace = Vec::from_iter(self.paths().stack(&stack).iter().map(|line| inert(line)));
         Ok(Answer::new(json!({
             "exceptionId": name,
             "description": description,
@@ -179,8 +181,8 @@ impl Debugger {
 
     pub fn goto_targets(&mut self, arguments: &GotoTargets) -> Result<Answer> {
         let GotoTargets { source, line } = arguments;
-        let spot = BreakTarget::Line(self.sources.find(source)?, self.client.own_line(*line));
-        let visits = ["Forward", "Back"].into_iter().zip(self.session.visits(&spot)?);
+        let target = BreakTarget::Line(self.sources.find(source)?, self.client.own_line(*line));
+        let visits = ["Forward", "Back"].into_iter().zip(self.session.visits(&target)?);
         let targets = visits.filter_map(|(way, step)| {
             let label = format!("{way} to step {}", step?);
             Some(GotoTarget { id: self.targets.add(step?), label, line: *line })
@@ -189,6 +191,6 @@ impl Debugger {
     }
 
     pub fn target(&self, arguments: &Goto) -> Result<Move> {
-        Ok(Move::Command(Command::Goto(Target::Step(*self.targets.get(arguments.target_id)?))))
+        Ok(Move::To(*self.targets.get(arguments.target_id)?))
     }
 }

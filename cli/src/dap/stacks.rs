@@ -2,10 +2,9 @@
 
 use anyhow::{Context, Result};
 use ttd_replayer::search::stacks::Stack;
-use ttd_replayer::session::reply::StackEntry;
+use ttd_replayer::session::StackEntry;
 use ttd_replayer::state::SourcePlace;
 use ttd_replayer::text::inert;
-use ttd_replayer::{Command, Reply};
 
 use super::adapter::Answer;
 use super::debugger::Debugger;
@@ -99,10 +98,7 @@ impl Debugger {
     pub fn stack_trace(&mut self, arguments: &StackTrace) -> Result<Answer> {
         let thread = arguments.thread_id;
         self.select_thread(thread)?;
-        let entries = match self.execute(&Command::Where)? {
-            Reply::Stack { frames } => frames,
-            _ => Vec::new(),
-        };
+        let entries = self.session.stack()?;
         let placed = entries.iter().rev().scan(0, |inner, entry| {
             let up = *inner;
             *inner += usize::from(matches!(entry, StackEntry::Recorded { .. }));

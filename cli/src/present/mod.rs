@@ -8,5 +8,7 @@ mod replies;
 mod runs;
 
 pub use errors::{advised, with_causes};
-pub use replies::{Paths, displayed, dropped_steps, event, reason, signal_name, spaced};
+pub use replies::{
+    Paths, command_list, displayed, dropped_steps, event, reason, signal_name, spaced,
+};
 pub use runs::{ending, labelled};

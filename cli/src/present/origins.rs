@@ -8,23 +8,23 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Paths, spaced};
 
-pub fn chain(paths: &Paths, links: &[Link]) -> Vec<String> {
-    let mut lines = Vec::new();
+/// For each link its line, and another for its place if that is not the previous link's.
+pub fn chain(paths: &Paths, links: &[Link]) -> Vec<(String, Option<String>)> {
     let mut shown = None;
-    for link in links {
+    let lines = |link: &Link| {
         let indent = "  ".repeat(link.depth);
-        let value = link.value.as_ref().map(|it| format!(" = {}", it.text)).unwrap_or_default();
+        let value = link.value.as_ref().map_or_default(|it| format!(" = {}", it.text));
         let number = format!("#{}", link.number);
-        lines.push(format!("{number:<4}{indent}{}{value}: {}", link.expression, link.explanation));
+        let line = format!("{number:<4}{indent}{}{value}: {}", link.expression, link.explanation);
         let here = Some((link.step, link.place.frame, link.place.line));
-        if std::mem::replace(&mut shown, here) != here {
-            let source = link.place.source.as_deref().map(|text| spaced(text.trim()));
-            let source = source.map(|text| format!(": {text}")).unwrap_or_default();
-            let place = paths.place(&link.place);
-            lines.push(format!("      {indent}{place} (step {}){source}", link.step));
-        }
-    }
-    lines
+        let place = (std::mem::replace(&mut shown, here) != here).then(|| {
+            let source = link.place.source.as_deref();
+            let source = source.map_or_default(|text| format!(": {}", spaced(text.trim())));
+            format!("      {indent}{} (step {}){source}", paths.place(&link.place), link.step)
+        });
+        (line, place)
+    };
+    links.iter().map(lines).collect()
 }
 
 /// Carets under some bytes of a source line that is listed after `margin` columns.

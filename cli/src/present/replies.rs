@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use ttd_replayer::analysis::queries::Rows;
+use ttd_replayer::commands::CommandSpec;
 use ttd_replayer::motion::StopReason;
 use ttd_replayer::motion::breakpoints::BreakpointInfo;
 use ttd_replayer::panes::names::other_variables;
-use ttd_replayer::session::command::CommandSpec;
-use ttd_replayer::session::reply::{PlacedMark, SourceLine, StackEntry, StackRow, Stop};
+use ttd_replayer::session::{
+    Displayed, PlacedMark, SourceLine, StackEntry, StackRow, Stop, Variables,
+};
 use ttd_replayer::state::SourcePlace;
-use ttd_replayer::{Event, Reply};
+use ttd_replayer::{Event, Reply, Session, Timeline};
 
 use super::origins;
 
@@ -26,6 +28,10 @@ impl Paths {
         Self { directory: directory.into() }
     }
 
+    pub fn of(session: &Session) -> Self {
+        Self::new(&session.state().timeline().process().process.directory)
+    }
+
     pub fn reply(&self, reply: &Reply) -> Vec<String> {
         match reply {
             Reply::Stop(stop) => self.stop(stop),
@@ -33,8 +39,8 @@ impl Paths {
                 [format!("> {}", self.place(place))].into_iter().chain(current(place)).collect()
             }
             Reply::Stack { frames } => self.stack(frames),
-            Reply::Listing { lines, .. } => lines.iter().flat_map(listed).collect(),
-            Reply::Variables { variables, marks } => {
+            Reply::Listing(listing) => listing.lines.iter().flat_map(listed).collect(),
+            Reply::Variables(Variables { variables, marks }) => {
                 let lines =
                     variables.iter().map(|each| format!("{} = {}", each.name, each.value.text));
                 or_none(lines.chain(other_variables(*marks)), "No variables.")
@@ -45,7 +51,10 @@ impl Paths {
             Reply::Displays { displays } => displays.iter().map(displayed).collect(),
             Reply::Value(value) => value.text.lines().map(Into::into).collect(),
             Reply::Disassembly(listing) => listing.lines.clone(),
-            Reply::Why { links } => origins::chain(self, links),
+            Reply::Why { links } => {
+                let links = origins::chain(self, links).into_iter();
+                links.flat_map(|(line, place)| [line].into_iter().chain(place)).collect()
+            }
             Reply::Rows(Rows::History(history)) => self.history(history),
             Reply::Rows(Rows::Log(page)) => self.log(page),
             Reply::Rows(Rows::Found(page)) => self.found(page),
@@ -112,9 +121,7 @@ impl Paths {
         let task = stop.task.as_ref().map(|name| format!(", task {name}")).unwrap_or_default();
         let heading = format!("> {} (step {}{thread}{task})", self.place(&stop.place), stop.step);
         let event = event(stop).map(|event| format!("         {event}"));
-        reason(stop)
-            .into_iter()
-            .chain(stop.detail.iter().flat_map(|it| self.detail(it)))
+        self.cause(stop)
             .chain([heading])
             .chain(current(&stop.place))
             .chain(event)
@@ -122,7 +129,17 @@ impl Paths {
             .collect()
     }
 
-    fn stack(&self, frames: &[StackEntry]) -> Vec<String> {
+    /// What there is to say of a stop beside a screen that shows its place.
+    pub fn notes(&self, stop: &Stop) -> Vec<String> {
+        let event = event(stop).map(|event| format!("{} {}", stop.place.function, event.trim()));
+        self.cause(stop).chain(event).chain(stop.displays.iter().map(displayed)).collect()
+    }
+
+    fn cause(&self, stop: &Stop) -> impl Iterator<Item = String> {
+        reason(stop).into_iter().chain(stop.detail.iter().flat_map(|it| self.detail(it)))
+    }
+
+    pub fn stack(&self, frames: &[StackEntry]) -> Vec<String> {
         let entries = Vec::from_iter(frames.iter().map(|entry| self.entry(entry)));
         let mut lines = Vec::new();
         for same in entries.chunk_by(PartialEq::eq) {
@@ -245,6 +262,13 @@ fn help(commands: &[&CommandSpec]) -> Vec<String> {
             (only.names.len() > 1).then(|| format!("  Also: {}", only.names[1..].join(", ")));
         return [only.usage(), format!("  {}", only.help)].into_iter().chain(aliases).collect();
     }
+    let mut lines = command_list(commands);
+    lines.push("`help COMMAND` shows its arguments. Enter repeats a move.".into());
+    lines
+}
+
+/// A line for each command, under its group's name.
+pub fn command_list(commands: &[&CommandSpec]) -> Vec<String> {
     let mut lines = Vec::new();
     for group in commands.chunk_by(|one, next| one.group == next.group) {
         lines.push(group[0].group.into());
@@ -252,11 +276,10 @@ fn help(commands: &[&CommandSpec]) -> Vec<String> {
             group.iter().map(|spec| format!("  {:<19}{}", spec.names.join(" "), spec.help)),
         );
     }
-    lines.push("`help COMMAND` shows its arguments. Enter repeats a move.".into());
     lines
 }
 
-pub fn displayed(row: &ttd_replayer::session::reply::Displayed) -> String {
+pub fn displayed(row: &Displayed) -> String {
     ttd_replayer::text::inert(&match &row.value {
         Some(value) => format!("{} = {}", row.expression, value.text),
         None => format!("{}: {}", row.expression, row.error.as_deref().unwrap_or_default()),
@@ -264,7 +287,7 @@ pub fn displayed(row: &ttd_replayer::session::reply::Displayed) -> String {
 }
 
 /// What to say on opening a trace that starts in the middle of its run.
-pub fn dropped_steps(timeline: &ttd_replayer::Timeline) -> Option<String> {
+pub fn dropped_steps(timeline: &Timeline) -> Option<String> {
     let first = timeline.steps().start;
     (first.0 > 0).then(|| format!("The steps before step {first} were dropped from this trace."))
 }

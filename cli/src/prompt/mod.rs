@@ -27,7 +27,7 @@ struct Failure {
 
 impl Console {
     pub fn new(session: Session, json: bool) -> Self {
-        let paths = Paths::new(&session.state().timeline().process().process.directory);
+        let paths = Paths::of(&session);
         Self { session, paths, json, failed: false }
     }
 

@@ -7,8 +7,9 @@ use ratatui::crossterm::event::{
 };
 use ratatui::layout::{Position, Rect};
 use ttd_format::Step;
-use ttd_replayer::Command;
+use ttd_replayer::motion::breakpoints::{Clearing, Location};
 use ttd_replayer::panes::calls;
+use ttd_replayer::{Command, Scene};
 
 use super::input::Input;
 use super::keys::{self, Action};
@@ -150,7 +151,7 @@ impl App {
 
     pub fn apply(&mut self, update: Update) {
         match update {
-            Update::Answer { question, rows } => self.answer(question, rows),
+            Update::Answer { title, rows } => self.answer(title, rows),
             Update::Cancelled => self.notice = Some(Notice::Plain("Cancelled.".into())),
             Update::Failed(message) => self.notice = Some(Notice::Error(message)),
             Update::Completed { line, completion } if self.typing && line == self.input.before => {
@@ -184,7 +185,7 @@ impl App {
         }
     }
 
-    fn answer(&mut self, question: String, rows: Vec<Choice>) {
+    fn answer(&mut self, title: Option<String>, rows: Vec<Choice>) {
         match &rows[..] {
             [] => {}
             [Choice { text, command: None, .. }] if text.len() < self.answer_width.into() => {
@@ -193,8 +194,8 @@ impl App {
             _ => {
                 (self.answer, self.reply) = (lists::wrapped(&rows, self.answer_width), rows);
                 *self.cursor(Pane::Answer) = Cursor::default();
-                if question != "more" {
-                    self.question = question;
+                if let Some(title) = title {
+                    self.question = title;
                 }
                 self.focus_on(Pane::Answer);
             }
@@ -271,9 +272,9 @@ impl App {
             |line: &&String| Command::parse(line).is_ok_and(|it| it.repeated() == Some(it));
         match self.input.submit() {
             line if line.is_empty() => {
-                self.queue.extend(self.input.last().filter(repeats).cloned().map(Request::Run))
+                self.queue.extend(self.input.last().filter(repeats).cloned().map(Request::Typed))
             }
-            line => self.queue.push(Request::Run(line)),
+            line => self.queue.push(Request::Typed(line)),
         }
     }
 
@@ -281,14 +282,21 @@ impl App {
         let (focus, scene) = (self.focus, &self.view.scene);
         let Cursor { row, area, left, .. } = self.cursors[focus as usize];
         match action {
-            Action::Run(command) => self.queue.push(Request::Run(command.into())),
-            Action::Ask(command) => {
+            Action::Move(motion, direction) => {
+                self.queue.push(Request::Run(Command::Move { motion, direction, count: 1 }))
+            }
+            Action::Run(command) => self.queue.push(Request::Run(command.clone())),
+            Action::Ask(title, command) => {
+                self.queue.push(Request::Ask { command: command.clone(), title: title.into() })
+            }
+            Action::AskOfVariable(name, command) => {
                 let row = scene.variables.get(self.cursors[Pane::Variables as usize].row);
-                match row.and_then(|row| row.expression.as_ref()) {
+                match row.and_then(|row| row.expression.clone()) {
                     Some(expression) => {
-                        self.queue.push(Request::Run(format!("{command} {expression}")))
+                        let title = format!("{name} {expression}");
+                        self.queue.push(Request::Ask { command: command(expression), title });
                     }
-                    None => self.start_typing(&format!("{command} ")),
+                    None => self.start_typing(&format!("{name} ")),
                 }
             }
             Action::Type(text) => self.start_typing(text),
@@ -325,10 +333,7 @@ impl App {
             }
             Action::Breakpoint => {
                 let line = self.cursors[Pane::Source as usize].row as u32 + 1;
-                self.queue.push(Request::Run(match scene.breakpoints.contains(&line) {
-                    true => format!("clear {}:{line}", scene.place.file),
-                    false => format!("break {line}"),
-                }));
+                self.queue.push(toggle_breakpoint(scene, line));
             }
             Action::Dismiss if self.busy => (self.cancelling, self.queue) = (true, Vec::new()),
             Action::Dismiss if self.answer_is_open => {
@@ -419,5 +424,18 @@ impl App {
             let is_on_margin = pane == Pane::Source && at.x < area.x + 2;
             self.act(if is_on_margin { Action::Breakpoint } else { Action::Choose });
         }
+    }
+}
+
+fn toggle_breakpoint(scene: &Scene, line: u32) -> Request {
+    if scene.breakpoints.contains(&line) {
+        let file = &scene.place.file;
+        let location = Location::Line { file: Some(file.clone()), line };
+        let command = Command::Clear(Clearing::At(location));
+        Request::Ask { command, title: format!("clear {file}:{line}") }
+    } else {
+        let location = Location::Line { file: None, line };
+        let command = Command::Break { location, temporary: false, condition: None };
+        Request::Ask { command, title: format!("break {line}") }
     }
 }

@@ -9,7 +9,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Clear, Paragraph, Widget, Wrap};
 use ttd_format::Step;
 use ttd_replayer::Event;
-use ttd_replayer::session::reply::StackEntry;
+use ttd_replayer::session::StackEntry;
 
 use super::app::{App, Notice, Pane};
 use super::theme::{self, span};

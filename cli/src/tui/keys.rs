@@ -1,14 +1,22 @@
 //! The one table of keys: what each does, and its help.
 
 use ratatui::crossterm::event::KeyCode::{self, *};
+use ttd_replayer::Command;
+use ttd_replayer::analysis::queries::Query;
+use ttd_replayer::motion::Motion;
+use ttd_replayer::search::Direction::{self, Backward, Forward};
+use ttd_replayer::session::Target;
 
 use super::app::Pane;
 
 #[derive(Clone, Copy)]
 pub enum Action {
-    Run(&'static str),
-    /// Runs a command on the selected variable.
-    Ask(&'static str),
+    Move(Motion, Direction),
+    Run(&'static Command),
+    /// Shows a command's answer under this title.
+    Ask(&'static str, &'static Command),
+    /// Asks about the selected variable, or with none starts to type the command's name.
+    AskOfVariable(&'static str, fn(String) -> Command),
     /// Opens the command line with this text.
     Type(&'static str),
     Focus(Pane),
@@ -44,23 +52,26 @@ use Action::*;
 #[rustfmt::skip]
 pub static GROUPS: &[(&str, &[Binding])] = &[
     ("Move (a capital goes back)", &[
-        bind("→ ←", "step, into calls", &[(Right, Run("step")), (Left, Run("rstep"))]),
-        bind("s S", "the same", &[(Char('s'), Run("step")), (Char('S'), Run("rstep"))]),
-        bind("n N", "next line, over calls", &[(Char('n'), Run("next")), (Char('N'), Run("rnext"))]),
-        bind("r R", "to the return, or the call", &[(Char('r'), Run("return")), (Char('R'), Run("rreturn"))]),
-        bind("c C", "continue to a breakpoint", &[(Char('c'), Run("continue")), (Char('C'), Run("rcontinue"))]),
-        bind("g G x", "start, end, crash", &[(Char('g'), Run("goto start")), (Char('G'), Run("goto end")), (Char('x'), Run("goto crash"))]),
+        bind("→ ←", "step, into calls", &[(Right, Move(Motion::Step, Forward)), (Left, Move(Motion::Step, Backward))]),
+        bind("s S", "the same", &[(Char('s'), Move(Motion::Step, Forward)), (Char('S'), Move(Motion::Step, Backward))]),
+        bind("n N", "next line, over calls", &[(Char('n'), Move(Motion::Next, Forward)), (Char('N'), Move(Motion::Next, Backward))]),
+        bind("r R", "to the return, or the call", &[(Char('r'), Move(Motion::Out, Forward)), (Char('R'), Move(Motion::Out, Backward))]),
+        bind("c C", "continue to a breakpoint", &[(Char('c'), Move(Motion::Continue, Forward)), (Char('C'), Move(Motion::Continue, Backward))]),
+        bind("g G x", "start, end, crash", &[(Char('g'), Run(&Command::Goto(Target::Start))), (Char('G'), Run(&Command::Goto(Target::End))), (Char('x'), Run(&Command::Goto(Target::Crash)))]),
         bind("[ ]", "along the timeline (or drag)", &[(Char('['), Scrub(-1)), (Char(']'), Scrub(1))]),
-        bind("z", "undo the last move", &[(Char('z'), Run("undo"))]),
-        bind("u d", "caller's, callee's frame", &[(Char('u'), Run("up")), (Char('d'), Run("down"))]),
+        bind("z", "undo the last move", &[(Char('z'), Run(&Command::Undo))]),
+        bind("u d", "caller's, callee's frame", &[(Char('u'), Run(&Command::Up(1))), (Char('d'), Run(&Command::Down(1)))]),
         bind("b", "breakpoint on the source line", &[(Char('b'), Breakpoint)]),
         bind("m", "mark this step", &[(Char('m'), Type("mark "))]),
     ]),
     ("Ask", &[
-        bind("w", "why has the variable this value?", &[(Char('w'), Ask("why"))]),
-        bind("h", "its history", &[(Char('h'), Ask("history"))]),
-        bind("p W", "print it in full, watch it", &[(Char('p'), Ask("pp")), (Char('W'), Ask("watch"))]),
-        bind("e", "all exceptions", &[(Char('e'), Run("exceptions"))]),
+        bind("w", "why has the variable this value?", &[(Char('w'), AskOfVariable("why", Command::Why))]),
+        bind("h", "its history", &[(Char('h'), AskOfVariable("history", |it| Command::Ask(Query::History(it))))]),
+        bind("p W", "print it in full, watch it", &[
+            (Char('p'), AskOfVariable("pp", |expression| Command::Print { expression, pretty: true })),
+            (Char('W'), AskOfVariable("watch", Command::Watch)),
+        ]),
+        bind("e", "all exceptions", &[(Char('e'), Ask("exceptions", &Command::Ask(Query::Exceptions)))]),
         bind("/", "find in values and output", &[(Char('/'), Type("find "))]),
         bind(":", "any command; try :help", &[(Char(':'), Type(""))]),
     ]),

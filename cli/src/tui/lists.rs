@@ -4,17 +4,17 @@ use std::ops::Range;
 
 use ratatui::text::{Line, Span};
 use ttd_format::Stream;
-use ttd_replayer::Scene;
+use ttd_replayer::analysis::queries::Query;
 use ttd_replayer::panes::{calls, variables};
-use ttd_replayer::session::reply::StackEntry;
-
+use ttd_replayer::session::StackEntry;
+use ttd_replayer::{Command, Scene};
 use unicode_width::UnicodeWidthChar;
 
 use super::app::{App, Pane};
 use super::source;
 use super::theme::{self, span};
 use super::worker::{Request, View};
-use crate::present::choices::Choice;
+use crate::present::choices::{Choice, goto};
 use crate::present::signal_name;
 
 /// A shorter container shows its length by its items.
@@ -30,7 +30,7 @@ pub struct Item {
 }
 
 impl Item {
-    fn new(spans: Vec<Span<'static>>, command: Option<String>) -> Self {
+    fn new(spans: Vec<Span<'static>>, command: Option<Command>) -> Self {
         Self { line: spans.into(), go: command.map(Request::Run), ..Self::default() }
     }
 }
@@ -109,7 +109,7 @@ fn frame(View { scene, paths, .. }: &View, row: usize) -> Item {
             let between = scene.stack[row.min(from)..row.max(from)].iter();
             let count =
                 between.filter(|entry| matches!(entry, StackEntry::Recorded { .. })).count();
-            let command = format!("{} {count}", if row < from { "up" } else { "down" });
+            let command = if row < from { Command::Up } else { Command::Down };
             let spans = vec![
                 span(if *selected { "▶ " } else { "  " }, theme::ACCENT),
                 span(&place.function, if *selected { theme::STRONG } else { theme::PLAIN }),
@@ -119,7 +119,7 @@ fn frame(View { scene, paths, .. }: &View, row: usize) -> Item {
                     theme::NAME,
                 ),
             ];
-            Item::new(spans, (count > 0).then_some(command))
+            Item::new(spans, (count > 0).then(|| command(count as u32)))
         }
         StackEntry::Unrecorded { function, file, line } => {
             faint(format!("  {function} (not recorded)  {}", paths.line(file, *line)))
@@ -135,10 +135,14 @@ fn frame(View { scene, paths, .. }: &View, row: usize) -> Item {
 fn output(scene: &Scene, row: usize) -> Item {
     let Some(line) = row.checked_sub(scene.output.cut.into()).map(|row| &scene.output.lines[row])
     else {
-        return Item::new(vec![span("... earlier output", theme::FAINT)], Some("output".into()));
+        let go = Request::Ask { command: Command::Ask(Query::Output), title: "output".into() };
+        return Item {
+            go: Some(go),
+            ..Item::new(vec![span("... earlier output", theme::FAINT)], None)
+        };
     };
     let style = if line.stream == Stream::Stderr { theme::STDERR } else { theme::PLAIN };
-    Item::new(vec![span(&line.text, style)], Some(format!("goto {}", line.step)))
+    Item::new(vec![span(&line.text, style)], Some(goto(line.step)))
 }
 
 fn call(row: &calls::CallRow, is_stale: bool) -> Item {
@@ -152,7 +156,7 @@ fn call(row: &calls::CallRow, is_stale: bool) -> Item {
     Item {
         margin: span(if is_current { "▶" } else { " " }, theme::ACCENT).into(),
         fold: Some(Request::ChangeCalls(row.change)),
-        ..Item::new(spans, row.step.map(|step| format!("goto {step}")))
+        ..Item::new(spans, row.step.map(goto))
     }
 }
 

@@ -14,7 +14,7 @@ use ratatui::style::Color;
 use ttd_format::object::Kind;
 use ttd_format::{Step, Stream, Token};
 use ttd_replayer::text::is_terminal_control;
-use ttd_replayer::{Event, Session, Value};
+use ttd_replayer::{Command, Event, Session, Value};
 
 use super::app::App;
 use super::draw::draw;
@@ -191,11 +191,27 @@ fn escape_cancels_work_and_drops_waiting_keys() {
     let mut driver = Driver::new(80, 24, true);
     let press = |app: &mut App, code: KeyCode| app.handle(&event::Event::Key(code.into()));
     press(&mut driver.app, KeyCode::Char('c'));
-    assert_eq!(driver.app.next_batch().unwrap().requests, [Request::Run("continue".into())]);
+    let command = Command::parse("continue").unwrap();
+    assert_eq!(driver.app.next_batch().unwrap().requests, [Request::Run(command)]);
     driver.app.search = Some((Step(100), std::time::Duration::from_secs(2)));
     assert!(driver.keys("n").screen().contains("Searching, at step 100 (2.0 s)  Esc cancels"));
     press(&mut driver.app, KeyCode::Esc);
     assert!(driver.app.cancelling);
     driver.app.busy = false;
     assert!(driver.app.next_batch().is_none());
+}
+
+#[test]
+fn an_answer_is_titled_with_its_command() {
+    let mut driver = Driver::new(80, 24, true);
+    assert_eq!(driver.keys("e").app.question, "exceptions");
+    assert_eq!(driver.keys(":goto 4\n2h").app.question, "history a");
+    assert_eq!(driver.keys(":find 1\n:more 0\n").app.question, "more 0");
+}
+
+#[test]
+fn a_key_sets_and_clears_a_breakpoint() {
+    let mut driver = Driver::new(80, 24, true);
+    assert_eq!(Vec::from_iter(&driver.keys(":goto 2\nb").app.view.scene.breakpoints), [&2]);
+    assert!(driver.keys("b").app.view.scene.breakpoints.is_empty());
 }

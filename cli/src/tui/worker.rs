@@ -2,19 +2,26 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use ttd_replayer::analysis::queries::More;
 use ttd_replayer::panes::calls;
 use ttd_replayer::search::Progress;
-use ttd_replayer::session::reply::Stop;
-use ttd_replayer::{Command, Completion, Error, Event, Panes, Reply, Result, Scene, Session};
+use ttd_replayer::session::Stop;
+use ttd_replayer::{Command, Completion, Error, Panes, Reply, Result, Scene, Session};
 
 use super::app::Pane;
-use crate::present::choices::{Choice, choices};
+use crate::present::choices::{Choice, choices, goto};
 use crate::present::{Paths, advised};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Request {
-    /// A command line.
-    Run(String),
+    /// A line that the user typed.
+    Typed(String),
+    /// A command that has no answer to show, or goes on with the one that shows.
+    Run(Command),
+    Ask {
+        command: Command,
+        title: String,
+    },
     /// A jump that a later one makes needless.
     Scrub(ttd_format::Step),
     Complete(String),
@@ -38,7 +45,8 @@ pub struct View {
 
 pub enum Update {
     Answer {
-        question: String,
+        /// `None` keeps the title of the answer before.
+        title: Option<String>,
         rows: Vec<Choice>,
     },
     Failed(String),
@@ -79,18 +87,8 @@ impl Worker {
 
     pub fn view(&mut self) -> Result<(View, Option<Error>)> {
         let (scene, failure) = self.panes.scene(&self.session)?;
-        let mut stop = self.stop.clone().unwrap_or_else(|| scene.stop.clone());
-        stop.place.source = None;
-        let paths = self.paths();
-        let mut notes = paths.reply(&Reply::Stop(stop));
-        // The heading is the source's title here, and what follows it says what the frame does.
-        if let Some(heading) = notes.iter().position(|line| line.starts_with("> ")) {
-            notes.remove(heading);
-            if let Some(event) = notes.get_mut(heading).filter(|_| scene.stop.event != Event::Line)
-            {
-                *event = format!("{} {}", scene.stop.place.function, event.trim());
-            }
-        }
+        let paths = Paths::of(&self.session);
+        let notes = paths.notes(self.stop.as_ref().unwrap_or(&scene.stop));
         Ok((View { scene, paths, notes }, failure))
     }
 
@@ -126,15 +124,14 @@ impl Worker {
 
     fn carry_out(&mut self, request: Request, send: &impl Fn(Update)) -> Result<()> {
         match request {
-            Request::Run(line) => match self.session.execute(&Command::parse(&line)?)? {
-                Reply::Stop(stop) => self.stop = Some(stop),
-                Reply::Frame(_) => {}
-                Reply::Quit => send(Update::Quit),
-                reply => {
-                    send(Update::Answer { question: line, rows: choices(&self.paths(), &reply) })
-                }
-            },
-            Request::Scrub(step) => self.carry_out(Request::Run(format!("goto {step}")), send)?,
+            Request::Typed(line) => {
+                let command = Command::parse(&line)?;
+                let goes_on = command == Command::More(More::Next);
+                self.run(&command, (!goes_on).then_some(line), send)?;
+            }
+            Request::Run(command) => self.run(&command, None, send)?,
+            Request::Ask { command, title } => self.run(&command, Some(title), send)?,
+            Request::Scrub(step) => self.run(&goto(step), None, send)?,
             Request::Complete(line) => {
                 send(Update::Completed { completion: self.session.complete(&line), line });
             }
@@ -145,18 +142,33 @@ impl Worker {
         Ok(())
     }
 
+    fn run(
+        &mut self,
+        command: &Command,
+        title: Option<String>,
+        send: &impl Fn(Update),
+    ) -> Result<()> {
+        match self.session.execute(command)? {
+            Reply::Stop(stop) => self.stop = Some(stop),
+            Reply::Frame(_) => {}
+            Reply::Quit => send(Update::Quit),
+            reply => {
+                send(Update::Answer { title, rows: choices(&Paths::of(&self.session), &reply) })
+            }
+        }
+        Ok(())
+    }
+
     fn threads(&mut self) -> Result<Vec<Choice>> {
         let mut rows = Vec::new();
         for command in [Command::Threads, Command::Tasks, Command::Processes] {
             let reply = self.session.execute(&command)?;
             rows.extend(
-                choices(&self.paths(), &reply).into_iter().filter(|row| row.command.is_some()),
+                choices(&Paths::of(&self.session), &reply)
+                    .into_iter()
+                    .filter(|row| row.command.is_some()),
             );
         }
         Ok(rows)
-    }
-
-    fn paths(&self) -> Paths {
-        Paths::new(&self.session.state().timeline().process().process.directory)
     }
 }

@@ -8,8 +8,8 @@ use super::names::{self, Child, KEY_BUDGET, children};
 use crate::error::Result;
 use crate::eval::Evaluated;
 use crate::eval::children::Children;
-use crate::render::{BRIEF, annotation};
-use crate::state::{ChildGroup, Frame, Marks, State};
+use crate::render::BRIEF;
+use crate::state::{ChildGroup, Frame, State};
 use crate::store::Value;
 
 /// The most children that a branch lists. More are grouped in ranges, and those in ranges.
@@ -50,13 +50,9 @@ pub(super) fn differs(old: (&State, &Value), new: (&State, &Value)) -> Result<bo
         }
     }
     // A value that only becomes uncertain, or certain again, has not been seen to change.
-    let doubt = annotation(Marks::doubted(true));
-    let text = |(state, value): (&State, &Value)| {
-        state.render(value, BRIEF).map(|text| text.replace(&doubt, ""))
-    };
-    let (before, after) = (text(old)?, text(new)?);
-    let shown = |text: &str| text.rfind("...").map_or(usize::MAX, |_| BRIEF / 4);
-    let compared = shown(&before).max(shown(&after));
+    let (before, was_cut) = old.0.render_undoubted(old.1, BRIEF)?;
+    let (after, is_cut) = new.0.render_undoubted(new.1, BRIEF)?;
+    let compared = if was_cut && is_cut { BRIEF / 4 } else { usize::MAX };
     Ok(!before.chars().take(compared).eq(after.chars().take(compared)))
 }
 

@@ -38,6 +38,12 @@ impl State {
         Renderer::new(self, budget).value(value)?.write(&mut out, 0, width);
         Ok(out)
     }
+
+    /// As [`State::render`] with nothing marked uncertain, and whether the budget ran out.
+    pub(crate) fn render_undoubted(&self, value: &Value, budget: usize) -> Result<(String, bool)> {
+        let mut renderer = Renderer { shows_doubt: false, ..Renderer::new(self, budget) };
+        Ok((renderer.value(value)?.line(), renderer.budget == 0))
+    }
 }
 
 /// Python's whole `repr` of the value of a [`View::Plain`].
@@ -161,11 +167,12 @@ pub(crate) struct Renderer<'a> {
     pub budget: usize,
     /// The objects being rendered, outermost first.
     path: Vec<ObjectId>,
+    shows_doubt: bool,
 }
 
 impl<'a> Renderer<'a> {
     pub(crate) fn new(state: &'a State, budget: usize) -> Self {
-        Self { state, budget, path: Vec::new() }
+        Self { state, budget, path: Vec::new(), shows_doubt: true }
     }
 
     pub(crate) fn value(&mut self, value: &Value) -> Result<Node> {
@@ -175,6 +182,7 @@ impl<'a> Renderer<'a> {
             View::Plain(value, _) => self.plain(value),
             View::Object(object) => self.object(object, &mut marks)?,
         };
+        marks.uncertain &= self.shows_doubt;
         let note = annotation(marks);
         self.spend(note.len());
         Ok(node.between("", &note))

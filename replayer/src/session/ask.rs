@@ -1,10 +1,9 @@
-//! The commands that ask about the whole run, and `more`, which goes on with their answers.
+//! Questions about the whole run, and `more`, which goes on with their answers.
 
 use ttd_format::{FrameId, Step};
 
 use super::Session;
-use super::reply::Reply;
-use crate::analysis::queries::{More, Query, Window};
+use crate::analysis::queries::{More, Query, Rows, Window};
 use crate::error::{Result, refuse};
 use crate::state::State;
 
@@ -19,15 +18,21 @@ pub(super) struct Asked {
 }
 
 impl Session {
-    pub(super) fn ask(&mut self, query: &Query) -> Result<Reply> {
-        let (state, frame) = (self.viewed().fork(), self.frame()?.id);
-        let mut asked = Asked { query: query.clone(), state, frame, rest: None };
-        let reply = self.answer(&mut asked, Window::FIRST)?;
-        self.asked = Some(asked);
-        Ok(reply)
+    /// Any part of an answer, with names as the selected frame sees them.
+    pub fn rows(&self, query: &Query, window: Window) -> Result<Rows> {
+        query.answer(&self.frame()?, window, &self.progress)
     }
 
-    pub(super) fn more(&mut self, which: More) -> Result<Reply> {
+    /// The first part of an answer, for [`Session::more`] to go on from.
+    pub fn ask(&mut self, query: &Query) -> Result<Rows> {
+        let (state, frame) = (self.viewed().fork(), self.frame()?.id);
+        let mut asked = Asked { query: query.clone(), state, frame, rest: None };
+        let rows = self.answer(&mut asked, Window::FIRST)?;
+        self.asked = Some(asked);
+        Ok(rows)
+    }
+
+    pub fn more(&mut self, which: More) -> Result<Rows> {
         let Some(mut asked) = self.asked.take() else {
             refuse!(Invalid, "`more` goes on with history, log, find, output, calls or exceptions")
         };
@@ -38,20 +43,20 @@ impl Session {
             More::From(step) => from(step),
             More::Here => from(self.state.step()),
         };
-        let reply = window.map(|window| self.answer(&mut asked, window));
+        let rows = window.map(|window| self.answer(&mut asked, window));
         self.asked = Some(asked);
-        let Some(reply) = reply else {
+        let Some(rows) = rows else {
             refuse!(Exhausted, "there is no more; `more 0` starts again")
         };
-        reply
+        rows
     }
 
-    fn answer(&self, asked: &mut Asked, window: Window) -> Result<Reply> {
+    fn answer(&self, asked: &mut Asked, window: Window) -> Result<Rows> {
         let frame = asked.state.frame_with(asked.frame)?.map_or_else(|| asked.state.top(), Ok)?;
         let rows = asked.query.answer(&frame, window, &self.progress)?;
         let skip = window.skip + window.limit as u64;
         asked.rest =
             (rows.more() > 0).then_some(Window { from: window.from, skip, ..Window::FIRST });
-        Ok(Reply::Rows(rows))
+        Ok(rows)
     }
 }

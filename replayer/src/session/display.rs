@@ -1,32 +1,32 @@
 //! Expressions that are shown at every stop.
 
-use super::Session;
-use super::reply::{Displayed, Reply};
+use super::{Displayed, Session};
 use crate::error::{Result, refuse};
 use crate::eval::Expression;
 use crate::render::BRIEF;
 
 impl Session {
-    pub(super) fn display(&mut self, text: Option<&str>) -> Result<Reply> {
-        let added = text.map(Expression::parse).transpose()?;
-        let is_new = |added: &Expression| !self.displays.contains(added);
-        if let Some(added) = added.filter(is_new) {
+    /// Adds an expression, and returns all that are displayed.
+    pub fn display(&mut self, text: &str) -> Result<Vec<Displayed>> {
+        let added = Expression::parse(text)?;
+        if !self.displays.contains(&added) {
             self.displays.push(added);
         }
-        Ok(Reply::Displays { displays: self.displayed() })
+        Ok(self.displayed())
     }
 
-    pub(super) fn undisplay(&mut self, text: Option<&str>) -> Result<Reply> {
+    /// Removes an expression, or all, and returns those that are left.
+    pub fn undisplay(&mut self, text: Option<&str>) -> Result<Vec<Displayed>> {
         let count = self.displays.len();
         self.displays.retain(|shown| text.is_some_and(|text| shown.to_string() != text));
         if let Some(text) = text.filter(|_| self.displays.len() == count) {
             refuse!(NotFound, "`{text}` is not displayed; `display` lists what is");
         }
-        self.display(None)
+        Ok(self.displayed())
     }
 
     /// In the selected frame. One that fails there does not fail the move.
-    pub(super) fn displayed(&self) -> Vec<Displayed> {
+    pub fn displayed(&self) -> Vec<Displayed> {
         let show = |expression: &Expression| {
             let evaluated = self.frame().and_then(|frame| expression.evaluate(&frame));
             let shown = evaluated.and_then(|it| it.shown(self.viewed(), BRIEF, usize::MAX));

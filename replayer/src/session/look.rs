@@ -1,11 +1,11 @@
-//! The commands that look at the current step.
+//! Looking at the current step.
 
 use ttd_format::trace::Exit;
 
-use super::Session;
-use super::command::ListRange;
-use super::reply::{Reply, SourceLine, StackEntry};
+use super::{Listing, Session, SourceLine, StackEntry, Variables};
+use crate::analysis::dis::{self, Disassembly};
 use crate::error::{Result, check_size, refuse};
+use crate::eval::Expression;
 use crate::render::{Named, Shown};
 use crate::search::landmarks;
 use crate::state::{Scope, SourcePlace, UnrecordedFrame, Variable};
@@ -14,11 +14,22 @@ use crate::state::{Scope, SourcePlace, UnrecordedFrame, Variable};
 const CONTEXT: u32 = 5;
 /// The characters that `p` and `pp` may print, and the columns that `pp` fills.
 const PRINT_BUDGET: usize = 4_000;
-pub(super) const PRETTY_BUDGET: usize = 1_000_000;
-pub(super) const PRETTY_WIDTH: usize = 80;
+pub(crate) const PRETTY_BUDGET: usize = 1_000_000;
+pub(crate) const PRETTY_WIDTH: usize = 80;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ListRange {
+    /// On from the last listing, or else around the current line.
+    More,
+    Current,
+    Around(u32),
+    Range(u32, u32),
+    Function,
+}
 
 impl Session {
-    pub(super) fn stack(&self) -> Result<Reply> {
+    /// The selected stack, outermost first.
+    pub fn stack(&self) -> Result<Vec<StackEntry>> {
         let (mut frames, mut size) = (Vec::new(), 0);
         let mut count = |file: &str, function: &str| {
             size += size_of::<StackEntry>() + file.len() + function.len();
@@ -39,7 +50,7 @@ impl Session {
             frames.extend(frame.native_callee()?.map(|function| StackEntry::Native { function }));
         }
         if self.other.is_some() {
-            return Ok(Reply::Stack { frames });
+            return Ok(frames);
         }
         let unfinished = landmarks::unfinished_native_call(&self.state)?;
         frames.extend(unfinished.map(|function| StackEntry::Native { function }));
@@ -59,20 +70,30 @@ impl Session {
         {
             frames.push(StackEntry::Signal { signal });
         }
-        Ok(Reply::Stack { frames })
+        Ok(frames)
+    }
+
+    /// Selects a frame further out, or the outermost.
+    pub fn up(&mut self, count: usize) -> Result<SourcePlace> {
+        self.select(self.selected.saturating_add(count), "outer")
+    }
+
+    /// Selects a frame further in, or the innermost.
+    pub fn down(&mut self, count: usize) -> Result<SourcePlace> {
+        self.select(self.selected.saturating_sub(count), "inner")
     }
 
     /// `side` names the end of the stack that the move is towards.
-    pub(super) fn select(&mut self, selected: usize, side: &str) -> Result<Reply> {
+    fn select(&mut self, selected: usize, side: &str) -> Result<SourcePlace> {
         let selected = selected.min(self.viewed().depth() - 1);
         if selected == self.selected {
             refuse!(Exhausted, "this is the {side}most recorded frame");
         }
         (self.selected, self.listed) = (selected, None);
-        SourcePlace::of(&self.frame()?).map(Reply::Frame)
+        SourcePlace::of(&self.frame()?)
     }
 
-    pub(super) fn list(&mut self, which: ListRange) -> Result<Reply> {
+    pub fn list(&mut self, which: ListRange) -> Result<Listing> {
         let frame = self.other.as_ref().unwrap_or(&self.state).frame(self.selected)?;
         let file = &frame.code.file;
         let Some(source) = frame.source()? else {
@@ -111,26 +132,35 @@ impl Session {
             );
         };
         self.listed = Some(end.line);
-        Ok(Reply::Listing { file: file.clone(), lines })
+        Ok(Listing { file: file.clone(), lines })
     }
 
-    pub(super) fn locals(&self) -> Result<Reply> {
+    pub fn disassemble(&self) -> Result<Disassembly> {
+        dis::disassemble(&self.frame()?)
+    }
+
+    pub fn arguments(&self) -> Result<Variables> {
+        self.variables(self.frame()?.arguments()?)
+    }
+
+    pub fn locals(&self) -> Result<Variables> {
         self.variables(self.frame()?.listed_locals()?)
     }
 
-    pub(super) fn variables(&self, scope: Scope) -> Result<Reply> {
+    fn variables(&self, scope: Scope) -> Result<Variables> {
         let show = |variable: Variable| {
             let value = Shown::brief(&self.state, &variable.value)?.through(&variable);
             Ok(Named { name: variable.name, value })
         };
         let variables = scope.variables.into_iter().map(show).collect::<Result<_>>()?;
-        Ok(Reply::Variables { variables, marks: scope.marks })
+        Ok(Variables { variables, marks: scope.marks })
     }
 
-    pub(super) fn print(&self, text: &str, pretty: bool) -> Result<Reply> {
-        let evaluated = crate::eval::Expression::parse(text)?.evaluate(&self.frame()?)?;
+    /// An expression's value: on one line, or if `pretty` in full over several.
+    pub fn print(&self, text: &str, pretty: bool) -> Result<Shown> {
+        let evaluated = Expression::parse(text)?.evaluate(&self.frame()?)?;
         let (budget, width) =
             if pretty { (PRETTY_BUDGET, PRETTY_WIDTH) } else { (PRINT_BUDGET, usize::MAX) };
-        evaluated.shown(self.viewed(), budget, width).map(Reply::Value)
+        evaluated.shown(self.viewed(), budget, width)
     }
 }

@@ -1,36 +1,39 @@
 //! A debugging session: a position, with the breakpoints and marks set so far.
+//!
+//! Every front end is a table over [`Session`]'s methods. One that fails, or is interrupted, leaves
+//! the position as it was.
 
+mod answers;
 mod ask;
-pub mod command;
-mod complete;
 mod display;
-mod editor;
 mod look;
 mod moves;
 mod origins;
-pub mod reply;
-mod requests;
 mod scene;
 mod stops;
 mod switch;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use ttd_format::Step;
 
 use crate::error::{Error, Result};
+use crate::eval::Expression;
 use crate::motion::StopReason;
-use crate::motion::breakpoints::{Breakpoints, StopDetail};
+use crate::motion::breakpoints::{Breakpoints, Log, StopDetail};
 use crate::search::{Progress, landmarks};
-use crate::session::command::{COMMANDS, Command, CommandSpec};
-use crate::session::reply::{Reply, Stop};
 use crate::state::{Frame, State};
 use crate::store::Timeline;
 
-pub use complete::Completion;
+pub use answers::{
+    Displayed, Listing, PlacedMark, ProcessRow, SourceLine, StackEntry, StackRow, Stop, Variables,
+};
+pub use look::ListRange;
+pub(crate) use look::{PRETTY_BUDGET, PRETTY_WIDTH};
+pub use moves::Target;
 pub use scene::{Panes, Scene};
+pub use switch::WhichTask;
 
 pub struct Session {
     state: State,
@@ -42,14 +45,14 @@ pub struct Session {
     reason: StopReason,
     detail: Option<StopDetail>,
     asked: Option<ask::Asked>,
-    displays: Vec<crate::eval::Expression>,
+    displays: Vec<Expression>,
     crash: Option<Step>,
     opening: (Step, StopReason),
     breakpoints: Breakpoints,
-    log: crate::motion::breakpoints::Log,
+    log: Log,
     marks: BTreeMap<String, Step>,
     /// Earlier values of the step and of `selected`, for `undo`.
-    trail: Vec<(Step, usize)>,
+    undo_stack: Vec<(Step, usize)>,
     /// The last line of the latest listing at this position.
     listed: Option<u32>,
     /// The steps of the latest `why`.
@@ -78,7 +81,7 @@ impl Session {
         })?;
         Ok(Self {
             opening: (state.step(), reason),
-            log: Default::default(),
+            log: Log::default(),
             state,
             other: None,
             selected: 0,
@@ -89,7 +92,7 @@ impl Session {
             crash,
             breakpoints: Breakpoints::default(),
             marks: BTreeMap::new(),
-            trail: Vec::new(),
+            undo_stack: Vec::new(),
             listed: None,
             links: Vec::new(),
             progress,
@@ -115,6 +118,16 @@ impl Session {
         &self.progress
     }
 
+    /// Takes a handle that was made before the session was.
+    pub fn follow(&mut self, progress: Progress) {
+        self.progress = progress;
+    }
+
+    /// The step at which the program failed.
+    pub fn crash(&self) -> Option<Step> {
+        self.crash
+    }
+
     /// Describes the current step.
     pub fn stop(&self) -> Result<Stop> {
         let reason = match self.reason {
@@ -128,65 +141,5 @@ impl Session {
             displays: self.displayed(),
             ..Stop::at(&self.state, reason)?
         })
-    }
-
-    /// A command that fails, or is interrupted, leaves the position as it was.
-    pub fn execute(&mut self, command: &Command) -> Result<Reply> {
-        self.progress.cancelled.store(false, Relaxed);
-        self.execute_unless_cancelled(command)
-    }
-
-    /// For a caller that clears [`Progress::cancelled`] itself, so that no cancellation is lost.
-    pub fn execute_unless_cancelled(&mut self, command: &Command) -> Result<Reply> {
-        match *command {
-            Command::Move { motion, direction, count } => {
-                self.travel(|session| session.repeat(motion, direction, count))
-            }
-            Command::Goto(ref target) => self.travel(|session| session.goto(target)),
-            Command::Undo => self.undo(),
-            Command::Mark(ref name) => self.mark(name),
-            Command::Marks => self.marks(),
-            Command::Break { ref location, temporary, ref condition } => {
-                self.set_breakpoint(location, condition.as_deref(), temporary)
-            }
-            Command::Hits(number, ref count) => self.set_hits(number, count.as_deref()),
-            Command::Catch(ref class) => self.set_catch(class.clone()),
-            Command::Watch(ref expression) => self.set_watchpoint(expression),
-            Command::Ask(ref query) => self.ask(query),
-            Command::More(which) => self.more(which),
-            Command::Breakpoints => Ok(Reply::Breakpoints { breakpoints: self.breakpoints.list() }),
-            Command::Clear(ref which) => {
-                let frame = self.other.as_ref().unwrap_or(&self.state).frame(self.selected)?;
-                Ok(Reply::Cleared { breakpoints: self.breakpoints.clear(which, &frame)? })
-            }
-            Command::Where => self.stack(),
-            Command::Up(count) => {
-                self.select(self.selected.saturating_add(count as usize), "outer")
-            }
-            Command::Down(count) => {
-                self.select(self.selected.saturating_sub(count as usize), "inner")
-            }
-            Command::List(lines) => self.list(lines),
-            Command::Args => self.variables(self.frame()?.arguments()?),
-            Command::Locals => self.locals(),
-            Command::Print { ref expression, pretty } => self.print(expression, pretty),
-            Command::Dis => {
-                crate::analysis::dis::disassemble(&self.frame()?).map(Reply::Disassembly)
-            }
-            Command::Why(ref expression) => self.why(expression),
-            Command::Display(ref text) => self.display(text.as_deref()),
-            Command::Undisplay(ref text) => self.undisplay(text.as_deref()),
-            Command::Threads => self.threads(),
-            Command::Thread(thread) => self.choose_thread(thread),
-            Command::Tasks => self.tasks(),
-            Command::Task(ref which) => self.choose_task(which),
-            Command::Processes => Ok(self.processes()),
-            Command::Process(process) => self.choose_process(process),
-            Command::Help(None) => Ok(Reply::Help { commands: COMMANDS.iter().collect() }),
-            Command::Help(Some(ref name)) => {
-                Ok(Reply::Help { commands: vec![CommandSpec::named(name)?] })
-            }
-            Command::Quit => Ok(Reply::Quit),
-        }
     }
 }

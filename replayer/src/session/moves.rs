@@ -1,23 +1,80 @@
-//! The commands that change the step.
+//! Changing the step, and the marks that name one.
 
 use ttd_format::Step;
 
-use super::Session;
-use super::command::Target;
-use super::reply::{PlacedMark, Reply};
+use super::{PlacedMark, Session, Stop};
 use crate::error::{Result, refuse};
-use crate::motion::breakpoints::{MovePath, StopDetail};
+use crate::motion::breakpoints::{Breakpoints, MovePath, StopDetail};
 use crate::motion::{Motion, Navigator, StopReason};
-use crate::search::Direction;
+use crate::search::Direction::{self, Backward};
 use crate::search::landmarks::{self, Mark};
-use crate::state::SourcePlace;
+use crate::state::{SourcePlace, State};
+use crate::store::Event;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    Step(Step),
+    Start,
+    End,
+    Crash,
+    /// Of the latest `why`.
+    Link(usize),
+    Mark(String),
+}
 
 impl Session {
+    /// Makes a motion `count` times, or until something stops it.
+    pub fn go(&mut self, motion: Motion, direction: Direction, count: u32) -> Result<Stop> {
+        self.travel(|session| session.repeat(motion, direction, count))
+    }
+
+    /// Where a motion of the running stack would end if there were no breakpoints. `None` if the
+    /// thread ends, or starts, before the motion does.
+    pub fn destination(&self, motion: Motion, direction: Direction) -> Result<Option<Step>> {
+        let Self { state, selected, crash, progress, .. } = self;
+        let breakpoints = &Breakpoints::default();
+        let navigator =
+            Navigator { state, selected: *selected, breakpoints, crash: *crash, progress };
+        let (step, reason) = navigator.destination(motion, direction)?;
+        Ok((reason == StopReason::Arrived).then_some(step))
+    }
+
+    /// Goes to a step, and selects the recorded frame `up` calls out from the running one. Unlike
+    /// [`Session::goto`], it describes nothing, cannot be undone, and may move though it fails.
+    pub fn seek(&mut self, step: Step, up: usize) -> Result<&Self> {
+        self.state.seek(step)?;
+        (self.other, self.selected, self.listed) = (None, 0, None);
+        (self.reason, self.detail) = (StopReason::Arrived, None);
+        if up >= self.state.depth() {
+            refuse!(
+                NotFound,
+                "step {step} has no recorded frame {up} calls out from the running one"
+            );
+        }
+        self.selected = up;
+        Ok(self)
+    }
+
+    /// Goes to where the session opened.
+    pub fn restart(&mut self) -> Result<Stop> {
+        self.travel(|session| session.jump(session.opening.0, 0).map(|_| session.opening.1))
+    }
+
+    /// Goes to the selected frame's call, past any breakpoints.
+    pub fn restart_frame(&mut self) -> Result<Stop> {
+        let (viewed, frame) = (self.viewed(), self.frame()?.id);
+        let latest = State::new(viewed.timeline(), viewed.step())?;
+        if latest.event() == Event::Call && latest.frame_id() == frame {
+            return self.travel(|session| session.jump(latest.step(), 0));
+        }
+        let breakpoints = std::mem::take(&mut self.breakpoints);
+        let stop = self.travel(|session| session.repeat(Motion::Out, Backward, 1));
+        self.breakpoints = breakpoints;
+        stop
+    }
+
     /// Makes a move that `undo` can take back, or on failure stays where it was.
-    pub(super) fn travel(
-        &mut self,
-        go: impl FnOnce(&mut Self) -> Result<StopReason>,
-    ) -> Result<Reply> {
+    fn travel(&mut self, go: impl FnOnce(&mut Self) -> Result<StopReason>) -> Result<Stop> {
         let (selected, old_reason) = (self.selected, self.reason);
         let old_detail = self.detail.take();
         self.take_log();
@@ -33,19 +90,14 @@ impl Session {
         } else {
             self.other = None;
             if origin != (self.state.step(), self.selected) {
-                self.trail.push(origin);
+                self.undo_stack.push(origin);
             }
         }
         self.listed = None;
-        stop.map(Reply::Stop)
+        stop
     }
 
-    pub(super) fn repeat(
-        &mut self,
-        motion: Motion,
-        direction: Direction,
-        count: u32,
-    ) -> Result<StopReason> {
+    fn repeat(&mut self, motion: Motion, direction: Direction, count: u32) -> Result<StopReason> {
         let mut reason = StopReason::Arrived;
         if let Some(other) = self.other.as_ref().filter(|_| motion != Motion::Continue) {
             // Another stack moves from its own latest step, where it may have had one frame more.
@@ -98,9 +150,13 @@ impl Session {
         Ok(reason)
     }
 
-    pub(super) fn goto(&mut self, target: &Target) -> Result<StopReason> {
+    pub fn goto(&mut self, target: &Target) -> Result<Stop> {
+        self.travel(|session| session.jump(session.step_of(target)?, 0))
+    }
+
+    fn step_of(&self, target: &Target) -> Result<Step> {
         let timeline = self.state.timeline();
-        let step = match (target, self.crash) {
+        Ok(match (target, self.crash) {
             (Target::Step(step), _) => *step,
             (Target::Link(number), _) => self.linked_step(*number)?,
             (Target::Start, _) => timeline.steps().start,
@@ -108,21 +164,20 @@ impl Session {
             (Target::Crash, Some(crash)) => crash,
             (Target::Crash, None) => refuse!(NotFound, "this run did not crash; try `goto end`"),
             (Target::Mark(name), _) => self.step_marked(name)?,
-        };
-        self.jump(step, 0)
+        })
     }
 
-    pub(super) fn undo(&mut self) -> Result<Reply> {
-        let Some(&(step, selected)) = self.trail.last() else {
+    pub fn undo(&mut self) -> Result<Stop> {
+        let Some(&(step, selected)) = self.undo_stack.last() else {
             refuse!(Exhausted, "there is no move to undo")
         };
-        let earlier_moves = self.trail.len() - 1;
-        let reply = self.travel(|session| session.jump(step, selected))?;
-        self.trail.truncate(earlier_moves);
-        Ok(reply)
+        let earlier_moves = self.undo_stack.len() - 1;
+        let stop = self.travel(|session| session.jump(step, selected))?;
+        self.undo_stack.truncate(earlier_moves);
+        Ok(stop)
     }
 
-    pub(super) fn jump(&mut self, step: Step, selected: usize) -> Result<StopReason> {
+    fn jump(&mut self, step: Step, selected: usize) -> Result<StopReason> {
         self.state.seek(step)?;
         self.selected = selected;
         Ok(StopReason::Arrived)
@@ -141,25 +196,29 @@ impl Session {
         }
     }
 
-    pub(super) fn mark(&mut self, name: &str) -> Result<Reply> {
-        self.marks.insert(name.into(), self.state.step());
-        self.placed(vec![Mark { step: self.state.step(), name: Some(name.into()) }])
+    /// Names the current step.
+    pub fn mark(&mut self, name: &str) -> Result<PlacedMark> {
+        let step = self.state.step();
+        self.marks.insert(name.into(), step);
+        let place = SourcePlace::of(&self.state.top()?)?;
+        Ok(PlacedMark { mark: Mark { step, name: Some(name.into()) }, place })
     }
 
-    pub(super) fn marks(&self) -> Result<Reply> {
+    /// Those that [`Session::mark`] made.
+    pub fn own_marks(&self) -> impl Iterator<Item = (&str, Step)> {
+        self.marks.iter().map(|(name, &step)| (&**name, step))
+    }
+
+    /// The session's and the program's, in the order of the run.
+    pub fn marks(&self) -> Result<Vec<PlacedMark>> {
         let mut marks = landmarks::marks(self.state.timeline())?;
-        marks
-            .extend(self.marks.iter().map(|(name, &step)| Mark { step, name: Some(name.clone()) }));
+        marks.extend(self.own_marks().map(|(name, step)| Mark { step, name: Some(name.into()) }));
         marks.sort_by_key(|mark| mark.step);
-        self.placed(marks)
-    }
-
-    fn placed(&self, marks: Vec<Mark>) -> Result<Reply> {
         let mut state = self.state.fork();
         let place = |mark: Mark| {
             state.seek(mark.step)?;
             Ok(PlacedMark { mark, place: SourcePlace::of(&state.top()?)? })
         };
-        Ok(Reply::Marks { marks: marks.into_iter().map(place).collect::<Result<_>>()? })
+        marks.into_iter().map(place).collect()
     }
 }

@@ -3,15 +3,20 @@
 use ttd_format::Step;
 
 use super::Session;
-use super::reply::Reply;
-use crate::analysis::why;
+use crate::analysis::why::{self, Link};
 use crate::error::{Result, refuse};
 
 impl Session {
-    pub(super) fn why(&mut self, expression: &str) -> Result<Reply> {
-        let links = why::why(expression, &self.frame()?, &self.state, &self.progress)?;
+    /// Where a value came from.
+    pub fn origins(&self, expression: &str) -> Result<Vec<Link>> {
+        why::why(expression, &self.frame()?, &self.state, &self.progress)
+    }
+
+    /// As [`Session::origins`], and keeps the links for [`Target::Link`](super::Target::Link).
+    pub fn why(&mut self, expression: &str) -> Result<Vec<Link>> {
+        let links = self.origins(expression)?;
         self.links = links.iter().map(|link| link.step).collect();
-        Ok(Reply::Why { links })
+        Ok(links)
     }
 
     pub(super) fn linked_step(&self, number: usize) -> Result<Step> {

@@ -7,9 +7,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use ttd_format::Step;
 
-use super::Session;
-use super::reply::{Reply, StackEntry, Stop};
-use crate::error::Result;
+use super::{Session, StackEntry, Stop};
+use crate::error::{Error, Result};
 use crate::panes::overview::Overview;
 use crate::panes::printed::{OutputReader, OutputTail};
 use crate::panes::recent::Recent;
@@ -68,7 +67,7 @@ impl Panes {
     }
 
     /// Also returns the first error, if some pane had to be left empty.
-    pub fn scene(&mut self, session: &Session) -> Result<(Scene, Option<crate::error::Error>)> {
+    pub fn scene(&mut self, session: &Session) -> Result<(Scene, Option<Error>)> {
         let (state, frame) = (session.viewed(), session.frame()?);
         let timeline = state.timeline();
         if !Arc::ptr_eq(timeline, self.walkers[0].timeline()) {
@@ -84,10 +83,7 @@ impl Panes {
         let before = recent.previous.and_then(|step| before.seek(step).ok()).map(|()| &*before);
         let variables = salvage(self.variables.rows(state, &frame, before), &mut failure);
         let output = salvage(self.printed.before(timeline, session.state.step()), &mut failure);
-        let stack = match session.stack()? {
-            Reply::Stack { frames } => frames,
-            _ => Vec::new(),
-        };
+        let stack = session.stack()?;
         let has_breakpoint = |&line: &u32| session.breakpoints.is_on(&frame.code.file, line);
         let underline = |(number, line): (u32, &highlight::HighlightedLine)| {
             Some((number, frame.underline(number, &line.text)?))
@@ -111,7 +107,7 @@ impl Panes {
     }
 }
 
-fn salvage<T: Default>(result: Result<T>, failure: &mut Option<crate::error::Error>) -> T {
+fn salvage<T: Default>(result: Result<T>, failure: &mut Option<Error>) -> T {
     result.unwrap_or_else(|error| {
         failure.get_or_insert(error);
         T::default()

@@ -5,13 +5,17 @@ use std::ops::Range;
 use ttd_format::Step;
 
 use super::Session;
-use super::reply::Reply;
 use crate::error::Result;
+use crate::eval::Expression;
 use crate::motion::Motion;
-use crate::motion::breakpoints::{BreakTarget, HitCount, Location, Options, StopDetail, Trigger};
+use crate::motion::breakpoints::{
+    BreakTarget, BreakpointInfo, Clearing, Condition, HitCount, LineInstructions, Log, Options,
+    StopDetail, Trigger, raises,
+};
 use crate::motion::writes::Write;
 use crate::motion::writes::watch::{Watch, Watched};
 use crate::search::Direction::{self, Backward, Forward};
+use crate::search::find;
 use crate::state::{PlacedStep, State};
 
 /// Where a watchpoint ends a move.
@@ -22,28 +26,80 @@ pub(super) struct WatchStop {
 }
 
 impl Session {
-    pub(super) fn set_breakpoint(
+    pub fn breakpoints(&self) -> Vec<BreakpointInfo> {
+        self.breakpoints.list()
+    }
+
+    /// Returns those that it cleared.
+    pub fn clear(&mut self, which: &Clearing) -> Result<Vec<BreakpointInfo>> {
+        let frame = self.other.as_ref().unwrap_or(&self.state).frame(self.selected)?;
+        self.breakpoints.clear(which, &frame)
+    }
+
+    /// Keeps a breakpoint to some of its hits, or gives it all of them again.
+    pub fn set_hits(&mut self, number: u32, count: Option<HitCount>) -> Result<BreakpointInfo> {
+        self.breakpoints.set_hits(number, count)
+    }
+
+    /// Stops where an exception of this class is raised, or any.
+    pub fn catch(&mut self, class: Option<String>) -> Result<BreakpointInfo> {
+        self.breakpoints.add(self.state.timeline(), Trigger::Catch(class), Options::default())
+    }
+
+    pub fn break_at(
         &mut self,
-        location: &Location,
+        target: &BreakTarget<'_>,
         condition: Option<&str>,
-        temporary: bool,
-    ) -> Result<Reply> {
-        let options = Options { temporary, ..Options::default() };
-        self.break_at(&BreakTarget::Named(location), condition, options).map(Reply::BreakpointSet)
+        options: Options,
+    ) -> Result<BreakpointInfo> {
+        let timeline = self.state.timeline();
+        let lines = LineInstructions::new(timeline, target.sites(&self.frame()?)?)?;
+        let condition = condition.map(Expression::parse).transpose()?;
+        let condition = condition.map(|it| Condition::new(timeline, &lines, it));
+        self.breakpoints.add(timeline, Trigger::Lines(lines, condition), options)
     }
 
-    pub(super) fn set_watchpoint(&mut self, expression: &str) -> Result<Reply> {
-        self.watch(self.watchable(expression)?).map(Reply::BreakpointSet)
+    /// What `watch` would follow from here. It can be set later, from any step of this process.
+    pub fn watchable(&self, expression: &str) -> Result<Watch> {
+        Watch::new(expression, &self.frame()?, &self.progress)
     }
 
-    pub(super) fn set_catch(&mut self, class: Option<String>) -> Result<Reply> {
-        let (timeline, trigger) = (self.state.timeline(), Trigger::Catch(class));
-        self.breakpoints.add(timeline, trigger, Options::default()).map(Reply::BreakpointSet)
+    pub fn watch(&mut self, watch: Watch) -> Result<BreakpointInfo> {
+        self.breakpoints.add(self.state.timeline(), Trigger::Watch(watch), Options::default())
     }
 
-    pub(super) fn set_hits(&mut self, number: u32, count: Option<&str>) -> Result<Reply> {
-        let count = count.map(HitCount::parse).transpose()?;
-        self.breakpoints.set_hits(number, count).map(Reply::BreakpointSet)
+    /// Whether `continue` stops at an uncaught exception: of any class, or of one of these.
+    pub fn catch_uncaught(&mut self, classes: Option<Vec<String>>) {
+        self.breakpoints.uncaught = classes;
+    }
+
+    /// The crash, if `continue` is to stop there.
+    pub(super) fn crash_stop(&self) -> Result<Option<Step>> {
+        let timeline = self.state.timeline();
+        let (Some(crash), Some(classes), Some(_)) =
+            (self.crash, &self.breakpoints.uncaught, timeline.process().uncaught)
+        else {
+            return Ok(self.crash);
+        };
+        for class in classes {
+            if raises(&State::new(timeline, crash)?, class)? {
+                return Ok(self.crash);
+            }
+        }
+        Ok(None)
+    }
+
+    /// What logpoints said during the latest move.
+    pub fn take_log(&mut self) -> Log {
+        std::mem::take(&mut self.log)
+    }
+
+    /// The next step and the previous one at which a line starts to run.
+    pub fn visits(&self, target: &BreakTarget<'_>) -> Result<[Option<Step>; 2]> {
+        let lines = LineInstructions::new(self.state.timeline(), target.sites(&self.frame()?)?)?;
+        let criterion = Trigger::Lines(lines, None);
+        let nearest = |direction| find(&self.state, direction, &criterion, &self.progress);
+        Ok([nearest(Forward)?, nearest(Backward)?])
     }
 
     /// The first watched change on the way to `end`. Forwards, a move stops where the change shows;

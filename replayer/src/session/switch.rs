@@ -1,11 +1,28 @@
-//! The commands that list and choose threads, tasks and processes.
+//! Listing and choosing threads, tasks and processes.
 
-use super::Session;
-use super::reply::{ProcessRow, Reply, StackRow};
+use std::fmt;
+
+use super::{ProcessRow, Session, StackRow, Stop};
 use crate::error::{Result, refuse};
 use crate::search::stacks::Stack;
 use crate::state::SourcePlace;
 use crate::store::Timeline;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum WhichTask {
+    Number(usize),
+    /// As a user gives it. A task's number wins over another's name.
+    NumberOrName(String),
+}
+
+impl fmt::Display for WhichTask {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(out),
+            Self::NumberOrName(text) => text.fmt(out),
+        }
+    }
+}
 
 fn row(
     number: usize,
@@ -18,7 +35,23 @@ fn row(
 }
 
 impl Session {
-    pub(super) fn threads(&self) -> Result<Reply> {
+    /// Looks at one of the stacks of the threads or tasks, or else at the running one.
+    pub fn select_stack(&mut self, stack: Option<&Stack>) -> Result<()> {
+        let other = stack.filter(|stack| stack.step != self.state.step());
+        self.other = other.map(|stack| self.state.on(stack)).transpose()?;
+        (self.selected, self.listed) = (0, None);
+        Ok(())
+    }
+
+    /// Selects the recorded frame that is `up` calls out from the stack's innermost.
+    pub fn select_frame(&mut self, up: usize) {
+        let up = up.min(self.viewed().depth() - 1);
+        if std::mem::replace(&mut self.selected, up) != up {
+            self.listed = None;
+        }
+    }
+
+    pub fn threads(&self) -> Result<Vec<StackRow>> {
         let stacks = self.state.threads(&self.progress)?;
         let (places, mut previous) = (self.state.places(stacks.iter())?, None);
         let rows = stacks.iter().zip(places).map(|(stack, place)| {
@@ -27,20 +60,20 @@ impl Session {
             let current = !is_waiting && stack.thread == self.viewed().thread();
             row(stack.thread as usize, name, stack, current, place)
         });
-        Ok(Reply::Threads { threads: rows.collect() })
+        Ok(rows.collect())
     }
 
-    pub(super) fn tasks(&self) -> Result<Reply> {
+    pub fn tasks(&self) -> Result<Vec<StackRow>> {
         let viewed = self.viewed().task_root().map(|(_, id)| id);
         let tasks = self.state.tasks(&self.progress)?;
         let places = self.state.places(tasks.iter().map(|task| &task.stack))?;
         let rows = tasks.into_iter().zip(places).map(|(task, place)| {
             row(task.number, Some(task.name), &task.stack, viewed == Some(task.id), place)
         });
-        Ok(Reply::Tasks { tasks: rows.collect() })
+        Ok(rows.collect())
     }
 
-    pub(super) fn choose_thread(&mut self, thread: u32) -> Result<Reply> {
+    pub fn choose_thread(&mut self, thread: u32) -> Result<SourcePlace> {
         match self.state.threads(&self.progress)?.iter().find(|stack| stack.thread == thread) {
             Some(stack) => self.choose(stack),
             None => refuse!(
@@ -50,10 +83,14 @@ impl Session {
         }
     }
 
-    pub(super) fn choose_task(&mut self, which: &str) -> Result<Reply> {
+    pub fn choose_task(&mut self, which: &WhichTask) -> Result<SourcePlace> {
         let tasks = self.state.tasks(&self.progress)?;
-        let numbered = tasks.iter().find(|task| which.parse() == Ok(task.number));
-        match numbered.or_else(|| tasks.iter().find(|task| task.name == which)) {
+        let (number, name) = match which {
+            WhichTask::Number(number) => (Some(*number), None),
+            WhichTask::NumberOrName(text) => (text.parse().ok(), Some(text)),
+        };
+        let numbered = tasks.iter().find(|task| Some(task.number) == number);
+        match numbered.or_else(|| tasks.iter().find(|task| Some(&task.name) == name)) {
             Some(task) => self.choose(&task.stack),
             None => refuse!(
                 NotFound,
@@ -62,12 +99,12 @@ impl Session {
         }
     }
 
-    fn choose(&mut self, stack: &Stack) -> Result<Reply> {
+    fn choose(&mut self, stack: &Stack) -> Result<SourcePlace> {
         self.select_stack(Some(stack))?;
-        SourcePlace::of(&self.frame()?).map(Reply::Frame)
+        SourcePlace::of(&self.frame()?)
     }
 
-    pub(super) fn processes(&self) -> Reply {
+    pub fn processes(&self) -> Vec<ProcessRow> {
         let timeline = self.state.timeline();
         let rows = timeline.trace().processes().iter().map(|info| ProcessRow {
             process: info.id.0,
@@ -77,11 +114,11 @@ impl Session {
             steps: info.steps().end.0 - info.steps().start.0,
             current: info.id == timeline.process().id,
         });
-        Reply::Processes { processes: rows.collect() }
+        rows.collect()
     }
 
     /// Breakpoints are on code, which processes share. Marks and moves are on steps.
-    pub(super) fn choose_process(&mut self, process: u32) -> Result<Reply> {
+    pub fn choose_process(&mut self, process: u32) -> Result<Stop> {
         if process != self.state.timeline().process().id.0 {
             let mut opened =
                 Self::open(&Timeline::new(self.state.timeline().trace(), Some(process))?)?;
@@ -90,6 +127,6 @@ impl Session {
             opened.progress = self.progress.clone();
             *self = opened;
         }
-        self.stop().map(Reply::Stop)
+        self.stop()
     }
 }

@@ -14,9 +14,7 @@ use crate::error::Result;
 use crate::motion::StopReason;
 use crate::render::{Named, Shown};
 use crate::search::{Progress, landmarks};
-use crate::session::Session;
-use crate::session::command::Command;
-use crate::session::reply::{Reply, StackEntry, Stop};
+use crate::session::{Session, StackEntry, Stop};
 use crate::state::{Frame, State, Variable, View};
 use crate::store::{Timeline, Value, output};
 
@@ -73,8 +71,7 @@ impl Report {
 
 fn stack(state: &State) -> Result<Vec<(StackEntry, Vec<Named>)>> {
     let mut session = Session::open(state.timeline())?;
-    session.execute(&Command::parse(&format!("goto {}", state.step()))?)?;
-    let Reply::Stack { frames } = session.execute(&Command::Where)? else { return Ok(Vec::new()) };
+    let frames = session.seek(state.step(), 0)?.stack()?;
     let mut stack = Vec::from_iter(frames.into_iter().map(|entry| (entry, Vec::new())));
     let recorded = stack.iter_mut().rev().filter(|it| matches!(it.0, StackEntry::Recorded { .. }));
     for (up, (_, values)) in recorded.take(FRAMES_WITH_VALUES).enumerate() {

@@ -10,14 +10,13 @@ use ttd_format::Step;
 
 use crate::analysis::info::Info;
 use crate::analysis::queries::{Query, Window};
-use crate::analysis::why;
-use crate::error::{Error, Refusal, Result, refuse};
-use crate::motion::breakpoints::{Breakpoints, Location};
-use crate::motion::{Motion, Navigator, StopReason};
+use crate::commands::Reply;
+use crate::error::{Error, Refusal, Result};
+use crate::motion::Motion;
+use crate::motion::breakpoints::Location;
 use crate::render::access::Handle;
 use crate::search::Direction;
 use crate::session::Session;
-use crate::session::reply::Reply;
 use crate::state::ChildGroup;
 
 use values::Look;
@@ -28,12 +27,12 @@ enum Request {
     Run,
     Info,
     Marks,
-    Steps { steps: Vec<u64> },
-    Stack { step: u64 },
-    Look { steps: Vec<u64>, up: usize, at: Look },
-    Move { step: u64, up: usize, motion: Movement, backward: bool },
-    Why { step: u64, up: usize, expression: String },
-    Rows { step: u64, up: usize, of: Question, from: u64, skip: u32, limit: usize },
+    Steps { steps: Vec<Step> },
+    Stack { step: Step },
+    Look { steps: Vec<Step>, up: usize, at: Look },
+    Move { step: Step, up: usize, motion: Movement, backward: bool },
+    Why { step: Step, up: usize, expression: String },
+    Rows { step: Step, up: usize, of: Question, from: Step, skip: u32, limit: usize },
     Children { handle: Handle, part: ChildGroup, skip: usize, limit: usize },
     Text { handle: Handle },
     Data { handle: Handle },
@@ -45,6 +44,16 @@ enum Movement {
     Step,
     Next,
     Return,
+}
+
+impl From<Movement> for Motion {
+    fn from(movement: Movement) -> Self {
+        match movement {
+            Movement::Step => Self::Step,
+            Movement::Next => Self::Next,
+            Movement::Return => Self::Out,
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -105,38 +114,37 @@ impl Session {
     pub fn request(&mut self, json: &str) -> Result<impl Serialize + use<>> {
         let request = serde_json::from_str(json)
             .map_err(|error| Error::Refused(Refusal::Invalid, format!("bad request: {error}")))?;
-        let timeline = self.state.timeline();
+        let timeline = self.state().timeline();
         Ok(match request {
             Request::Run => Answer::Run {
                 process: timeline.process().id.0,
                 python: timeline.process().process.python.clone(),
                 first: timeline.steps().start,
                 last: timeline.last_step(),
-                crash: self.crash,
+                crash: self.crash(),
             },
             Request::Info => Answer::Info(Info::of(timeline.trace())?),
-            Request::Marks => Answer::Reply(self.marks()?.into()),
+            Request::Marks => Answer::Reply(Reply::Marks { marks: self.marks()? }.into()),
             Request::Steps { steps } => Answer::Steps(self.describe_steps(&steps)?),
-            Request::Stack { step } => Answer::Reply(self.place(step, 0)?.stack()?.into()),
+            Request::Stack { step } => {
+                Answer::Reply(Reply::Stack { frames: self.seek(step, 0)?.stack()? }.into())
+            }
             Request::Look { steps, up, at } => {
                 Answer::Looked { results: self.look_at(&steps, up, &at)? }
             }
             Request::Move { step, up, motion, backward } => {
-                Answer::Moved { step: self.place(step, up)?.destination(motion, backward)? }
+                let direction = if backward { Direction::Backward } else { Direction::Forward };
+                Answer::Moved { step: self.seek(step, up)?.destination(motion.into(), direction)? }
             }
             Request::Why { step, up, expression } => {
-                self.place(step, up)?;
-                let links = why::why(&expression, &self.frame()?, &self.state, &self.progress)?;
-                Answer::Reply(values::with_access(Reply::Why { links }, &self.state).into())
+                let links = self.seek(step, up)?.origins(&expression)?;
+                Answer::Reply(values::with_access(Reply::Why { links }, self.state()).into())
             }
             Request::Rows { step, up, of, from, skip, limit } => {
                 let limit = limit.min(Window::MAX_ROWS);
-                let window =
-                    Window { from: Step(from), skip: skip.into(), limit, counts_rest: false };
-                self.place(step, up)?;
-                let reply =
-                    Reply::Rows(Query::from(of).answer(&self.frame()?, window, &self.progress)?);
-                Answer::Reply(values::with_access(reply, &self.state).into())
+                let window = Window { from, skip: skip.into(), limit, counts_rest: false };
+                let reply = Reply::Rows(self.seek(step, up)?.rows(&of.into(), window)?);
+                Answer::Reply(values::with_access(reply, self.state()).into())
             }
             Request::Children { handle, part, skip, limit } => {
                 Answer::Children(self.children(&handle, part, skip, limit)?)
@@ -144,39 +152,8 @@ impl Session {
             Request::Text { handle } => Answer::Text { text: self.whole_text(&handle)? },
             Request::Data { handle } => {
                 let term = self.resolve(&handle)?;
-                Answer::Data(data::of(&self.state, term, handle.uncertain)?)
+                Answer::Data(data::of(self.state(), term, handle.uncertain)?)
             }
         })
-    }
-
-    /// Goes to a step, and selects the recorded frame `up` calls out from the running one.
-    fn place(&mut self, step: u64, up: usize) -> Result<&Self> {
-        self.state.seek(Step(step))?;
-        (self.other, self.selected, self.listed) = (None, 0, None);
-        (self.reason, self.detail) = (StopReason::Arrived, None);
-        if up >= self.state.depth() {
-            refuse!(
-                NotFound,
-                "step {step} has no recorded frame {up} calls out from the running one"
-            );
-        }
-        self.selected = up;
-        Ok(self)
-    }
-
-    /// `None` if the thread ends, or starts, before the move does.
-    fn destination(&self, movement: Movement, backward: bool) -> Result<Option<Step>> {
-        let motion = match movement {
-            Movement::Step => Motion::Step,
-            Movement::Next => Motion::Next,
-            Movement::Return => Motion::Out,
-        };
-        let direction = if backward { Direction::Backward } else { Direction::Forward };
-        let Self { state, selected, crash, progress, .. } = self;
-        let breakpoints = &Breakpoints::default();
-        let navigator =
-            Navigator { state, selected: *selected, breakpoints, crash: *crash, progress };
-        let (step, reason) = navigator.destination(motion, direction)?;
-        Ok((reason == StopReason::Arrived).then_some(step))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use ttd_format::FrameId;
+use ttd_format::{FrameId, Step};
 
 use crate::error::{Result, check_size};
 use crate::session::Session;
@@ -31,10 +31,10 @@ struct Site {
 }
 
 impl Session {
-    pub(super) fn describe_steps(&mut self, steps: &[u64]) -> Result<Steps> {
+    pub(super) fn describe_steps(&mut self, steps: &[Step]) -> Result<Steps> {
         let (mut answer, mut known, mut size) = (Steps::default(), FxHashMap::default(), 0);
         for &step in steps {
-            let state = &self.place(step, 0)?.state;
+            let state = self.seek(step, 0)?.state();
             let (frame, kind, thread) = (state.top()?, state.event(), state.thread());
             let task = state.task()?.map(|(_, name)| name);
             let site = match known.entry((state.code_id(), frame.line(), kind as u8, thread, task))

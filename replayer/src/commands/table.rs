@@ -5,84 +5,14 @@ use std::str::FromStr;
 use serde::Serialize;
 use ttd_format::Step;
 
+use super::Command;
 use crate::analysis::queries::{More, Query};
 use crate::error::{Result, refuse};
 use crate::motion::Motion;
 use crate::motion::breakpoints::{Clearing, Location};
 use crate::search::Direction::{self, Backward, Forward};
+use crate::session::{ListRange, Target, WhichTask};
 use crate::text::closest;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Command {
-    Move {
-        motion: Motion,
-        direction: Direction,
-        count: u32,
-    },
-    Goto(Target),
-    Undo,
-    Mark(String),
-    Marks,
-    Break {
-        location: Location,
-        temporary: bool,
-        condition: Option<String>,
-    },
-    /// With no count, every hit.
-    Hits(u32, Option<String>),
-    Catch(Option<String>),
-    Watch(String),
-    Ask(Query),
-    More(More),
-    Breakpoints,
-    Clear(Clearing),
-    Where,
-    Up(u32),
-    Down(u32),
-    List(ListRange),
-    Args,
-    Locals,
-    Print {
-        expression: String,
-        pretty: bool,
-    },
-    Dis,
-    Why(String),
-    /// With no expression, lists them.
-    Display(Option<String>),
-    /// With no expression, all.
-    Undisplay(Option<String>),
-    Threads,
-    Thread(u32),
-    Tasks,
-    /// By number or by name.
-    Task(String),
-    Processes,
-    Process(u32),
-    Help(Option<String>),
-    Quit,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Target {
-    Step(Step),
-    Start,
-    End,
-    Crash,
-    /// Of the latest `why`.
-    Link(usize),
-    Mark(String),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ListRange {
-    /// On from the last listing, or else around the current line.
-    More,
-    Current,
-    Around(u32),
-    Range(u32, u32),
-    Function,
-}
 
 /// A row of [`COMMANDS`].
 #[derive(Debug, Serialize)]
@@ -208,7 +138,7 @@ pub static COMMANDS: &[CommandSpec] = commands! {
         ["tasks"] "" "List the asyncio tasks that are in recorded code."
             => |text| bare(text, Command::Tasks);
         ["task"] "NUMBER|NAME" "Look at a task's stack at this step, and move on from there."
-            => |text| (!text.is_empty()).then(|| Command::Task(text.into()));
+            => |text| (!text.is_empty()).then(|| Command::Task(WhichTask::NumberOrName(text.into())));
         ["processes"] "" "List the recorded processes."
             => |text| bare(text, Command::Processes);
         ["process"] "NUMBER" "Open another process."
@@ -250,16 +180,6 @@ impl Command {
         match (spec.parse)(arguments.trim_start()) {
             Some(command) => Ok(command),
             None => refuse!(Invalid, "usage: {}", spec.usage()),
-        }
-    }
-
-    /// What an empty line does after this command.
-    pub fn repeated(&self) -> Option<Self> {
-        match self {
-            Self::Move { .. } | Self::Up(_) | Self::Down(_) | Self::Undo => Some(self.clone()),
-            Self::List(lines) if *lines != ListRange::Function => Some(Self::List(ListRange::More)),
-            Self::Ask(_) | Self::More(_) => Some(Self::More(More::Next)),
-            _ => None,
         }
     }
 }

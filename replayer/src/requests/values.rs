@@ -4,14 +4,13 @@ use serde::{Deserialize, Serialize};
 use ttd_format::{ObjectId, Step};
 
 use crate::analysis::queries::{Outcome, Rows};
+use crate::commands::Reply;
 use crate::error::{Error, Result, check_size, refuse};
 use crate::eval::children::{Children, Label};
 use crate::eval::{Evaluated, Expression, Term};
 use crate::render::access::{Datum, Handle, Root};
 use crate::render::{BRIEF, Named, Shown, plain};
-use crate::session::Session;
-use crate::session::look::{PRETTY_BUDGET, PRETTY_WIDTH};
-use crate::session::reply::Reply;
+use crate::session::{PRETTY_BUDGET, PRETTY_WIDTH, Session};
 use crate::state::{ChildGroup, Frame, Marks, Scope, State, Variable};
 use crate::store::Value;
 
@@ -52,12 +51,12 @@ pub(super) struct Page {
 }
 
 impl Session {
-    pub(super) fn look_at(&mut self, steps: &[u64], up: usize, at: &Look) -> Result<Vec<Looked>> {
+    pub(super) fn look_at(&mut self, steps: &[Step], up: usize, at: &Look) -> Result<Vec<Looked>> {
         let expression =
             if let Look::Expression(text) = at { Some(Expression::parse(text)?) } else { None };
         let mut size = 0;
-        let look = |&step: &u64| {
-            let looked = self.place(step, up).and_then(|session| match &expression {
+        let look = |&step: &Step| {
+            let looked = self.seek(step, up).and_then(|session| match &expression {
                 Some(expression) => evaluate(&session.frame()?, up, expression),
                 None => read(&session.frame()?, at),
             });
@@ -73,7 +72,7 @@ impl Session {
 
     /// Also goes to the handle's step.
     pub(super) fn resolve(&mut self, handle: &Handle) -> Result<Term> {
-        let state = &self.place(handle.step, 0)?.state;
+        let state = self.seek(Step(handle.step), 0)?.state();
         let mut term = match handle.root {
             Root::Object(id) => Value::Object(ObjectId(id)).into(),
             Root::Text { buffer, length } => {
@@ -94,7 +93,7 @@ impl Session {
 
     pub(super) fn whole_text(&mut self, handle: &Handle) -> Result<String> {
         let value = Evaluated::of(self.resolve(handle)?, handle.uncertain);
-        Ok(value.shown(&self.state, PRETTY_BUDGET, PRETTY_WIDTH)?.text)
+        Ok(value.shown(self.state(), PRETTY_BUDGET, PRETTY_WIDTH)?.text)
     }
 
     pub(super) fn children(
@@ -104,7 +103,8 @@ impl Session {
         skip: usize,
         limit: usize,
     ) -> Result<Page> {
-        let (parent, state) = (Evaluated::of(self.resolve(handle)?, handle.uncertain), &self.state);
+        let (parent, state) =
+            (Evaluated::of(self.resolve(handle)?, handle.uncertain), self.state());
         if let (Term::Range(_) | Term::Iterator(_), ChildGroup::Items) = (parent.term(), part) {
             refuse!(
                 Unsupported,

@@ -1,4 +1,4 @@
-//! The answers to commands, as data for any front end.
+//! What a session answers, as data for any front end.
 //!
 //! [`Shown::text`] is safe to print. Names, paths and source lines are as recorded: a terminal
 //! front end passes them through [`crate::text::inert`].
@@ -6,70 +6,13 @@
 use serde::Serialize;
 use ttd_format::Step;
 
-use super::command::CommandSpec;
-use crate::analysis::queries::Rows;
 use crate::error::Result;
 use crate::motion::StopReason;
-use crate::motion::breakpoints::{BreakpointInfo, StopDetail};
+use crate::motion::breakpoints::StopDetail;
 use crate::render::{Named, Shown};
 use crate::search::landmarks::Mark;
 use crate::state::{Marks, SourcePlace, State};
 use crate::store::Event;
-
-#[derive(Clone, Debug, Serialize)]
-#[serde(tag = "reply", rename_all = "snake_case")]
-pub enum Reply {
-    Stop(Stop),
-    /// The frame that is now selected.
-    Frame(SourcePlace),
-    Stack {
-        /// Outermost first.
-        frames: Vec<StackEntry>,
-    },
-    Listing {
-        file: String,
-        lines: Vec<SourceLine>,
-    },
-    Variables {
-        variables: Vec<Named>,
-        /// Unless these are exact, there may be more variables.
-        #[serde(flatten)]
-        marks: Marks,
-    },
-    Value(Shown),
-    Displays {
-        displays: Vec<Displayed>,
-    },
-    Disassembly(crate::analysis::dis::Disassembly),
-    Why {
-        links: Vec<crate::analysis::why::Link>,
-    },
-    BreakpointSet(BreakpointInfo),
-    Breakpoints {
-        breakpoints: Vec<BreakpointInfo>,
-    },
-    Cleared {
-        breakpoints: Vec<BreakpointInfo>,
-    },
-    Marks {
-        marks: Vec<PlacedMark>,
-    },
-    Threads {
-        threads: Vec<StackRow>,
-    },
-    Tasks {
-        tasks: Vec<StackRow>,
-    },
-    Processes {
-        processes: Vec<ProcessRow>,
-    },
-    Help {
-        commands: Vec<&'static CommandSpec>,
-    },
-    Quit,
-    #[serde(untagged)]
-    Rows(Rows),
-}
 
 /// The step that a move ended at.
 #[derive(Clone, Debug, Serialize)]
@@ -155,6 +98,20 @@ pub struct ProcessRow {
     pub argv: Vec<String>,
     pub steps: u64,
     pub current: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Listing {
+    pub file: String,
+    pub lines: Vec<SourceLine>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Variables {
+    pub variables: Vec<Named>,
+    /// Unless these are exact, there may be more variables.
+    #[serde(flatten)]
+    pub marks: Marks,
 }
 
 #[derive(Clone, Debug, Serialize)]
