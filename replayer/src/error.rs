@@ -82,7 +82,7 @@ pub enum Exception {
 const MAX_SHOWN: usize = 256 << 20;
 
 pub(crate) fn check_size(bytes: usize, what: &'static str) -> Result<()> {
-    if bytes > MAX_SHOWN { Err(Error::TooLarge(what)) } else { Ok(()) }
+    (bytes <= MAX_SHOWN).ok_or(Error::TooLarge(what))
 }
 
 /// Returns an [`Error::Refused`] of one kind, with a formatted message.

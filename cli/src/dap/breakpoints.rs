@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use ttd_replayer::motion::breakpoints::{
-    BreakTarget, BreakpointInfo, Clearing, HitCount, Location, Message, Options,
+    BreakOptions, BreakTarget, BreakpointInfo, Clearing, HitCount, Location, LogMessage,
 };
 use ttd_replayer::motion::writes::watch::Watch;
 use ttd_replayer::text::inert;
@@ -33,13 +33,13 @@ struct Placed {
 }
 
 #[derive(Default)]
-pub struct Breakpoints {
+pub struct EditorBreakpoints {
     placed: Vec<Placed>,
     /// By `dataId`. `None` for those of another process.
     watchables: Vec<Option<Watch>>,
 }
 
-impl Breakpoints {
+impl EditorBreakpoints {
     /// The reason for a stop at one of the session's breakpoints, and the editor's id for it.
     pub fn identify(&self, number: u32) -> (&'static str, Option<u32>) {
         let has_it = |it: &&Placed| it.made.iter().any(|made| made.number == number);
@@ -90,10 +90,10 @@ impl Debugger {
         target: &BreakTarget<'_>,
         wanted: &Wanted,
     ) -> Result<Vec<BreakpointInfo>> {
-        let options = Options {
+        let options = BreakOptions {
             hits: given(&wanted.hit_condition).map(HitCount::parse).transpose()?,
-            message: given(&wanted.log_message).map(Message::parse).transpose()?,
-            ..Options::default()
+            message: given(&wanted.log_message).map(LogMessage::parse).transpose()?,
+            ..BreakOptions::default()
         };
         Ok(vec![self.session.break_at(target, given(&wanted.condition), options)?])
     }

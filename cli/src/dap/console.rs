@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use ttd_replayer::commands::CommandSpec;
-use ttd_replayer::panes::inspect::Node;
+use ttd_replayer::panes::inspect::Inspected;
 use ttd_replayer::render::BRIEF;
 use ttd_replayer::text::inert;
 use ttd_replayer::{Command, Expression, Reply};
@@ -34,7 +34,7 @@ impl Debugger {
             Some("watch") => BRIEF,
             _ => PRINTED,
         };
-        let node = Node::evaluate(text, &self.session.frame()?)?;
+        let node = Inspected::evaluate(text, &self.session.frame()?)?;
         let Variable {
             value, r#type, variables_reference, indexed_variables, named_variables, ..
         } = self.variable(frame, node, budget)?;

@@ -5,7 +5,7 @@ use tempfile::TempDir;
 use ttd_replayer::Session;
 
 use super::adapter::{Answer, FollowUp};
-use super::breakpoints::Breakpoints;
+use super::breakpoints::EditorBreakpoints;
 use super::handles::Handles;
 use super::moves::{self, Move};
 use super::protocol::{Client, OfFrame, OfThread};
@@ -19,7 +19,7 @@ pub struct Debugger {
     pub session: Session,
     pub client: Client,
     pub sources: Sources,
-    pub breakpoints: Breakpoints,
+    pub breakpoints: EditorBreakpoints,
     /// This and the handles hold until the next move.
     pub stacks: Stacks,
     /// `None` for a frame that was not recorded.
@@ -41,7 +41,7 @@ impl Debugger {
             session,
             client,
             sources,
-            breakpoints: Breakpoints::default(),
+            breakpoints: EditorBreakpoints::default(),
             stacks: Stacks::default(),
             frames: Handles::new("frame"),
             branches: Handles::new("variable"),

@@ -35,7 +35,7 @@ struct Pending {
 }
 
 #[derive(Default)]
-struct State {
+struct QueueState {
     pending: VecDeque<Pending>,
     shows_progress: bool,
     reports: u64,
@@ -43,12 +43,12 @@ struct State {
 
 #[derive(Default)]
 pub struct Queue {
-    state: Mutex<State>,
+    state: Mutex<QueueState>,
     pub progress: Progress,
 }
 
 impl Queue {
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, QueueState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -146,7 +146,7 @@ impl Queue {
     }
 }
 
-impl State {
+impl QueueState {
     fn start_progress(&mut self, title: &str) {
         let Some(first) = self.pending.front_mut().filter(|_| self.shows_progress) else { return };
         self.reports += 1;

@@ -22,7 +22,7 @@ const LONGEST_TAIL: usize = 8;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 /// One text of one file. Its reference is its index plus one.
-struct File {
+struct SourceFile {
     recorded: PathBuf,
     hash: [u8; 32],
     /// Any code of it.
@@ -31,7 +31,7 @@ struct File {
     known_as: Option<PathBuf>,
 }
 
-impl File {
+impl SourceFile {
     fn name(&self) -> String {
         inert(&self.recorded.file_name().unwrap_or_default().to_string_lossy())
     }
@@ -40,7 +40,7 @@ impl File {
 pub struct Sources {
     timeline: Arc<Timeline>,
     /// Sorted by path and hash.
-    files: Vec<File>,
+    files: Vec<SourceFile>,
     /// Where to look for the files of a trace from another machine.
     roots: Vec<PathBuf>,
     disk: Disk,
@@ -52,7 +52,7 @@ impl Sources {
         let codes = timeline.trace().codes();
         let files = codes.filter_map(|code| Some(((Path::new(&code.file), code.source?), code.id)));
         let files = BTreeMap::from_iter(files).into_iter();
-        let files = files.map(|((path, hash), code)| File {
+        let files = files.map(|((path, hash), code)| SourceFile {
             recorded: path.into(),
             hash,
             code,
@@ -93,7 +93,7 @@ impl Sources {
 
     /// Where the disk has the file's text.
     fn locate(&mut self, index: usize) -> Option<PathBuf> {
-        let File { recorded, known_as, .. } = &self.files[index];
+        let SourceFile { recorded, known_as, .. } = &self.files[index];
         let names = recorded.components().rev().take_while(|it| matches!(it, Component::Normal(_)));
         let mut names = Vec::from_iter(names.take(LONGEST_TAIL));
         names.reverse();
@@ -130,7 +130,7 @@ impl Sources {
         let real = path.canonicalize().unwrap_or_else(|_| path.clone());
         let is_this =
             |other: &Path| other == path || other.canonicalize().is_ok_and(|it| it == real);
-        let shared = |file: &File| {
+        let shared = |file: &SourceFile| {
             let tail = |path: &Path| {
                 file.recorded
                     .iter()
@@ -157,7 +157,7 @@ impl Sources {
         }
     }
 
-    fn referred(&self, reference: u64) -> Result<&File> {
+    fn referred(&self, reference: u64) -> Result<&SourceFile> {
         let file = (reference as usize).checked_sub(1).and_then(|index| self.files.get(index));
         file.with_context(|| format!("the trace has no source {reference}"))
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, ensure};
-use ttd_replayer::panes::inspect::{Listing, Node};
+use ttd_replayer::panes::inspect::{Inspected, InspectedScope};
 use ttd_replayer::panes::names::other_variables;
 use ttd_replayer::render::BRIEF;
 use ttd_replayer::text::inert;
@@ -25,13 +25,13 @@ pub struct Branch {
 enum Content {
     Locals,
     Globals,
-    Value(Node),
+    Value(Inspected),
 }
 
 /// A branch's children, with a last row that says what the trace lacks.
-struct Page {
+struct VariablePage {
     frame: FrameAt,
-    nodes: Vec<Node>,
+    nodes: Vec<Inspected>,
     omission: Option<String>,
 }
 
@@ -83,7 +83,12 @@ impl Debugger {
         Ok(named.next().filter(|_| named.next().is_none()).and_then(|node| node.expression))
     }
 
-    fn page(&mut self, handle: u64, filter: Option<Filter>, wanted: Range<usize>) -> Result<Page> {
+    fn page(
+        &mut self,
+        handle: u64,
+        filter: Option<Filter>,
+        wanted: Range<usize>,
+    ) -> Result<VariablePage> {
         let Branch { frame, content } = self.branches.get(handle)?.clone();
         self.select(frame)?;
         // Those wanted among the children that the filter passes, and whether they go past them.
@@ -97,24 +102,24 @@ impl Debugger {
             let has_note = filter != Some(Filter::Indexed) && wanted.contains(&(end - first));
             (at(wanted.start)..at(wanted.end), has_note)
         };
-        let Listing { mut nodes, marks } = match content {
-            Content::Locals => Listing::locals(&self.session.frame()?)?,
-            Content::Globals => Listing::globals(&self.session.frame()?)?,
+        let InspectedScope { mut nodes, marks } = match content {
+            Content::Locals => InspectedScope::locals(&self.session.frame()?)?,
+            Content::Globals => InspectedScope::globals(&self.session.frame()?)?,
             Content::Value(node) => {
                 let state = self.session.viewed();
                 let size = node.size(state)?;
                 let (range, has_note) = pick(size.indexed, size.indexed + size.named);
                 let omission = node.omission(state)?.filter(|_| has_note);
-                return Ok(Page { frame, nodes: node.children(state, range)?, omission });
+                return Ok(VariablePage { frame, nodes: node.children(state, range)?, omission });
             }
         };
         let (range, has_note) = pick(0, nodes.len());
         let omission = other_variables(marks).filter(|_| has_note);
-        Ok(Page { frame, nodes: nodes.drain(range).collect(), omission })
+        Ok(VariablePage { frame, nodes: nodes.drain(range).collect(), omission })
     }
 
     /// `frame` is the selected one.
-    pub fn variable(&mut self, frame: FrameAt, node: Node, budget: usize) -> Result<Variable> {
+    pub fn variable(&mut self, frame: FrameAt, node: Inspected, budget: usize) -> Result<Variable> {
         let state = self.session.viewed();
         let (shown, size) = (node.shown(state, budget)?, node.size(state)?);
         let mut variable = Variable {

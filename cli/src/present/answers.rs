@@ -20,11 +20,8 @@ impl Paths {
                 Some(new) => format!("{expression} = {}", new.text),
                 None => format!("{expression} has no value"),
             };
-            let inside = change.inside.as_ref().map(|it| format!("  ({it})")).unwrap_or_default();
-            format!(
-                "{new}{inside}{}",
-                doubt(change).map(|it| format!("  <{it}>")).unwrap_or_default()
-            )
+            let inside = change.inside.as_ref().map_or_default(|it| format!("  ({it})"));
+            format!("{new}{inside}{}", doubt(change).map_or_default(|it| format!("  <{it}>")))
         });
         lines.extend(uncertain_from.map(|step| {
             format!("From step {step} on, unrecorded code may have made other changes.")

@@ -99,7 +99,7 @@ impl Paths {
 
     fn row(&self, kind: &str, row: &StackRow) -> String {
         let pointer = if row.current { '>' } else { ' ' };
-        let name = row.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+        let name = row.name.as_ref().map_or_default(|name| format!(" ({name})"));
         format!(
             "{pointer} {kind} {}{name}: {} (step {})",
             row.number,
@@ -118,7 +118,7 @@ impl Paths {
 
     fn stop(&self, stop: &Stop) -> Vec<String> {
         let thread = if stop.thread > 1 { format!(", thread {}", stop.thread) } else { "".into() };
-        let task = stop.task.as_ref().map(|name| format!(", task {name}")).unwrap_or_default();
+        let task = stop.task.as_ref().map_or_default(|name| format!(", task {name}"));
         let heading = format!("> {} (step {}{thread}{task})", self.place(&stop.place), stop.step);
         let event = event(stop).map(|event| format!("         {event}"));
         self.cause(stop)
@@ -155,7 +155,7 @@ impl Paths {
         match entry {
             StackEntry::Recorded { place, selected, task } => {
                 let pointer = if *selected { '>' } else { ' ' };
-                let task = task.as_ref().map(|name| format!(" (task {name})")).unwrap_or_default();
+                let task = task.as_ref().map_or_default(|name| format!(" (task {name})"));
                 let source =
                     place.source.iter().map(|text| format!("      {}", spaced(text.trim())));
                 [format!("{pointer} {}{task}", self.place(place))]

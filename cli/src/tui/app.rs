@@ -14,7 +14,7 @@ use ttd_replayer::{Command, Scene};
 use super::input::Input;
 use super::keys::{self, Action};
 use super::lists;
-use super::worker::{Batch, Request, Update, View};
+use super::worker::{Batch, Job, SceneView, Update};
 use crate::present::choices::Choice;
 
 /// The columns that `<` and `>` scroll, and the rows that the wheel does.
@@ -61,7 +61,7 @@ pub enum Notice {
 }
 
 pub struct App {
-    pub view: View,
+    pub view: SceneView,
     pub calls: Vec<calls::CallRow>,
     /// The call tree is of an earlier position.
     pub calls_are_stale: bool,
@@ -91,7 +91,7 @@ pub struct App {
     pub input: Input,
     dragging: bool,
 
-    queue: Vec<Request>,
+    queue: Vec<Job>,
     pub busy: bool,
     pub cancelling: bool,
     /// How far slow work has got, and how long it has taken.
@@ -101,7 +101,7 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(view: View, colour: bool) -> Self {
+    pub fn new(view: SceneView, colour: bool) -> Self {
         let mut app = Self {
             view,
             calls: Vec::new(),
@@ -146,7 +146,7 @@ impl App {
             return None;
         }
         self.busy = true;
-        Some(Batch { requests: std::mem::take(&mut self.queue), tab: self.tab })
+        Some(Batch { jobs: std::mem::take(&mut self.queue), tab: self.tab })
     }
 
     pub fn apply(&mut self, update: Update) {
@@ -208,7 +208,7 @@ impl App {
         }
     }
 
-    fn show(&mut self, view: View) {
+    fn show(&mut self, view: SceneView) {
         let old = std::mem::replace(&mut self.view, view).scene;
         let (new, cursor) = (&self.view.scene, &mut self.cursors[Pane::Variables as usize]);
         let key = old.variables.get(cursor.row).map(|row| &row.key);
@@ -257,7 +257,7 @@ impl App {
             (KeyCode::Char('c'), true) => self.quit = true,
             (KeyCode::Enter, _) if self.typing => self.submit(),
             (KeyCode::Tab, _) if self.typing => {
-                self.queue.push(Request::Complete(self.input.before.clone()))
+                self.queue.push(Job::Complete(self.input.before.clone()))
             }
             _ if self.typing => self.input.edit(key),
             _ if self.help => self.help = false,
@@ -272,9 +272,9 @@ impl App {
             |line: &&String| Command::parse(line).is_ok_and(|it| it.repeated() == Some(it));
         match self.input.submit() {
             line if line.is_empty() => {
-                self.queue.extend(self.input.last().filter(repeats).cloned().map(Request::Typed))
+                self.queue.extend(self.input.last().filter(repeats).cloned().map(Job::Typed))
             }
-            line => self.queue.push(Request::Typed(line)),
+            line => self.queue.push(Job::Typed(line)),
         }
     }
 
@@ -283,18 +283,18 @@ impl App {
         let Cursor { row, area, left, .. } = self.cursors[focus as usize];
         match action {
             Action::Move(motion, direction) => {
-                self.queue.push(Request::Run(Command::Move { motion, direction, count: 1 }))
+                self.queue.push(Job::Run(Command::Move { motion, direction, count: 1 }))
             }
-            Action::Run(command) => self.queue.push(Request::Run(command.clone())),
+            Action::Run(command) => self.queue.push(Job::Run(command.clone())),
             Action::Ask(title, command) => {
-                self.queue.push(Request::Ask { command: command.clone(), title: title.into() })
+                self.queue.push(Job::Ask { command: command.clone(), title: title.into() })
             }
             Action::AskOfVariable(name, command) => {
                 let row = scene.variables.get(self.cursors[Pane::Variables as usize].row);
                 match row.and_then(|row| row.expression.clone()) {
                     Some(expression) => {
                         let title = format!("{name} {expression}");
-                        self.queue.push(Request::Ask { command: command(expression), title });
+                        self.queue.push(Job::Ask { command: command(expression), title });
                     }
                     None => self.start_typing(&format!("{name} ")),
                 }
@@ -325,11 +325,11 @@ impl App {
             }
             Action::Choose | Action::Fold => {
                 let item = lists::items(self, focus, row..row + 1).pop();
-                let request = item.and_then(|item| match action {
+                let job = item.and_then(|item| match action {
                     Action::Choose => item.go.or(item.fold),
                     _ => item.fold,
                 });
-                self.queue.extend(request);
+                self.queue.extend(job);
             }
             Action::Breakpoint => {
                 let line = self.cursors[Pane::Source as usize].row as u32 + 1;
@@ -359,7 +359,7 @@ impl App {
             Pane::Stack if self.is_wide => {}
             _ => {
                 (self.tab, self.answer_is_open) = (pane, false);
-                self.queue.push(Request::Refresh);
+                self.queue.push(Job::Refresh);
             }
         }
         self.focus = pane;
@@ -381,14 +381,14 @@ impl App {
 
     fn destination(&self) -> Step {
         match self.queue.last() {
-            Some(&Request::Scrub(step)) => step,
+            Some(&Job::Scrub(step)) => step,
             _ => self.view.scene.stop.step,
         }
     }
 
     fn scrub(&mut self, step: Step) {
-        self.queue.pop_if(|request| matches!(request, Request::Scrub(_)));
-        self.queue.push(Request::Scrub(step));
+        self.queue.pop_if(|job| matches!(job, Job::Scrub(_)));
+        self.queue.push(Job::Scrub(step));
     }
 
     fn point(&mut self, mouse: MouseEvent) {
@@ -427,15 +427,15 @@ impl App {
     }
 }
 
-fn toggle_breakpoint(scene: &Scene, line: u32) -> Request {
+fn toggle_breakpoint(scene: &Scene, line: u32) -> Job {
     if scene.breakpoints.contains(&line) {
         let file = &scene.place.file;
         let location = Location::Line { file: Some(file.clone()), line };
         let command = Command::Clear(Clearing::At(location));
-        Request::Ask { command, title: format!("clear {file}:{line}") }
+        Job::Ask { command, title: format!("clear {file}:{line}") }
     } else {
         let location = Location::Line { file: None, line };
         let command = Command::Break { location, temporary: false, condition: None };
-        Request::Ask { command, title: format!("break {line}") }
+        Job::Ask { command, title: format!("break {line}") }
     }
 }

@@ -233,7 +233,7 @@ fn timeline(app: &mut App, area: Rect, buffer: &mut Buffer) {
     let scene = &app.view.scene;
     let (overview, stop) = (&scene.overview, &scene.stop);
     let last = grouped(Step(overview.steps.end.0.saturating_sub(1)));
-    let process = scene.process.map(|number| format!("process {number}, ")).unwrap_or_default();
+    let process = scene.process.map_or_default(|number| format!("process {number}, "));
     let label = Line::from(vec![
         span(format!("{process}step {:>1$}", grouped(stop.step), last.len()), theme::STRONG),
         span(format!(" of {last} "), theme::FAINT),
@@ -320,7 +320,7 @@ fn bottom_line(app: &App, area: Rect, buffer: &mut Buffer) -> Option<u16> {
 }
 
 fn help(screen: Rect, buffer: &mut Buffer) {
-    let group = |&(name, bindings): &(&str, &[keys::Binding])| {
+    let group = |&(name, bindings): &(&str, &[keys::KeyBinding])| {
         let pad = bindings.iter().map(|binding| binding.label.chars().count()).max().unwrap_or(0);
         let rows = bindings.iter().map(|binding| {
             Line::from(vec![

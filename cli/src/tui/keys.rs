@@ -33,7 +33,7 @@ pub enum Action {
     Quit,
 }
 
-pub struct Binding {
+pub struct KeyBinding {
     pub label: &'static str,
     pub help: &'static str,
     keys: &'static [(KeyCode, Action)],
@@ -43,14 +43,14 @@ const fn bind(
     label: &'static str,
     help: &'static str,
     keys: &'static [(KeyCode, Action)],
-) -> Binding {
-    Binding { label, help, keys }
+) -> KeyBinding {
+    KeyBinding { label, help, keys }
 }
 
 use Action::*;
 
 #[rustfmt::skip]
-pub static GROUPS: &[(&str, &[Binding])] = &[
+pub static GROUPS: &[(&str, &[KeyBinding])] = &[
     ("Move (a capital goes back)", &[
         bind("→ ←", "step, into calls", &[(Right, Move(Motion::Step, Forward)), (Left, Move(Motion::Step, Backward))]),
         bind("s S", "the same", &[(Char('s'), Move(Motion::Step, Forward)), (Char('S'), Move(Motion::Step, Backward))]),

@@ -13,7 +13,7 @@ use unicode_width::UnicodeWidthChar;
 use super::app::{App, Pane};
 use super::source;
 use super::theme::{self, span};
-use super::worker::{Request, View};
+use super::worker::{Job, SceneView};
 use crate::present::choices::{Choice, goto};
 use crate::present::signal_name;
 
@@ -25,13 +25,13 @@ pub struct Item {
     /// What stays in place when the pane scrolls sideways.
     pub margin: Line<'static>,
     pub line: Line<'static>,
-    pub go: Option<Request>,
-    pub fold: Option<Request>,
+    pub go: Option<Job>,
+    pub fold: Option<Job>,
 }
 
 impl Item {
     fn new(spans: Vec<Span<'static>>, command: Option<Command>) -> Self {
-        Self { line: spans.into(), go: command.map(Request::Run), ..Self::default() }
+        Self { line: spans.into(), go: command.map(Job::Run), ..Self::default() }
     }
 }
 
@@ -91,7 +91,7 @@ fn variable(row: &variables::VariableRow) -> Item {
     ];
     Item {
         margin: span(if row.changed { "*" } else { " " }, theme::CHANGED).into(),
-        fold: row.open.map(|_| Request::ToggleVariable(row.key.clone())),
+        fold: row.open.map(|_| Job::ToggleVariable(row.key.clone())),
         ..Item::new(spans, None)
     }
 }
@@ -101,7 +101,7 @@ pub fn selected_frame(scene: &Scene) -> usize {
     scene.stack.iter().position(is_selected).unwrap_or(0)
 }
 
-fn frame(View { scene, paths, .. }: &View, row: usize) -> Item {
+fn frame(SceneView { scene, paths, .. }: &SceneView, row: usize) -> Item {
     let faint = |text: String| Item::new(vec![span(text, theme::FAINT)], None);
     match &scene.stack[row] {
         StackEntry::Recorded { place, selected, task } => {
@@ -114,10 +114,7 @@ fn frame(View { scene, paths, .. }: &View, row: usize) -> Item {
                 span(if *selected { "▶ " } else { "  " }, theme::ACCENT),
                 span(&place.function, if *selected { theme::STRONG } else { theme::PLAIN }),
                 span(format!("  {}", paths.line(&place.file, place.line)), theme::FAINT),
-                span(
-                    task.as_ref().map(|name| format!(" (task {name})")).unwrap_or_default(),
-                    theme::NAME,
-                ),
+                span(task.as_ref().map_or_default(|name| format!(" (task {name})")), theme::NAME),
             ];
             Item::new(spans, (count > 0).then(|| command(count as u32)))
         }
@@ -135,7 +132,7 @@ fn frame(View { scene, paths, .. }: &View, row: usize) -> Item {
 fn output(scene: &Scene, row: usize) -> Item {
     let Some(line) = row.checked_sub(scene.output.cut.into()).map(|row| &scene.output.lines[row])
     else {
-        let go = Request::Ask { command: Command::Ask(Query::Output), title: "output".into() };
+        let go = Job::Ask { command: Command::Ask(Query::Output), title: "output".into() };
         return Item {
             go: Some(go),
             ..Item::new(vec![span("... earlier output", theme::FAINT)], None)
@@ -155,7 +152,7 @@ fn call(row: &calls::CallRow, is_stale: bool) -> Item {
     let spans = vec![branch(row.depth, row.open), span(&row.text, style)];
     Item {
         margin: span(if is_current { "▶" } else { " " }, theme::ACCENT).into(),
-        fold: Some(Request::ChangeCalls(row.change)),
+        fold: Some(Job::ChangeCalls(row.change)),
         ..Item::new(spans, row.step.map(goto))
     }
 }

@@ -32,7 +32,7 @@ const TICK: Duration = Duration::from_millis(100);
 /// Parsing a source file recurses as deep as its expressions go.
 const WORKER_STACK: usize = 256 << 20;
 
-enum Message {
+enum Incoming {
     Terminal(std::io::Result<Event>),
     Worker(Update),
 }
@@ -58,7 +58,7 @@ fn interact(session: Session, signal: &AtomicUsize) -> Result<()> {
     let worker = thread::Builder::new().stack_size(WORKER_STACK).spawn(move || {
         let _ = opened.send(worker.view());
         for batch in inbox {
-            worker.serve(batch, |update| drop(updates.send(Message::Worker(update))));
+            worker.serve(batch, |update| drop(updates.send(Incoming::Worker(update))));
         }
     })?;
     let (view, failure) = opening.recv()??;
@@ -66,7 +66,7 @@ fn interact(session: Session, signal: &AtomicUsize) -> Result<()> {
     app.notice =
         failure.map(|error| Notice::Error(error.to_string())).or(dropped.map(Notice::Plain));
     let mut screen = Screen::enter()?;
-    thread::spawn(move || while events.send(Message::Terminal(event::read())).is_ok() {});
+    thread::spawn(move || while events.send(Incoming::Terminal(event::read())).is_ok() {});
 
     let (mut started, mut is_stale) = (Instant::now(), true);
     while !app.quit && signal.load(Relaxed) == 0 {
@@ -91,8 +91,8 @@ fn interact(session: Session, signal: &AtomicUsize) -> Result<()> {
         is_stale = first.is_some();
         for message in first.into_iter().chain(messages.try_iter()) {
             match message {
-                Message::Terminal(event) => app.handle(&event?),
-                Message::Worker(update) => app.apply(update),
+                Incoming::Terminal(event) => app.handle(&event?),
+                Incoming::Worker(update) => app.apply(update),
             }
         }
         if std::mem::take(&mut app.suspend) {

@@ -18,7 +18,7 @@ use ttd_replayer::{Command, Event, Session, Value};
 
 use super::app::App;
 use super::draw::draw;
-use super::worker::{Request, Worker};
+use super::worker::{Job, Worker};
 use model::{Model, text};
 
 const CONTROL_CODES: &str = "\x1b[2J\x07\u{9b}\u{202e}";
@@ -192,7 +192,7 @@ fn escape_cancels_work_and_drops_waiting_keys() {
     let press = |app: &mut App, code: KeyCode| app.handle(&event::Event::Key(code.into()));
     press(&mut driver.app, KeyCode::Char('c'));
     let command = Command::parse("continue").unwrap();
-    assert_eq!(driver.app.next_batch().unwrap().requests, [Request::Run(command)]);
+    assert_eq!(driver.app.next_batch().unwrap().jobs, [Job::Run(command)]);
     driver.app.search = Some((Step(100), std::time::Duration::from_secs(2)));
     assert!(driver.keys("n").screen().contains("Searching, at step 100 (2.0 s)  Esc cancels"));
     press(&mut driver.app, KeyCode::Esc);

@@ -13,7 +13,7 @@ use crate::present::choices::{Choice, choices, goto};
 use crate::present::{Paths, advised};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Request {
+pub enum Job {
     /// A line that the user typed.
     Typed(String),
     /// A command that has no answer to show, or goes on with the one that shows.
@@ -31,12 +31,12 @@ pub enum Request {
 }
 
 pub struct Batch {
-    pub requests: Vec<Request>,
+    pub jobs: Vec<Job>,
     /// The tab that shows, which is filled last and only until the next batch comes.
     pub tab: Pane,
 }
 
-pub struct View {
+pub struct SceneView {
     pub scene: Scene,
     pub paths: Paths,
     /// What the prompt says of the step, apart from its place.
@@ -56,7 +56,7 @@ pub enum Update {
         completion: Completion,
     },
     /// The batch is over.
-    Done(Option<Box<View>>),
+    Done(Option<Box<SceneView>>),
     Calls(Vec<calls::CallRow>),
     Threads(Vec<Choice>),
     Quit,
@@ -85,17 +85,16 @@ impl Worker {
         (self.session.progress().clone(), self.side_progress.clone())
     }
 
-    pub fn view(&mut self) -> Result<(View, Option<Error>)> {
+    pub fn view(&mut self) -> Result<(SceneView, Option<Error>)> {
         let (scene, failure) = self.panes.scene(&self.session)?;
         let paths = Paths::of(&self.session);
         let notes = paths.notes(self.stop.as_ref().unwrap_or(&scene.stop));
-        Ok((View { scene, paths, notes }, failure))
+        Ok((SceneView { scene, paths, notes }, failure))
     }
 
     pub fn serve(&mut self, batch: Batch, send: impl Fn(Update)) {
         self.side_progress.cancelled.store(false, Relaxed);
-        let done =
-            batch.requests.into_iter().try_for_each(|request| self.carry_out(request, &send));
+        let done = batch.jobs.into_iter().try_for_each(|job| self.carry_out(job, &send));
         let (view, failure) = match self.view() {
             Ok((view, failure)) => (Some(Box::new(view)), failure),
             Err(error) => (None, Some(error)),
@@ -122,22 +121,22 @@ impl Worker {
         }
     }
 
-    fn carry_out(&mut self, request: Request, send: &impl Fn(Update)) -> Result<()> {
-        match request {
-            Request::Typed(line) => {
+    fn carry_out(&mut self, job: Job, send: &impl Fn(Update)) -> Result<()> {
+        match job {
+            Job::Typed(line) => {
                 let command = Command::parse(&line)?;
                 let goes_on = command == Command::More(More::Next);
                 self.run(&command, (!goes_on).then_some(line), send)?;
             }
-            Request::Run(command) => self.run(&command, None, send)?,
-            Request::Ask { command, title } => self.run(&command, Some(title), send)?,
-            Request::Scrub(step) => self.run(&goto(step), None, send)?,
-            Request::Complete(line) => {
+            Job::Run(command) => self.run(&command, None, send)?,
+            Job::Ask { command, title } => self.run(&command, Some(title), send)?,
+            Job::Scrub(step) => self.run(&goto(step), None, send)?,
+            Job::Complete(line) => {
                 send(Update::Completed { completion: self.session.complete(&line), line });
             }
-            Request::ToggleVariable(key) => self.panes.variables.toggle(&key),
-            Request::ChangeCalls(change) => self.panes.calls.change(change),
-            Request::Refresh => {}
+            Job::ToggleVariable(key) => self.panes.variables.toggle(&key),
+            Job::ChangeCalls(change) => self.panes.calls.change(change),
+            Job::Refresh => {}
         }
         Ok(())
     }

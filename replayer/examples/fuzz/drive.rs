@@ -146,7 +146,7 @@ fn command(session: &Session, random: &mut Rng) -> String {
         _ => COMMANDS[random.usize(..COMMANDS.len())].names[0],
     };
     let wanted = COMMANDS.iter().find(|spec| spec.names[0] == name).map_or("", |s| s.arguments);
-    let function = session.frame().map(|frame| frame.code.qualname.clone()).unwrap_or_default();
+    let function = session.frame().map_or_default(|frame| frame.code.qualname.clone());
     let line = random.u32(1..60);
     let argument = match (name, wanted) {
         ("goto", _) => ["start", "end", "crash", "#1", "#2"][random.usize(..5)].into(),

@@ -54,7 +54,7 @@ pub fn write_step(
 }
 
 /// Output that waits for the values before it. Nesting is unbounded, so there is no recursion.
-enum Piece {
+enum Deferred {
     Text(&'static str),
     Name(String),
     Value(Value),
@@ -65,7 +65,7 @@ struct Writer<'a> {
     out: &'a mut Vec<u8>,
     written: FxHashSet<ObjectId>,
     /// The next piece is last.
-    pending: Vec<Piece>,
+    pending: Vec<Deferred>,
 }
 
 impl Writer<'_> {
@@ -90,12 +90,12 @@ impl Writer<'_> {
         self.value(&root, Marks::doubted(uncertain))?;
         while let Some(piece) = self.pending.pop() {
             match piece {
-                Piece::Text(text) => self.text(text),
-                Piece::Name(name) => {
+                Deferred::Text(text) => self.text(text),
+                Deferred::Name(name) => {
                     self.json(&name);
                     self.text(":");
                 }
-                Piece::Value(value) => self.value(&value, Marks::default())?,
+                Deferred::Value(value) => self.value(&value, Marks::default())?,
             }
         }
         Ok(())
@@ -136,12 +136,12 @@ impl Writer<'_> {
         }
 
         let start = self.pending.len();
-        let value = |value: &Value| Piece::Value(value.clone());
+        let value = |value: &Value| Deferred::Value(value.clone());
         let named = |(name, named): (std::borrow::Cow<'_, str>, &Value)| {
-            [Piece::Name(name.into_owned()), value(named)]
+            [Deferred::Name(name.into_owned()), value(named)]
         };
         let dtype = element::text(view, "dtype").filter(|_| view.kind() == Kind::Other);
-        let decoded = |logged, dtype: &str| [Piece::Value(element::decode(logged, dtype))];
+        let decoded = |logged, dtype: &str| [Deferred::Value(element::decode(logged, dtype))];
         if let Some(table) = Table::of(view).filter(|_| is_table(view)) {
             let dtype = dtype.unwrap_or_default();
             self.list(
@@ -150,7 +150,7 @@ impl Writer<'_> {
                 "]",
             );
             let dtypes = Vec::from_iter((0..table.width).map(|at| table.dtype(at)));
-            self.pending.push(Piece::Text(",\"rows\":["));
+            self.pending.push(Deferred::Text(",\"rows\":["));
             for row in 0..table.rows() {
                 let cells = dtypes
                     .iter()
@@ -158,7 +158,7 @@ impl Writer<'_> {
                     .map(|(at, dtype)| decoded(table.cell(row, at), dtype));
                 self.list(if row > 0 { ",[" } else { "[" }, cells, "]");
             }
-            self.pending.push(Piece::Text("]"));
+            self.pending.push(Deferred::Text("]"));
         } else if let Some(dtype) = dtype {
             self.list(
                 ",\"items\":[",
@@ -168,11 +168,11 @@ impl Writer<'_> {
         } else if view.has_items() {
             self.list(",\"items\":[", view.items().map(|item| [value(item)]), "]");
         } else if view.kind() == Kind::Dict {
-            let [open, comma, close] = ["[", ",", "]"].map(|text| move || Piece::Text(text));
+            let [open, comma, close] = ["[", ",", "]"].map(|text| move || Deferred::Text(text));
             let pairs = view.entries().map(|(k, v)| [open(), value(k), comma(), value(v), close()]);
             self.list(",\"entries\":[", pairs, "]");
         } else if matches!(view.kind(), Kind::Scalar | Kind::Cell) && view.value().is_bound() {
-            self.pending.extend([Piece::Text(",\"value\":"), value(view.value())]);
+            self.pending.extend([Deferred::Text(",\"value\":"), value(view.value())]);
         }
         if view.members().next().is_some() {
             self.list(",\"members\":{", view.members().map(named), "}");
@@ -181,7 +181,7 @@ impl Writer<'_> {
         if always || view.attrs().next().is_some() {
             self.list(",\"attrs\":{", view.attrs().map(named), "}");
         }
-        self.pending.push(Piece::Text("}"));
+        self.pending.push(Deferred::Text("}"));
         self.pending[start..].reverse();
         Ok(())
     }
@@ -189,15 +189,15 @@ impl Writer<'_> {
     fn list<const N: usize>(
         &mut self,
         open: &'static str,
-        elements: impl Iterator<Item = [Piece; N]>,
+        elements: impl Iterator<Item = [Deferred; N]>,
         close: &'static str,
     ) {
-        self.pending.push(Piece::Text(open));
+        self.pending.push(Deferred::Text(open));
         for (index, element) in elements.enumerate() {
-            self.pending.extend((index > 0).then_some(Piece::Text(",")));
+            self.pending.extend((index > 0).then_some(Deferred::Text(",")));
             self.pending.extend(element);
         }
-        self.pending.push(Piece::Text(close));
+        self.pending.push(Deferred::Text(close));
     }
 
     fn marks(&mut self, marks: Marks) {

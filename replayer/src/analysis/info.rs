@@ -94,7 +94,7 @@ impl Info {
             redacted,
             steps: main.map_or(0, |main| main.steps),
             first_step: main.map_or(Step(0), |main| main.first_step),
-            python: main.map(|main| main.python.clone()).unwrap_or_default(),
+            python: main.map_or_default(|main| main.python.clone()),
             complete: processes.first().is_some_and(|first| first.complete)
                 && processes.iter().all(|process| process.fault.is_none()),
             truncated: !trace.is_indexed(),

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::analysis::queries::{More, Query};
 use crate::error::Result;
 use crate::motion::Motion;
-use crate::motion::breakpoints::{BreakTarget, Clearing, HitCount, Location, Options};
+use crate::motion::breakpoints::{BreakOptions, BreakTarget, Clearing, HitCount, Location};
 use crate::search::Direction;
 use crate::session::{ListRange, Session, Target, WhichTask};
 
@@ -97,7 +97,7 @@ impl Session {
             Command::Mark(ref name) => Reply::Marks { marks: vec![self.mark(name)?] },
             Command::Marks => Reply::Marks { marks: self.marks()? },
             Command::Break { ref location, temporary, ref condition } => {
-                let options = Options { temporary, ..Options::default() };
+                let options = BreakOptions { temporary, ..BreakOptions::default() };
                 let target = BreakTarget::Named(location);
                 Reply::BreakpointSet(self.break_at(&target, condition.as_deref(), options)?)
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ttd_format::ObjectId;
 use ttd_format::object::{Kind, class, field};
 
-use super::classes::{Class, Found};
+use super::classes::{Class, ClassLookup};
 use super::evaluator::Evaluator;
 use super::term::{NONE, Term};
 use super::{children, methods};
@@ -89,12 +89,12 @@ impl Evaluator<'_> {
             }
             _ => {}
         }
-        if let Found::Defined(..) = self.search(&class, "__getattribute__")? {
+        if let ClassLookup::Defined(..) = self.search(&class, "__getattribute__")? {
             self.require_built_in(&class, &["__getattribute__"])?;
         }
         let inherited = self.search(&class, name)?;
         let mut is_slot = false;
-        if let Found::Defined(base, binding) = &inherited {
+        if let ClassLookup::Defined(base, binding) = &inherited {
             match &*self.type_name(&(&binding.value).into())? {
                 "member_descriptor" if view.kind() != Kind::Tuple => is_slot = true,
                 "_tuplegetter" => return self.tuple_field(&view, base, name),
@@ -122,16 +122,16 @@ impl Evaluator<'_> {
         }
         self.view(id)?;
         match inherited {
-            Found::Defined(base, binding) if !is_slot => {
+            ClassLookup::Defined(base, binding) if !is_slot => {
                 return self.class_value(&base, &binding, name, false);
             }
-            Found::Defined(..) => {}
+            ClassLookup::Defined(..) => {}
             _ if view.kind() == Kind::Tuple
                 && class.style().split(' ').skip(1).any(|it| it == name) =>
             {
                 return self.tuple_field(&view, &class, name);
             }
-            Found::Perhaps(base) if !base.full_name().starts_with("enum.") => {
+            ClassLookup::Perhaps(base) if !base.full_name().starts_with("enum.") => {
                 return self.runs_code(&base, name);
             }
             _ => {
@@ -209,19 +209,19 @@ impl Evaluator<'_> {
         }
         let meta = self.class_of(&class.object)?;
         self.require_built_in(&meta, &["__getattribute__"])?;
-        if let Found::Defined(base, binding) = self.search(&meta, name)?
+        if let ClassLookup::Defined(base, binding) = self.search(&meta, name)?
             && self.has_method(&binding.value, "__set__")?
         {
             return self.runs_code(&base, name);
         }
         // Some versions of Python hide an enum's members behind descriptors.
-        if let Found::Defined(_, members) = self.search(class, "_member_map_")?
+        if let ClassLookup::Defined(_, members) = self.search(class, "_member_map_")?
             && self.contains(&(&members.value).into(), &name.into())?
         {
             return Ok((Some(self.subscript(&members.value.into(), &name.into())?), None));
         }
         match self.search(class, name)? {
-            Found::Defined(base, binding) => self.class_value(&base, &binding, name, true),
+            ClassLookup::Defined(base, binding) => self.class_value(&base, &binding, name, true),
             _ => refuse!(
                 NotRecorded,
                 "`{}.{name}` does not exist, or was not recorded",
@@ -263,9 +263,9 @@ impl Evaluator<'_> {
                 method == "__get__"
             }
             _ => match self.search(&class, method)? {
-                Found::Absent => false,
-                Found::Defined(..) => true,
-                Found::Perhaps(base) => !matches!(
+                ClassLookup::Absent => false,
+                ClassLookup::Defined(..) => true,
+                ClassLookup::Perhaps(base) => !matches!(
                     &*base.text(class::MODULE),
                     "re" | "logging" | "pathlib" | "fractions" | "uuid"
                 ),
@@ -291,7 +291,7 @@ impl Evaluator<'_> {
         let class = self.class_of(&view.object)?;
         let mut pairs = Vec::new();
         for (name, value) in view.attrs() {
-            let is_slot = matches!(self.search(&class, &name)?, Found::Defined(_, binding)
+            let is_slot = matches!(self.search(&class, &name)?, ClassLookup::Defined(_, binding)
                 if self.type_name(&(&binding.value).into())? == "member_descriptor");
             if is_slot {
                 refuse!(Unsupported, "`vars` is not supported for a class with `__slots__`");

@@ -452,10 +452,10 @@ fn parse_int(text: &str, base: i64) -> Result<BigInt> {
         refuse!(Invalid, "the base must be from 2 to 36")
     };
     let text = text.trim().to_lowercase();
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(&text);
+    let unsigned = text.trim_prefix(['+', '-']);
     let prefix = [(2, "0b"), (8, "0o"), (16, "0x")].into_iter().find(|(known, _)| *known == radix);
     let bare = prefix.and_then(|(_, prefix)| unsigned.strip_prefix(prefix));
-    let bare = bare.map_or(unsigned, |bare| bare.strip_prefix('_').unwrap_or(bare));
+    let bare = bare.map_or(unsigned, |bare| bare.trim_prefix('_'));
     let numeral = digits(bare, radix)?;
     let is_valid =
         bare.starts_with(|first: char| first.is_digit(radix)) && numeral.len() <= MAX_DIGITS;

@@ -24,7 +24,7 @@ pub(crate) enum Label {
     Fact(&'static str),
 }
 
-enum Source {
+enum ChildSource {
     Recorded(ObjectView),
     /// A container that an expression built, or one side of a dict.
     Computed(Container, Option<Side>),
@@ -32,7 +32,7 @@ enum Source {
 }
 
 pub(crate) struct Children {
-    source: Source,
+    source: ChildSource,
     /// What is `omitted` is missing from them. If they are `uncertain`, so is each.
     pub marks: Marks,
 }
@@ -41,13 +41,13 @@ impl Children {
     pub fn of(state: &State, parent: &Evaluated) -> Result<Self> {
         let view = |term: &Term| term.as_object().map(|id| state.view_object(id)).transpose();
         let (own, source) = match (view(parent.term())?, parent.term()) {
-            (Some(view), _) => (view.marks, Source::Recorded(view)),
-            (_, Term::Container(it)) => (Marks::default(), Source::Computed(it.clone(), None)),
+            (Some(view), _) => (view.marks, ChildSource::Recorded(view)),
+            (_, Term::Container(it)) => (Marks::default(), ChildSource::Computed(it.clone(), None)),
             (_, Term::View(side, dict)) => {
                 let marks = view(&Term::Container(dict.clone()))?.map(|view| view.marks);
-                (marks.unwrap_or_default(), Source::Computed(dict.clone(), Some(*side)))
+                (marks.unwrap_or_default(), ChildSource::Computed(dict.clone(), Some(*side)))
             }
-            _ => (Marks::default(), Source::Nothing),
+            _ => (Marks::default(), ChildSource::Nothing),
         };
         Ok(Self { source, marks: own.or(Marks::doubted(parent.marks.uncertain)) })
     }
@@ -55,11 +55,13 @@ impl Children {
     /// The part in which `value[…]` looks.
     pub fn subscripted(&self) -> Option<ChildGroup> {
         let kind = match &self.source {
-            Source::Recorded(view) if table(view).is_some() || element::dtype(view).is_some() => {
+            ChildSource::Recorded(view)
+                if table(view).is_some() || element::dtype(view).is_some() =>
+            {
                 Kind::List
             }
-            Source::Recorded(view) => view.kind(),
-            Source::Computed(container, None) => container.kind,
+            ChildSource::Recorded(view) => view.kind(),
+            ChildSource::Computed(container, None) => container.kind,
             _ => return None,
         };
         match kind {
@@ -72,16 +74,16 @@ impl Children {
     /// How many the trace has.
     pub fn count(&self, part: ChildGroup) -> usize {
         match (&self.source, part) {
-            (Source::Recorded(view), ChildGroup::Items) => {
+            (ChildSource::Recorded(view), ChildGroup::Items) => {
                 match (table(view), self.subscripted()) {
                     (Some(table), _) => table.rows(),
                     (_, Some(ChildGroup::Items)) => view.object.items.len(),
                     _ => view.items().count(),
                 }
             }
-            (Source::Recorded(view), ChildGroup::Entries) => view.entries().count(),
-            (Source::Recorded(view), ChildGroup::Attributes) => attributes(view).count(),
-            (Source::Computed(container, _), _) if self.computed_part(part) => {
+            (ChildSource::Recorded(view), ChildGroup::Entries) => view.entries().count(),
+            (ChildSource::Recorded(view), ChildGroup::Attributes) => attributes(view).count(),
+            (ChildSource::Computed(container, _), _) if self.computed_part(part) => {
                 container.occupied().count()
             }
             _ => 0,
@@ -96,14 +98,14 @@ impl Children {
     pub fn page(&self, part: ChildGroup, range: Range<usize>) -> Vec<(Label, Evaluated)> {
         let range = range.start..range.end.min(self.count(part));
         let children = match (&self.source, part) {
-            (Source::Recorded(view), ChildGroup::Items) => items(view, range),
-            (Source::Recorded(view), ChildGroup::Entries) => within(view.entries(), range)
+            (ChildSource::Recorded(view), ChildGroup::Items) => items(view, range),
+            (ChildSource::Recorded(view), ChildGroup::Entries) => within(view.entries(), range)
                 .map(|(key, value)| (Label::Key(key.into()), value.into()))
                 .collect(),
-            (Source::Recorded(view), ChildGroup::Attributes) => {
+            (ChildSource::Recorded(view), ChildGroup::Attributes) => {
                 within(attributes(view), range).collect()
             }
-            (Source::Computed(container, side), _) => {
+            (ChildSource::Computed(container, side), _) => {
                 let child = |(index, slot)| match (side, container.kind) {
                     (Some(side), _) => {
                         (Label::Position(vec![index]), container.element(slot, *side))
@@ -114,7 +116,7 @@ impl Children {
                 };
                 within(container.occupied().enumerate(), range).map(child).collect()
             }
-            (Source::Nothing, _) => Vec::new(),
+            (ChildSource::Nothing, _) => Vec::new(),
         };
         children.into_iter().map(|(label, term)| (label, self.holding(term))).collect()
     }

@@ -6,7 +6,7 @@ use ttd_format::ObjectId;
 use ttd_format::object::{Kind, class, field};
 
 use super::evaluator::Evaluator;
-use super::term::{Container, Range, Side, Store, Term};
+use super::term::{Container, Range, Side, Storage, Term};
 use crate::error::{Result, raise, refuse};
 use crate::state::{Binding, View};
 use crate::store::{Object, Value};
@@ -82,7 +82,7 @@ impl Class {
 }
 
 /// Where the search for a class attribute ends.
-pub(super) enum Found {
+pub(super) enum ClassLookup {
     Absent,
     Defined(Class, Binding),
     /// In this class, as far as can be told without its dict.
@@ -114,24 +114,24 @@ impl Evaluator<'_> {
     }
 
     /// Follows the method resolution order.
-    pub(super) fn search(&mut self, class: &Class, name: &str) -> Result<Found> {
-        let special = name.strip_prefix("__").and_then(|name| name.strip_suffix("__"));
+    pub(super) fn search(&mut self, class: &Class, name: &str) -> Result<ClassLookup> {
+        let special = name.strip_circumfix("__", "__");
         for base in self.mro(class)? {
             if let Some(dict) = base.dict() {
                 let binding = self.state.entry_named(dict, name)?;
                 if self.take(&binding).is_some() {
-                    return Ok(Found::Defined(base, binding));
+                    return Ok(ClassLookup::Defined(base, binding));
                 } else if binding.marks.omitted.is_some() {
-                    return Ok(Found::Perhaps(base));
+                    return Ok(ClassLookup::Perhaps(base));
                 }
             } else if base
                 .differences()
                 .is_none_or(|all| all.split(' ').any(|it| Some(it) == special))
             {
-                return Ok(Found::Perhaps(base));
+                return Ok(ClassLookup::Perhaps(base));
             }
         }
-        Ok(Found::Absent)
+        Ok(ClassLookup::Absent)
     }
 
     /// Refuses unless the class leaves each of these special methods to its built-in layout.
@@ -143,18 +143,18 @@ impl Evaluator<'_> {
         }
         for method in methods {
             match self.search(class, method)? {
-                Found::Absent => {}
-                Found::Defined(base, binding) if binding.value == Value::None => {
+                ClassLookup::Absent => {}
+                ClassLookup::Defined(base, binding) if binding.value == Value::None => {
                     raise!(TypeError, "`{}.{method}` is None", base.text(class::QUALNAME))
                 }
-                Found::Defined(base, _) => {
+                ClassLookup::Defined(base, _) => {
                     refuse!(
                         NeedsCode,
                         "this needs `{}.{method}`, and replay runs no code",
                         base.text(class::QUALNAME)
                     )
                 }
-                Found::Perhaps(base) => {
+                ClassLookup::Perhaps(base) => {
                     refuse!(
                         NeedsCode,
                         "this may need `{}.{method}`, and replay runs no code",
@@ -218,7 +218,10 @@ impl Evaluator<'_> {
             | Kind::Dict) => {
                 self.read(id);
                 self.uncertain |= self.state.marks(id, &object)?.uncertain;
-                return Ok(Term::Container(Container { kind, store: Store::Recorded(id, object) }));
+                return Ok(Term::Container(Container {
+                    kind,
+                    store: Storage::Recorded(id, object),
+                }));
             }
             Kind::Scalar => {
                 return self.nested(|this| this.open(&object.field(field::VALUE).into(), methods));
@@ -338,7 +341,7 @@ impl Evaluator<'_> {
 }
 
 fn parse_range(repr: &str) -> Option<Range> {
-    let mut parts = repr.strip_prefix("range(")?.strip_suffix(')')?.split(", ").map(str::parse);
+    let mut parts = repr.strip_circumfix("range(", ')')?.split(", ").map(str::parse);
     let (start, stop) = (parts.next()?.ok()?, parts.next()?.ok()?);
     let step = parts.next().unwrap_or(Ok(1)).ok()?;
     (step != 0).then_some(Range { start, stop, step })

@@ -7,7 +7,7 @@ use ttd_format::object::Kind;
 
 use super::evaluator::Evaluator;
 use super::numbers::Number;
-use super::term::{Container, Side, Store, Term};
+use super::term::{Container, Side, Storage, Term};
 use crate::error::{Result, raise, refuse};
 use crate::store::Value;
 use crate::syntax::CmpOp;
@@ -212,5 +212,5 @@ fn is_nan(term: &Term) -> bool {
 }
 
 fn is_shared(one: &Container, other: &Container) -> bool {
-    matches!((&one.store, &other.store), (Store::Computed(one), Store::Computed(other)) if Arc::ptr_eq(one, other))
+    matches!((&one.store, &other.store), (Storage::Computed(one), Storage::Computed(other)) if Arc::ptr_eq(one, other))
 }

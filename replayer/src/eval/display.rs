@@ -4,7 +4,7 @@ use ttd_format::object::Kind;
 
 use super::{Container, Side, Term};
 use crate::error::Result;
-use crate::render::{Node, Renderer};
+use crate::render::{Renderer, TextNode};
 use crate::state::State;
 
 pub(crate) fn render(state: &State, term: &Term, budget: usize, width: usize) -> Result<String> {
@@ -13,17 +13,18 @@ pub(crate) fn render(state: &State, term: &Term, budget: usize, width: usize) ->
     Ok(out)
 }
 
-fn node(renderer: &mut Renderer<'_>, term: &Term) -> Result<Node> {
+fn node(renderer: &mut Renderer<'_>, term: &Term) -> Result<TextNode> {
     Ok(renderer.description(&match term {
         Term::Value(value) => return renderer.value(value),
         Term::Container(container) => {
             let (open, close) = container.brackets();
-            return Ok(Node::new(open.into(), elements(renderer, container, None)?, close));
+            return Ok(TextNode::new(open.into(), elements(renderer, container, None)?, close));
         }
         Term::View(side, dict) => {
             let mut elements = elements(renderer, dict, Some(*side))?;
-            elements.extend(dict.require_whole().err().map(|_| Node::leaf("<more not recorded>")));
-            return Ok(Node::new(format!("{}([", side.type_name()), elements, "])"));
+            elements
+                .extend(dict.require_whole().err().map(|_| TextNode::leaf("<more not recorded>")));
+            return Ok(TextNode::new(format!("{}([", side.type_name()), elements, "])"));
         }
         Term::Range(range) => range.repr(),
         Term::Slice(_) => "<slice>".into(),
@@ -39,11 +40,11 @@ fn elements(
     renderer: &mut Renderer<'_>,
     container: &Container,
     side: Option<Side>,
-) -> Result<Vec<Node>> {
+) -> Result<Vec<TextNode>> {
     let mut nodes = Vec::new();
     for slot in container.occupied() {
         if renderer.budget == 0 {
-            nodes.push(Node::leaf("..."));
+            nodes.push(TextNode::leaf("..."));
             break;
         }
         renderer.spend(2);

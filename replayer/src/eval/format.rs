@@ -219,7 +219,7 @@ impl Spec {
         if self.alternate && !mantissa.contains('.') {
             mantissa.push('.');
         }
-        mantissa + &exponent.map(|exponent| format!("e{exponent:+03}")).unwrap_or_default()
+        mantissa + &exponent.map_or_default(|exponent| format!("e{exponent:+03}"))
     }
 }
 

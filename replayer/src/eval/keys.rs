@@ -10,7 +10,7 @@ use ttd_format::ObjectId;
 use ttd_format::object::Kind;
 
 use super::evaluator::Evaluator;
-use super::term::{Container, Side, Store, Term};
+use super::term::{Container, Side, Storage, Term};
 use crate::error::{Result, raise, refuse};
 use crate::store::{Object, Value};
 
@@ -97,8 +97,8 @@ impl Evaluator<'_> {
             _ => self.key(key)?,
         };
         let (id, object) = match &table.store {
-            Store::Computed(computed) => return Ok(computed.index.get(&key).copied()),
-            Store::Recorded(id, object) => (*id, object),
+            Storage::Computed(computed) => return Ok(computed.index.get(&key).copied()),
+            Storage::Recorded(id, object) => (*id, object),
         };
         let found = if table.slots() < MIN_INDEXED {
             self.scan(table, object, &key, &mut 0)?

@@ -9,7 +9,7 @@ use ttd_format::ObjectId;
 use ttd_format::meta::Code;
 use ttd_format::object::{Kind, class, field};
 
-use super::classes::Found;
+use super::classes::ClassLookup;
 use super::evaluator::Evaluator;
 use crate::state::{FieldLayout, State};
 use crate::store::{SLOTS, Value};
@@ -203,16 +203,17 @@ fn plain_field(state: &State, id: ObjectId, name: &str) -> Option<usize> {
     let is_slot = |evaluator: &Evaluator<'_>, value: &Value| {
         evaluator.type_name(&value.into()).is_ok_and(|it| it == "member_descriptor")
     };
-    let is_plain = matches!(evaluator.search(&class, "__getattribute__").ok()?, Found::Absent)
-        && match evaluator.search(&class, name).ok()? {
-            Found::Absent => true,
-            Found::Defined(_, binding) => {
-                use Value::{Bool, Float, Int, None, Str};
-                matches!(binding.value, None | Bool(_) | Int(_) | Float(_) | Str(_))
-                    || is_slot(&evaluator, &binding.value)
-            }
-            Found::Perhaps(_) => false,
-        };
+    let is_plain =
+        matches!(evaluator.search(&class, "__getattribute__").ok()?, ClassLookup::Absent)
+            && match evaluator.search(&class, name).ok()? {
+                ClassLookup::Absent => true,
+                ClassLookup::Defined(_, binding) => {
+                    use Value::{Bool, Float, Int, None, Str};
+                    matches!(binding.value, None | Bool(_) | Int(_) | Float(_) | Str(_))
+                        || is_slot(&evaluator, &binding.value)
+                }
+                ClassLookup::Perhaps(_) => false,
+            };
     let bases = evaluator.mro(&class).ok()?;
     let read = bases.iter().map(|base| &base.id).chain([&id]).chain(&evaluator.reads);
     let is_steady = !state.timeline().touches_any(state.chunk.index, read).ok()?;

@@ -86,10 +86,8 @@ impl Evaluator<'_> {
                 self.spend_on_text(text.matches(&old).count().saturating_mul(new.len()))?;
                 text.replacen(&old, &new, limit).into()
             }
-            ("removeprefix", [start]) => {
-                text.strip_prefix(&self.string(start)?).unwrap_or(text).into()
-            }
-            ("removesuffix", [end]) => text.strip_suffix(&self.string(end)?).unwrap_or(text).into(),
+            ("removeprefix", [start]) => text.trim_prefix(&self.string(start)?).into(),
+            ("removesuffix", [end]) => text.trim_suffix(&self.string(end)?).into(),
             ("partition" | "rpartition", [separator]) => {
                 let separator = &*self.string(separator)?;
                 let parts =

@@ -71,11 +71,11 @@ impl Range {
 #[derive(Clone)]
 pub(crate) struct Container {
     pub kind: Kind,
-    pub store: Store,
+    pub store: Storage,
 }
 
 #[derive(Clone)]
-pub(crate) enum Store {
+pub(crate) enum Storage {
     Recorded(ObjectId, Arc<Object>),
     Computed(Arc<Computed>),
 }
@@ -89,7 +89,7 @@ pub(crate) struct Computed {
 impl Container {
     pub fn computed(kind: Kind, slots: Vec<Term>, index: Index) -> Self {
         let depth = slots.iter().map(Term::depth).max().unwrap_or(0) + 1;
-        Self { kind, store: Store::Computed(Arc::new(Computed { slots, index, depth })) }
+        Self { kind, store: Storage::Computed(Arc::new(Computed { slots, index, depth })) }
     }
 
     pub fn is_hashed(&self) -> bool {
@@ -103,20 +103,20 @@ impl Container {
 
     pub fn slots(&self) -> usize {
         match &self.store {
-            Store::Recorded(_, object) => object.items.len(),
-            Store::Computed(computed) => computed.slots.len(),
+            Storage::Recorded(_, object) => object.items.len(),
+            Storage::Computed(computed) => computed.slots.len(),
         }
     }
 
     pub fn slot(&self, slot: usize) -> Term {
         match &self.store {
-            Store::Recorded(_, object) => Term::Value(object.item(slot).clone()),
-            Store::Computed(computed) => computed.slots[slot].clone(),
+            Storage::Recorded(_, object) => Term::Value(object.item(slot).clone()),
+            Storage::Computed(computed) => computed.slots[slot].clone(),
         }
     }
 
     pub fn is_hole(&self, slot: usize) -> bool {
-        matches!(&self.store, Store::Recorded(_, object)
+        matches!(&self.store, Storage::Recorded(_, object)
             if self.is_hashed() && !object.item(slot + self.stride() - 1).is_bound())
     }
 
@@ -126,7 +126,7 @@ impl Container {
     }
 
     fn cut_length(&self) -> Option<u64> {
-        let Store::Recorded(_, object) = &self.store else { return None };
+        let Storage::Recorded(_, object) = &self.store else { return None };
         object.field(field::VALUE).as_count()
     }
 
@@ -135,12 +135,12 @@ impl Container {
             return Ok(length);
         }
         self.require_whole()?;
-        let has_holes = self.is_hashed() && matches!(self.store, Store::Recorded(..));
+        let has_holes = self.is_hashed() && matches!(self.store, Storage::Recorded(..));
         Ok(if has_holes { self.occupied().count() } else { self.slots() / self.stride() } as u64)
     }
 
     pub fn require_whole(&self) -> Result<()> {
-        let is_shallow = matches!(&self.store, Store::Recorded(_, object) if object.shallow);
+        let is_shallow = matches!(&self.store, Storage::Recorded(_, object) if object.shallow);
         if is_shallow || self.cut_length().is_some() {
             refuse!(
                 NotRecorded,
@@ -195,7 +195,7 @@ impl Term {
     pub fn as_object(&self) -> Option<ObjectId> {
         match self {
             Self::Value(Value::Object(id))
-            | Self::Container(Container { store: Store::Recorded(id, _), .. }) => Some(*id),
+            | Self::Container(Container { store: Storage::Recorded(id, _), .. }) => Some(*id),
             _ => None,
         }
     }
@@ -203,7 +203,7 @@ impl Term {
     /// How many computed containers are nested in it.
     pub fn depth(&self) -> usize {
         let (Self::Container(container) | Self::View(_, container)) = self else { return 0 };
-        if let Store::Computed(computed) = &container.store { computed.depth } else { 0 }
+        if let Storage::Computed(computed) = &container.store { computed.depth } else { 0 }
     }
 }
 
@@ -231,14 +231,14 @@ conversions! {
 
 /// The variables of the enclosing comprehensions and lambdas. As in Python, they bind late.
 #[derive(Clone, Default)]
-pub(crate) struct Names(Option<Arc<Level>>);
+pub(crate) struct Names(Option<Arc<NameScope>>);
 
-struct Level {
+struct NameScope {
     own: Mutex<Vec<(String, Term)>>,
     outer: Names,
 }
 
-impl Level {
+impl NameScope {
     fn own(&self) -> MutexGuard<'_, Vec<(String, Term)>> {
         self.own.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -246,7 +246,7 @@ impl Level {
 
 impl Names {
     pub fn inner(&self) -> Self {
-        Self(Some(Arc::new(Level { own: Mutex::default(), outer: self.clone() })))
+        Self(Some(Arc::new(NameScope { own: Mutex::default(), outer: self.clone() })))
     }
 
     pub fn get(&self, name: &str) -> Option<Term> {

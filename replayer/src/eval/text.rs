@@ -3,7 +3,7 @@
 use ttd_format::ObjectId;
 use ttd_format::object::{Kind, class};
 
-use super::classes::Found;
+use super::classes::ClassLookup;
 use super::evaluator::Evaluator;
 use super::term::{Container, Term};
 use crate::error::{Result, refuse};
@@ -179,7 +179,7 @@ impl Evaluator<'_> {
             refuse!(NotRecorded, "the member's class was not recorded")
         };
         // The enum module copies its own methods into a class, so only their names tell them apart.
-        if let Found::Defined(_, binding) = self.search(&class, method)? {
+        if let ClassLookup::Defined(_, binding) = self.search(&class, method)? {
             let function = self.state.render(&binding.value, BRIEF)?;
             if function.starts_with("<function ") && !function.starts_with("<function Enum.") {
                 self.require_built_in(&class, &[method])?;

@@ -41,7 +41,7 @@ pub struct CallRow {
     pub change: CallTreeEdit,
 }
 
-struct Call {
+struct CallNode {
     text: String,
     frame: FrameId,
     depth: usize,
@@ -58,7 +58,7 @@ struct Call {
 /// Calls by their first steps.
 #[derive(Default)]
 pub struct CallTree {
-    calls: FxHashMap<Step, Call>,
+    calls: FxHashMap<Step, CallNode>,
     step: Option<Step>,
     /// The calls that are running at that step, outermost first.
     path: Vec<Step>,
@@ -248,8 +248,10 @@ impl CallTree {
             };
         }
         let (callees, wanted) = (VecDeque::new(), [None, Some(PAGE)]);
-        self.calls
-            .insert(start, Call { text, frame, depth, end, is_leaf, open: false, callees, wanted });
+        self.calls.insert(
+            start,
+            CallNode { text, frame, depth, end, is_leaf, open: false, callees, wanted },
+        );
         Ok(())
     }
 
@@ -299,7 +301,7 @@ impl CallTree {
         progress: &Progress,
         rows: &mut Vec<CallRow>,
     ) -> Result<()> {
-        let Call { ref text, open, is_leaf, .. } = self.calls[&start];
+        let CallNode { ref text, open, is_leaf, .. } = self.calls[&start];
         rows.push(CallRow {
             depth,
             text: text.clone(),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ttd_format::label;
 
-use super::names::{self, Child};
+use super::names::{self, NamedChild};
 use crate::error::Result;
 use crate::eval::children::Children;
 use crate::eval::{Evaluated, Expression};
@@ -14,7 +14,7 @@ use crate::store::Event;
 
 /// A value at one step. Its methods take the state at that step.
 #[derive(Clone, Debug)]
-pub struct Node {
+pub struct Inspected {
     pub name: String,
     /// What gives this value in the frame.
     pub expression: Option<String>,
@@ -29,12 +29,12 @@ pub struct Size {
 }
 
 /// A frame's variables. Unless the marks are exact, there may be more.
-pub struct Listing {
-    pub nodes: Vec<Node>,
+pub struct InspectedScope {
+    pub nodes: Vec<Inspected>,
     pub marks: Marks,
 }
 
-impl Listing {
+impl InspectedScope {
     /// They follow what the step returns, yields or raises, if this is the running frame.
     pub fn locals(frame: &Frame<'_>) -> Result<Self> {
         let mut listing = Self::of(names::locals(frame)?);
@@ -46,7 +46,7 @@ impl Listing {
             Event::Raise => "(raised)",
             _ => return Ok(listing),
         };
-        let operand = state.operand()?.map(|it| Node {
+        let operand = state.operand()?.map(|it| Inspected {
             name: name.into(),
             expression: None,
             value: Evaluated::of(it.into(), false),
@@ -59,14 +59,14 @@ impl Listing {
         Ok(Self::of(names::globals(frame)?))
     }
 
-    fn of((variables, marks): (Vec<Child>, Marks)) -> Self {
-        let nodes = variables.into_iter().map(|variable| Node::new(Some(""), variable));
+    fn of((variables, marks): (Vec<NamedChild>, Marks)) -> Self {
+        let nodes = variables.into_iter().map(|variable| Inspected::new(Some(""), variable));
         Self { nodes: nodes.collect(), marks }
     }
 }
 
-impl Node {
-    fn new(parent: Option<&str>, Child { name, selector, value }: Child) -> Self {
+impl Inspected {
+    fn new(parent: Option<&str>, NamedChild { name, selector, value }: NamedChild) -> Self {
         let expression = parent.zip(selector).map(|(parent, it)| format!("{parent}{it}"));
         Self { name, expression, value }
     }

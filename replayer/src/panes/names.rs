@@ -13,7 +13,7 @@ use crate::syntax::{self, Expr};
 pub(super) const KEY_BUDGET: usize = 40;
 
 /// A variable, or something inside a value.
-pub(super) struct Child {
+pub(super) struct NamedChild {
     pub name: String,
     /// What selects it, after its parent's expression, if anything does.
     pub selector: Option<String>,
@@ -38,17 +38,17 @@ pub fn other_variables(marks: Marks) -> Option<String> {
     (!marks.is_exact()).then(|| format!("There may be other variables:{}", annotation(marks)))
 }
 
-pub(super) fn locals(frame: &Frame<'_>) -> Result<(Vec<Child>, Marks)> {
+pub(super) fn locals(frame: &Frame<'_>) -> Result<(Vec<NamedChild>, Marks)> {
     Ok(variables(frame.listed_locals()?, |_| true))
 }
 
 /// No expression reaches a global that a local hides.
-pub(super) fn globals(frame: &Frame<'_>) -> Result<(Vec<Child>, Marks)> {
+pub(super) fn globals(frame: &Frame<'_>) -> Result<(Vec<NamedChild>, Marks)> {
     Ok(variables(without_dunders(frame.globals()?), |name| !frame.declares(name)))
 }
 
-fn variables(scope: Scope, is_reachable: impl Fn(&str) -> bool) -> (Vec<Child>, Marks) {
-    let children = scope.variables.into_iter().map(|it| Child {
+fn variables(scope: Scope, is_reachable: impl Fn(&str) -> bool) -> (Vec<NamedChild>, Marks) {
+    let children = scope.variables.into_iter().map(|it| NamedChild {
         selector: (is_name(&it.name) && is_reachable(&it.name)).then(|| it.name.clone()),
         name: it.name,
         value: Evaluated::of(it.value.into(), it.uncertain),
@@ -61,7 +61,7 @@ pub(super) fn children(
     state: &State,
     of: &Children,
     mut range: Range<usize>,
-) -> Result<Vec<Child>> {
+) -> Result<Vec<NamedChild>> {
     let mut page = Vec::new();
     for part in ChildGroup::ALL {
         page.extend(of.page(part, range.clone()));
@@ -80,7 +80,7 @@ pub(super) fn children(
             Label::Attribute(name) => (name.clone(), is_name(&name).then(|| format!(".{name}"))),
             Label::Fact(name) => (name.into(), None),
         };
-        Ok(Child { name, selector, value })
+        Ok(NamedChild { name, selector, value })
     };
     page.into_iter().map(child).collect()
 }

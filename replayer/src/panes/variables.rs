@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::names::{self, Child, KEY_BUDGET, children};
+use super::names::{self, KEY_BUDGET, NamedChild, children};
 use crate::error::Result;
 use crate::eval::Evaluated;
 use crate::eval::children::Children;
@@ -87,7 +87,7 @@ impl VariableTree {
         frame: &Frame<'_>,
         before: Option<&State>,
     ) -> Result<Vec<VariableRow>> {
-        let mut walk = Walk { tree: self, state, before, rows: Vec::new() };
+        let mut walk = RowWalk { tree: self, state, before, rows: Vec::new() };
         let earlier = before.map(State::top).transpose()?;
         let root = VariableRow { expression: Some(String::new()), ..VariableRow::default() };
         let (locals, marks) = names::locals(frame)?;
@@ -112,14 +112,14 @@ impl VariableTree {
     }
 }
 
-struct Walk<'a> {
+struct RowWalk<'a> {
     tree: &'a VariableTree,
     state: &'a State,
     before: Option<&'a State>,
     rows: Vec<VariableRow>,
 }
 
-impl Walk<'_> {
+impl RowWalk<'_> {
     /// Adds a row that only holds others. Returns it, as their parent, if it is open.
     fn group(&mut self, parent: &VariableRow, name: String, text: String) -> Option<VariableRow> {
         let key = format!("{}/({name})", parent.key);
@@ -139,11 +139,11 @@ impl Walk<'_> {
     fn list(
         &mut self,
         parent: &VariableRow,
-        new: Vec<Child>,
-        old: Option<Vec<Child>>,
+        new: Vec<NamedChild>,
+        old: Option<Vec<NamedChild>>,
     ) -> Result<()> {
         let named = FxHashMap::from_iter(old.iter().flatten().map(|it| (&it.name, &it.value)));
-        for (index, Child { name, selector, value }) in new.into_iter().enumerate() {
+        for (index, NamedChild { name, selector, value }) in new.into_iter().enumerate() {
             let mut olds = old.iter().flatten().map(|it| &it.value);
             let was = match name.is_empty() {
                 true => olds.find(|it| it.recorded() == value.recorded()),
@@ -199,7 +199,7 @@ impl Walk<'_> {
             let first = children(self.state, new, start..start + 1)?;
             let text = match first.first() {
                 Some(item) if start < items => item.value.render(self.state, KEY_BUDGET)?,
-                named => named.map(|it| it.name.clone()).unwrap_or_default(),
+                named => named.map_or_default(|it| it.name.clone()),
             } + ", ...";
             if let Some(group) = self.group(parent, format!("[{start}:{end}]"), text) {
                 self.branch(&group, new, old, start..end)?;

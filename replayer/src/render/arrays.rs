@@ -1,7 +1,7 @@
 //! Arrays and pandas tables, in the form of the call that would make them.
 
 use super::library::need;
-use super::{Node, Renderer};
+use super::{Renderer, TextNode};
 use crate::error::Result;
 use crate::state::ObjectView;
 use crate::state::element::{self, Table};
@@ -13,16 +13,16 @@ const CELL_WIDTH: usize = 10;
 /// numpy's own limit.
 const MAX_RANK: usize = 64;
 
-fn list(children: Vec<Node>) -> Node {
-    Node::new("[".into(), children, "]")
+fn list(children: Vec<TextNode>) -> TextNode {
+    TextNode::new("[".into(), children, "]")
 }
 
-fn keyword(name: &str, text: &str) -> Node {
-    Node::leaf(format!("{name}={}", inert(text)))
+fn keyword(name: &str, text: &str) -> TextNode {
+    TextNode::leaf(format!("{name}={}", inert(text)))
 }
 
 impl Renderer<'_> {
-    pub(super) fn typed_array(&mut self, view: &ObjectView) -> Result<Option<Vec<Node>>> {
+    pub(super) fn typed_array(&mut self, view: &ObjectView) -> Result<Option<Vec<TextNode>>> {
         let (code, dtype) = (need!(view.attr("typecode")), need!(element::text(view, "dtype")));
         let (mut arguments, items) = (vec![self.value(code)?], &view.object.items);
         if items.is_empty() {
@@ -40,7 +40,7 @@ impl Renderer<'_> {
         Ok(Some(arguments))
     }
 
-    pub(super) fn array(&mut self, view: &ObjectView) -> Result<Option<Vec<Node>>> {
+    pub(super) fn array(&mut self, view: &ObjectView) -> Result<Option<Vec<TextNode>>> {
         let (shape, dtype) =
             (need!(element::text(view, "shape")), need!(element::text(view, "dtype")));
         let mut lengths = need!(element::shape(view));
@@ -51,7 +51,8 @@ impl Renderer<'_> {
         };
         let mut arguments = vec![elements, keyword("shape", &shape), keyword("dtype", &dtype)];
         // A subclass may keep part of its meaning there, as a masked array does.
-        let attributes = view.attrs().map(|(name, value)| super::Child::Attribute(name, value));
+        let attributes =
+            view.attrs().map(|(name, value)| super::LabelledChild::Attribute(name, value));
         arguments.extend(self.children(attributes)?);
         Ok(Some(arguments))
     }
@@ -63,7 +64,7 @@ impl Renderer<'_> {
         dtype: &str,
         lengths: &[usize],
         first: usize,
-    ) -> Result<Node> {
+    ) -> Result<TextNode> {
         let Some((&length, inner)) = lengths.split_first() else {
             return self.element(view.object.item(first), dtype);
         };
@@ -71,7 +72,7 @@ impl Renderer<'_> {
         let mut rows = Vec::new();
         for start in (0..length).map(|row| first.saturating_add(row.saturating_mul(stride))) {
             if self.budget == 0 || start >= view.object.items.len() {
-                rows.push(Node::leaf("..."));
+                rows.push(TextNode::leaf("..."));
                 break;
             }
             self.spend(2);
@@ -80,21 +81,21 @@ impl Renderer<'_> {
         Ok(list(rows))
     }
 
-    fn element(&mut self, logged: &Value, dtype: &str) -> Result<Node> {
+    fn element(&mut self, logged: &Value, dtype: &str) -> Result<TextNode> {
         match logged {
             Value::Unbound => Ok(self.description("<not recorded>")),
             _ => self.value(&element::decode(logged, dtype)),
         }
     }
 
-    pub(super) fn table(&mut self, view: &ObjectView) -> Result<Option<Vec<Node>>> {
+    pub(super) fn table(&mut self, view: &ObjectView) -> Result<Option<Vec<TextNode>>> {
         let (table, shape) = (need!(Table::of(view)), need!(element::text(view, "shape")));
         let height = element::shape(view).and_then(|lengths| lengths.first().copied());
         let rows = table.rows().min((self.budget / table.width / CELL_WIDTH).max(3));
         let column = |renderer: &mut Self, at: usize| {
             let dtype = table.dtype(at);
             let cells = (0..rows).map(|row| renderer.element(table.cell(row, at), &dtype));
-            let rest = (Some(rows) < height).then(|| Ok(Node::leaf("...")));
+            let rest = (Some(rows) < height).then(|| Ok(TextNode::leaf("...")));
             cells.chain(rest).collect::<Result<_>>().map(list)
         };
         let is_series = shape.ends_with(",)");
@@ -105,13 +106,13 @@ impl Renderer<'_> {
                 (element::text(view, "dtype").unwrap_or_default(), Vec::new());
             for at in 1..table.width {
                 if self.budget == 0 {
-                    columns.push(Node::leaf("..."));
+                    columns.push(TextNode::leaf("..."));
                     break;
                 }
                 let label = self.element(table.label(at), &dtype)?.line();
                 columns.push(column(self, at)?.between(&(label + ": "), ""));
             }
-            Node::new("{".into(), columns, "}")
+            TextNode::new("{".into(), columns, "}")
         };
         let mut arguments = vec![data, column(self, 0)?.between("index=", "")];
         let name = Some(table.label(1))

@@ -2,7 +2,7 @@
 
 use ttd_format::object::{Kind, class, field};
 
-use super::{Child, Node, Renderer};
+use super::{LabelledChild, Renderer, TextNode};
 use crate::error::Result;
 use crate::state::{Marks, ObjectView, View};
 use crate::store::Value;
@@ -86,12 +86,12 @@ impl Renderer<'_> {
         view: &ObjectView,
         style: Style,
         marks: &mut Marks,
-    ) -> Result<Option<Node>> {
+    ) -> Result<Option<TextNode>> {
         let mut name = inert(&view.type_name());
         let text = style_text(view).unwrap_or_default();
         let fields = text.split_whitespace().skip(1);
-        let named = |name: &str, value| Child::Attribute(name.to_owned().into(), value);
-        let entries = || view.entries().map(|(key, value)| Child::Entry(key, value));
+        let named = |name: &str, value| LabelledChild::Attribute(name.to_owned().into(), value);
+        let entries = || view.entries().map(|(key, value)| LabelledChild::Entry(key, value));
         let arguments = match style {
             Style::Dataclass => {
                 name = inert(&need!(qualname(view)));
@@ -115,7 +115,7 @@ impl Renderer<'_> {
             }
             Style::Fraction => {
                 let parts = [need!(view.attr("_numerator")), need!(view.attr("_denominator"))];
-                self.children(parts.into_iter().map(Child::Item))?
+                self.children(parts.into_iter().map(LabelledChild::Item))?
             }
             Style::Uuid => {
                 let mut digits = match need!(view.attr("int")) {
@@ -150,7 +150,7 @@ impl Renderer<'_> {
                 }
                 vec![self.group(
                     "{",
-                    counts.into_iter().map(|(key, count)| Child::Entry(key, count)),
+                    counts.into_iter().map(|(key, count)| LabelledChild::Entry(key, count)),
                     "}",
                 )?]
             }
@@ -159,7 +159,7 @@ impl Renderer<'_> {
             {
                 vec![self.group(
                     "[",
-                    view.entries().map(|(key, value)| Child::Pair(key, value)),
+                    view.entries().map(|(key, value)| LabelledChild::Pair(key, value)),
                     "]",
                 )?]
             }
@@ -169,27 +169,30 @@ impl Renderer<'_> {
                 vec![self.value(factory)?, self.group("{", entries(), "}")?]
             }
             Style::Deque => {
-                let mut arguments = vec![self.group("[", view.items().map(Child::Item), "]")?];
+                let mut arguments =
+                    vec![self.group("[", view.items().map(LabelledChild::Item), "]")?];
                 arguments.extend(self.labelled("maxlen", view.attr("maxlen"))?);
                 arguments
             }
             Style::Namespace => {
                 name = if name == "SimpleNamespace" { "namespace".into() } else { name };
-                self.children(view.attrs().map(|(name, value)| Child::Attribute(name, value)))?
+                self.children(
+                    view.attrs().map(|(name, value)| LabelledChild::Attribute(name, value)),
+                )?
             }
             Style::Partial => {
                 name = if name == "partial" { "functools.partial".into() } else { name };
                 let function = need!(view.attr("func"));
                 let positional = need!(self.part(need!(view.attr("args")), marks)?);
                 let keywords = need!(self.part(need!(view.attr("keywords")), marks)?);
-                let keywords = keywords
-                    .entries()
-                    .filter_map(|(key, value)| Some(Child::Attribute(key.as_name()?, value)));
+                let keywords = keywords.entries().filter_map(|(key, value)| {
+                    Some(LabelledChild::Attribute(key.as_name()?, value))
+                });
                 self.children(
                     [function]
                         .into_iter()
                         .chain(positional.items())
-                        .map(Child::Item)
+                        .map(LabelledChild::Item)
                         .chain(keywords),
                 )?
             }
@@ -204,9 +207,9 @@ impl Renderer<'_> {
             Style::MappingView => {
                 let mapping = need!(self.part(need!(view.attr("mapping")), marks)?);
                 let shown = mapping.entries().map(|(key, value)| match name.rsplit('_').next() {
-                    Some("keys") => Child::Item(key),
-                    Some("values") => Child::Item(value),
-                    _ => Child::Pair(key, value),
+                    Some("keys") => LabelledChild::Item(key),
+                    Some("values") => LabelledChild::Item(value),
+                    _ => LabelledChild::Pair(key, value),
                 });
                 vec![self.group("[", shown, "]")?]
             }
@@ -219,7 +222,7 @@ impl Renderer<'_> {
             Style::Described => return self.value(view.value()).map(Some),
         };
         self.spend(name.len() + 2);
-        Ok(Some(Node::new(name + "(", arguments, ")")))
+        Ok(Some(TextNode::new(name + "(", arguments, ")")))
     }
 
     /// A container inside an object, if its contents were captured.
@@ -232,14 +235,18 @@ impl Renderer<'_> {
     fn group<'v>(
         &mut self,
         open: &str,
-        children: impl Iterator<Item = Child<'v>>,
+        children: impl Iterator<Item = LabelledChild<'v>>,
         close: &str,
-    ) -> Result<Node> {
-        Ok(Node::new(open.into(), self.children(children)?, close))
+    ) -> Result<TextNode> {
+        Ok(TextNode::new(open.into(), self.children(children)?, close))
     }
 
     /// A keyword argument that is shown however little budget is left.
-    pub(super) fn labelled(&mut self, label: &str, value: Option<&Value>) -> Result<Option<Node>> {
+    pub(super) fn labelled(
+        &mut self,
+        label: &str,
+        value: Option<&Value>,
+    ) -> Result<Option<TextNode>> {
         value.map(|value| Ok(self.value(value)?.between(&format!("{label}="), ""))).transpose()
     }
 }

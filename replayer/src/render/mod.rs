@@ -77,7 +77,7 @@ pub(crate) fn describe(state: &State, view: &ObjectView) -> Result<Option<String
     Ok(Some(match view.kind() {
         Kind::Class => {
             let module = text(view.object.item(class::MODULE))?.filter(|name| name != "builtins");
-            let prefix = module.map(|module| module + ".").unwrap_or_default();
+            let prefix = module.map_or_default(|module| module + ".");
             format!("<class '{prefix}{}'>", or_unknown(view.object.item(class::QUALNAME))?)
         }
         Kind::Module => format!("<module '{}'>", or_unknown(view.value())?),
@@ -101,16 +101,16 @@ pub(crate) fn is_table(view: &ObjectView) -> bool {
 
 /// Text that may be broken over lines between its children.
 #[derive(Default)]
-pub(crate) struct Node {
+pub(crate) struct TextNode {
     open: String,
-    children: Vec<Node>,
+    children: Vec<TextNode>,
     close: String,
     /// Its width on one line.
     width: usize,
 }
 
-impl Node {
-    pub(crate) fn new(open: String, children: Vec<Node>, close: &str) -> Self {
+impl TextNode {
+    pub(crate) fn new(open: String, children: Vec<TextNode>, close: &str) -> Self {
         let inner: usize = children.iter().map(|child| child.width + 2).sum();
         let width = open.chars().count() + inner.saturating_sub(2) + close.len();
         Self { open, children, close: close.into(), width }
@@ -155,7 +155,7 @@ impl Node {
 }
 
 /// A child of an object, with what labels it.
-enum Child<'a> {
+enum LabelledChild<'a> {
     Item(&'a Value),
     Entry(&'a Value, &'a Value),
     Pair(&'a Value, &'a Value),
@@ -175,7 +175,7 @@ impl<'a> Renderer<'a> {
         Self { state, budget, path: Vec::new(), shows_doubt: true }
     }
 
-    pub(crate) fn value(&mut self, value: &Value) -> Result<Node> {
+    pub(crate) fn value(&mut self, value: &Value) -> Result<TextNode> {
         let view = self.state.view(value)?;
         let mut marks = view.marks();
         let node = match &view {
@@ -188,7 +188,7 @@ impl<'a> Renderer<'a> {
         Ok(node.between("", &note))
     }
 
-    fn plain(&mut self, value: &Value) -> Node {
+    fn plain(&mut self, value: &Value) -> TextNode {
         // Enough of a text to recognise it by, however little budget is left.
         let room = self.budget.max(24);
         let unicode = self.state.timeline().unicode();
@@ -202,16 +202,16 @@ impl<'a> Renderer<'a> {
             _ => return self.description(&plain(value, unicode)),
         };
         self.spend(text.len());
-        Node::leaf(text)
+        TextNode::leaf(text)
     }
 
-    pub(crate) fn description(&mut self, text: &str) -> Node {
+    pub(crate) fn description(&mut self, text: &str) -> TextNode {
         let shown: String = text.chars().take(self.budget.max(60)).collect();
         self.spend(shown.len());
-        Node::leaf(inert(&shown) + if shown.len() < text.len() { "..." } else { "" })
+        TextNode::leaf(inert(&shown) + if shown.len() < text.len() { "..." } else { "" })
     }
 
-    fn object(&mut self, view: &ObjectView, marks: &mut Marks) -> Result<Node> {
+    fn object(&mut self, view: &ObjectView, marks: &mut Marks) -> Result<TextNode> {
         if let Some(style) =
             Style::of(view).filter(|_| !self.path.contains(&view.id) && self.path.len() < MAX_DEPTH)
         {
@@ -249,12 +249,13 @@ impl<'a> Renderer<'a> {
         self.path.push(view.id);
         let mut arguments = Vec::new();
         if !open.is_empty() {
-            let entries = view.entries().map(|(key, value)| Child::Entry(key, value));
-            let mut children = self.children(view.items().map(Child::Item).chain(entries))?;
+            let entries = view.entries().map(|(key, value)| LabelledChild::Entry(key, value));
+            let mut children =
+                self.children(view.items().map(LabelledChild::Item).chain(entries))?;
             if children.is_empty() && view.object.shallow {
-                children.push(Node::leaf("..."));
+                children.push(TextNode::leaf("..."));
             }
-            arguments.push(Node::new(open.into(), children, close));
+            arguments.push(TextNode::new(open.into(), children, close));
         }
         match view.kind() {
             Kind::ByteArray => {
@@ -268,41 +269,44 @@ impl<'a> Renderer<'a> {
                 if let Some(args) = view.attr("args").and_then(Value::as_object) {
                     let args = self.state.view_object(args)?;
                     *marks = marks.or(args.marks);
-                    arguments = self.children(args.items().map(Child::Item))?;
+                    arguments = self.children(args.items().map(LabelledChild::Item))?;
                 }
             }
             _ => {}
         }
-        let attributes = view.attrs().map(|(name, value)| Child::Attribute(name, value));
+        let attributes = view.attrs().map(|(name, value)| LabelledChild::Attribute(name, value));
         arguments.extend(self.children(attributes)?);
         self.path.pop();
         Ok(match arguments.len() {
             1 if is_literal => arguments.swap_remove(0),
             1 if !open.is_empty() => arguments.swap_remove(0).between(&(name + "("), ")"),
-            _ => Node::new(name + "(", arguments, ")"),
+            _ => TextNode::new(name + "(", arguments, ")"),
         })
     }
 
-    fn children<'v>(&mut self, children: impl Iterator<Item = Child<'v>>) -> Result<Vec<Node>> {
+    fn children<'v>(
+        &mut self,
+        children: impl Iterator<Item = LabelledChild<'v>>,
+    ) -> Result<Vec<TextNode>> {
         let mut nodes = Vec::new();
         for child in children {
             if self.budget == 0 {
-                nodes.push(Node::leaf("..."));
+                nodes.push(TextNode::leaf("..."));
                 break;
             }
             self.spend(2);
             let (label, value) = match child {
-                Child::Item(value) => (String::new(), value),
-                Child::Entry(key, value) => (self.value(key)?.line() + ": ", value),
-                Child::Pair(first, second) => {
-                    nodes.push(Node::new(
+                LabelledChild::Item(value) => (String::new(), value),
+                LabelledChild::Entry(key, value) => (self.value(key)?.line() + ": ", value),
+                LabelledChild::Pair(first, second) => {
+                    nodes.push(TextNode::new(
                         "(".into(),
                         vec![self.value(first)?, self.value(second)?],
                         ")",
                     ));
                     continue;
                 }
-                Child::Attribute(name, value) => {
+                LabelledChild::Attribute(name, value) => {
                     self.spend(name.len());
                     (inert(&name) + "=", value)
                 }

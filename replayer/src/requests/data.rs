@@ -23,7 +23,7 @@ pub(super) struct Data {
 
 pub(super) fn of(state: &State, term: Term, uncertain: bool) -> Result<Data> {
     let (numbers, waiting) = Default::default();
-    let mut walk = Walk { state, numbers, waiting, count: 0, size: 0 };
+    let mut walk = DataWalk { state, numbers, waiting, count: 0, size: 0 };
     walk.require_exact(&term, Marks::doubted(uncertain))?;
     let (root, mut containers) = (walk.datum(&term)?, Vec::new());
     while let Some((kind, content)) = walk.waiting.pop_front() {
@@ -33,7 +33,7 @@ pub(super) fn of(state: &State, term: Term, uncertain: bool) -> Result<Data> {
     Ok(Data { root, containers })
 }
 
-struct Walk<'a> {
+struct DataWalk<'a> {
     state: &'a State,
     numbers: FxHashMap<ObjectId, usize>,
     /// The containers that have a number and are not yet in the table.
@@ -42,7 +42,7 @@ struct Walk<'a> {
     size: usize,
 }
 
-impl Walk<'_> {
+impl DataWalk<'_> {
     fn datum(&mut self, term: &Term) -> Result<Datum> {
         self.spend(8)?;
         let id = term.as_object();

@@ -100,7 +100,7 @@ enum Answer {
     Moved {
         step: Option<Step>,
     },
-    Children(values::Page),
+    Children(values::ChildPage),
     Text {
         text: String,
     },

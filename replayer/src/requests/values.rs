@@ -42,7 +42,7 @@ pub(super) enum Looked {
 }
 
 #[derive(Serialize)]
-pub(super) struct Page {
+pub(super) struct ChildPage {
     /// How many the part has in the trace.
     count: usize,
     /// The part in which `value[…]` looks.
@@ -102,7 +102,7 @@ impl Session {
         part: ChildGroup,
         skip: usize,
         limit: usize,
-    ) -> Result<Page> {
+    ) -> Result<ChildPage> {
         let (parent, state) =
             (Evaluated::of(self.resolve(handle)?, handle.uncertain), self.state());
         if let (Term::Range(_) | Term::Iterator(_), ChildGroup::Items) = (parent.term(), part) {
@@ -120,7 +120,7 @@ impl Session {
                 (handle.root.clone(), path)
             })
         };
-        Ok(Page {
+        Ok(ChildPage {
             count: children.count(part) * width(part),
             subscripted: children.subscripted(),
             children: page.iter().enumerate().map(show).collect::<Result<_>>()?,

@@ -9,8 +9,8 @@ use crate::error::Result;
 use crate::eval::Expression;
 use crate::motion::Motion;
 use crate::motion::breakpoints::{
-    BreakTarget, BreakpointInfo, Clearing, Condition, HitCount, LineInstructions, Log, Options,
-    StopDetail, Trigger, raises,
+    BreakOptions, BreakTarget, BreakpointInfo, Clearing, Condition, HitCount, LineInstructions,
+    Log, StopDetail, Trigger, raises,
 };
 use crate::motion::writes::Write;
 use crate::motion::writes::watch::{Watch, Watched};
@@ -43,14 +43,14 @@ impl Session {
 
     /// Stops where an exception of this class is raised, or any.
     pub fn catch(&mut self, class: Option<String>) -> Result<BreakpointInfo> {
-        self.breakpoints.add(self.state.timeline(), Trigger::Catch(class), Options::default())
+        self.breakpoints.add(self.state.timeline(), Trigger::Catch(class), BreakOptions::default())
     }
 
     pub fn break_at(
         &mut self,
         target: &BreakTarget<'_>,
         condition: Option<&str>,
-        options: Options,
+        options: BreakOptions,
     ) -> Result<BreakpointInfo> {
         let timeline = self.state.timeline();
         let lines = LineInstructions::new(timeline, target.sites(&self.frame()?)?)?;
@@ -65,7 +65,7 @@ impl Session {
     }
 
     pub fn watch(&mut self, watch: Watch) -> Result<BreakpointInfo> {
-        self.breakpoints.add(self.state.timeline(), Trigger::Watch(watch), Options::default())
+        self.breakpoints.add(self.state.timeline(), Trigger::Watch(watch), BreakOptions::default())
     }
 
     /// Whether `continue` stops at an uncaught exception: of any class, or of one of these.

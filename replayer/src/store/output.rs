@@ -43,7 +43,7 @@ pub fn written(timeline: &Timeline, steps: Range<Step>) -> Result<BTreeMap<Step,
     }
     let decode = |(stream, bytes): (_, Vec<u8>)| Written {
         stream,
-        text: String::from_utf8_lossy(&bytes).into(),
+        text: String::from_utf8_lossy_owned(bytes),
     };
     Ok(writes
         .into_iter()

@@ -47,8 +47,8 @@ impl HighlightedLine {
 }
 
 pub fn lines(source: &str) -> Vec<HighlightedLine> {
-    let offset = |line: &str| line.as_ptr().addr() - source.as_ptr().addr();
-    let starts = Vec::from_iter(source.lines().map(offset));
+    let starts =
+        Vec::from_iter(source.lines().filter_map(|line| Some(source.substr_range(line)?.start)));
     let mut lines = Vec::from_iter(
         source.lines().map(|text| HighlightedLine { text: text.into(), tokens: Vec::new() }),
     );

@@ -36,7 +36,7 @@ pub enum Outcome {
     Unfinished,
 }
 
-struct Call {
+struct CallSpan {
     start: Step,
     /// Its latest raise.
     raise: Option<Step>,
@@ -69,7 +69,7 @@ impl QueryRun<'_> {
         let (mut hits, mut open) = (self.hits(), FxHashMap::<FrameId, usize>::default());
         self.each(self.steps(), visit, |(step, frame, event)| {
             if event == Event::Call {
-                let kept = hits.offer(step, || Call { start: step, raise: None, end: None });
+                let kept = hits.offer(step, || CallSpan { start: step, raise: None, end: None });
                 open.extend(kept.map(|index| (frame, index)));
             } else if let Some(&index) = open.get(&frame) {
                 let call = &mut hits.kept[index];
@@ -95,7 +95,7 @@ impl QueryRun<'_> {
     }
 }
 
-fn outcome(state: &mut State, call: &Call) -> Result<Outcome> {
+fn outcome(state: &mut State, call: &CallSpan) -> Result<Outcome> {
     let mut operand = |step| {
         state.seek(step)?;
         state.operand()?.map(|value| Shown::brief(state, &value)).transpose()

@@ -21,7 +21,7 @@ pub struct Found {
     pub text: String,
 }
 
-enum Hit {
+enum Occurrence {
     Printed(LineBytes),
     Stored(Stored),
 }
@@ -46,7 +46,7 @@ struct Needle {
 impl Needle {
     /// Quotes make a number a text.
     fn new(typed: &str) -> Self {
-        let unquote = |quote| typed.strip_prefix(quote)?.strip_suffix(quote);
+        let unquote = |quote| typed.strip_circumfix(quote, quote);
         let text = ['"', '\''].into_iter().find_map(unquote).unwrap_or(typed).into();
         Self { text, integer: typed.parse().ok(), float: typed.parse().ok() }
     }
@@ -77,22 +77,22 @@ impl QueryRun<'_> {
         let visit = |chunk| self.stores(chunk, &needle);
         self.each(self.steps(), visit, |stored| {
             while let Some(line) = lines.next_if(|line| line.step < stored.visible) {
-                hits.offer(line.step, || Hit::Printed(line));
+                hits.offer(line.step, || Occurrence::Printed(line));
             }
             hits.offer(stored.by.and_then(|by| by.line).unwrap_or(stored.visible), || {
-                Hit::Stored(stored)
+                Occurrence::Stored(stored)
             });
             hits.wants_more()
         })?;
-        lines.for_each(|line| _ = hits.offer(line.step, || Hit::Printed(line)));
+        lines.for_each(|line| _ = hits.offer(line.step, || Occurrence::Printed(line)));
         hits.more += printed.more;
         self.page(hits, |state, hit| match hit {
-            Hit::Printed(line) => {
+            Occurrence::Printed(line) => {
                 let text = inert(&line.text());
                 let what = Found { holder: "prints".into(), text };
                 Ok(PageRow { at: self.printer(state, line.step)?, what })
             }
-            Hit::Stored(stored) => self.describe(state, stored),
+            Occurrence::Stored(stored) => self.describe(state, stored),
         })
     }
 

@@ -132,13 +132,13 @@ struct QueryRun<'a> {
 }
 
 /// Keeps the hits that fall in a window, and counts those after it.
-struct Hits<H> {
+struct WindowedHits<H> {
     window: Window,
     kept: Vec<H>,
     more: u64,
 }
 
-impl<H> Hits<H> {
+impl<H> WindowedHits<H> {
     /// Whether further hits matter.
     fn wants_more(&self) -> bool {
         self.more == 0 || self.window.counts_rest
@@ -161,8 +161,8 @@ impl<H> Hits<H> {
 }
 
 impl QueryRun<'_> {
-    fn hits<H>(&self) -> Hits<H> {
-        Hits { window: self.window, kept: Vec::new(), more: 0 }
+    fn hits<H>(&self) -> WindowedHits<H> {
+        WindowedHits { window: self.window, kept: Vec::new(), more: 0 }
     }
 
     fn steps(&self) -> Range<Step> {
@@ -187,7 +187,7 @@ impl QueryRun<'_> {
     /// Describes the hits, with a state to move about.
     fn page<H, T>(
         &self,
-        hits: Hits<H>,
+        hits: WindowedHits<H>,
         mut describe: impl FnMut(&mut State, H) -> Result<PageRow<T>>,
     ) -> Result<Page<T>> {
         let mut state = State::new(self.timeline, self.timeline.steps().start)?;

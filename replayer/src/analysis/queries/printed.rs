@@ -30,7 +30,7 @@ pub(super) struct LineBytes {
 impl LineBytes {
     pub fn text(&self) -> String {
         let text = String::from_utf8_lossy(&self.bytes);
-        let text = text.strip_suffix('\r').unwrap_or(&text);
+        let text = text.trim_suffix('\r');
         match text.char_indices().nth(LINE_BUDGET) {
             Some((cut, _)) => format!("{}...", &text[..cut]),
             None => text.into(),

@@ -9,7 +9,7 @@ use crate::state::Frame;
 
 /// Text with the fields of an f-string.
 #[derive(Clone, Debug)]
-pub struct Message(Vec<Segment>);
+pub struct LogMessage(Vec<Segment>);
 
 #[derive(Clone, Debug)]
 enum Segment {
@@ -20,7 +20,7 @@ enum Segment {
 /// What the logpoints that a move passed had to say, in the order of the move.
 #[derive(Clone, Debug, Default)]
 pub struct Log {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<LogEntry>,
     /// There were more than [`Log::LIMIT`].
     pub cut: bool,
 }
@@ -30,7 +30,7 @@ impl Log {
 }
 
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct LogEntry {
     pub step: Step,
     pub code: ttd_format::CodeId,
     pub line: Option<u32>,
@@ -38,7 +38,7 @@ pub struct Entry {
     pub text: String,
 }
 
-impl Message {
+impl LogMessage {
     pub fn parse(mut text: &str) -> Result<Self> {
         let mut parts = Vec::new();
         while let Some(next) = text.chars().next() {
@@ -54,7 +54,7 @@ impl Message {
     }
 
     /// A field that fails shows its error.
-    pub(crate) fn entry(&self, frame: &Frame<'_>) -> Result<Entry> {
+    pub(crate) fn entry(&self, frame: &Frame<'_>) -> Result<LogEntry> {
         let mut text = String::new();
         for part in &self.0 {
             match part {
@@ -70,7 +70,7 @@ impl Message {
                 }
             }
         }
-        Ok(Entry { step: frame.state().step(), code: frame.code.id, line: frame.line(), text })
+        Ok(LogEntry { step: frame.state().step(), code: frame.code.id, line: frame.line(), text })
     }
 }
 

@@ -24,7 +24,7 @@ use crate::store::{BareStep, Event, Timeline, Value};
 pub use hits::HitCount;
 use hits::Tally;
 pub use info::{BreakpointInfo, FileLine, StopDetail};
-pub use logpoint::{Entry, Log, Message};
+pub use logpoint::{Log, LogEntry, LogMessage};
 pub(crate) use passing::MovePath;
 pub use sites::{BreakTarget, Location};
 pub(crate) use sites::{LineInstructions, resolve};
@@ -139,18 +139,18 @@ pub enum Clearing {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct BreakOptions {
     /// It is cleared when it is first hit.
     pub temporary: bool,
     pub hits: Option<HitCount>,
     /// It logs this in place of stopping.
-    pub message: Option<Message>,
+    pub message: Option<LogMessage>,
 }
 
 struct Breakpoint {
     shown: BreakpointInfo,
     trigger: Trigger,
-    options: Options,
+    options: BreakOptions,
     tally: Tally,
 }
 
@@ -175,7 +175,7 @@ impl Breakpoints {
         &mut self,
         timeline: &Timeline,
         trigger: Trigger,
-        options: Options,
+        options: BreakOptions,
     ) -> Result<BreakpointInfo> {
         let mut shown = BreakpointInfo {
             number: self.last_number + 1,

@@ -45,7 +45,7 @@ fn locate(
     };
     let entry = |id, dict: &Object, key: &Value| {
         let found = dict.numbered_entries().find(|(_, held, _)| *held == key);
-        found.map(|(index, ..)| at(id, dict, Part::Items, index as usize + 1)).unwrap_or_default()
+        found.map_or_default(|(index, ..)| at(id, dict, Part::Items, index as usize + 1))
     };
     Ok(match *place {
         ValuePlace::Slot { .. } => Default::default(),

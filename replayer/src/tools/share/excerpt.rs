@@ -45,7 +45,7 @@ impl Excerpt {
 
     fn walk_chunk(&self, chunk: &Chunk, is_first: bool, emit: &mut impl Emit) -> Result<()> {
         let Range { start, end } = self.steps;
-        let mut stacks = Stacks::new(&self.timeline, chunk);
+        let mut stacks = FrameDescriber::new(&self.timeline, chunk);
         if is_first && start > chunk.steps.start {
             stacks.open_at(start, emit)?;
         }
@@ -99,7 +99,7 @@ impl Excerpt {
 }
 
 /// Describes again, at their first use, the frames that the lost start of a chunk described.
-struct Stacks<'a> {
+struct FrameDescriber<'a> {
     timeline: &'a Timeline,
     chunk: &'a Chunk,
     /// What is yet to be described.
@@ -109,7 +109,7 @@ struct Stacks<'a> {
     outsides_read: usize,
 }
 
-impl<'a> Stacks<'a> {
+impl<'a> FrameDescriber<'a> {
     fn new(timeline: &'a Timeline, chunk: &'a Chunk) -> Self {
         let (earlier, outsides) = (Machine::new(chunk), FxHashMap::default());
         Self { timeline, chunk, earlier, outsides, outsides_read: 0 }

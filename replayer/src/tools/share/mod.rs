@@ -162,7 +162,7 @@ struct Copier {
     dropped_lines: FxHashSet<Vec<u8>>,
 }
 
-type File = Writer<Cursor<Vec<u8>>>;
+type MemoryWriter = Writer<Cursor<Vec<u8>>>;
 
 impl Copier {
     fn new(trace: &Arc<Trace>, options: Options) -> Result<Self> {
@@ -201,7 +201,7 @@ impl Copier {
         for info in self.trace.processes() {
             let run = runs.iter().find(|run| run.timeline.process().id == info.id);
             let excerpt = run.map(|run| run.excerpt(plan.steps));
-            let steps = excerpt.as_ref().map(|it| it.steps.clone()).unwrap_or_default();
+            let steps = excerpt.as_ref().map_or_default(|it| it.steps.clone());
             let crash = run.and_then(|run| run.crash);
             let kept_crash = crash.filter(|crash| steps.contains(crash));
             let id = stored(file.process(self.process(info, kept_crash)))?;
@@ -272,7 +272,7 @@ impl Copier {
     fn copy_codes(
         &self,
         ran: &FxHashSet<CodeId>,
-        file: &mut File,
+        file: &mut MemoryWriter,
     ) -> Result<BTreeMap<String, Option<usize>>> {
         let (mut sources, mut files) = (BTreeMap::new(), BTreeMap::new());
         for &id in ran {

@@ -60,7 +60,7 @@ pub struct Privacy {
 impl Privacy {
     pub fn new(trace: &Trace, identity: &Identity) -> Result<Self> {
         let processes = || trace.processes().iter().map(|info| &info.process);
-        let directory = processes().next().map(|it| it.directory.clone()).unwrap_or_default();
+        let directory = processes().next().map_or_default(|it| it.directory.clone());
         let mut labels = directories(trace, &directory);
 
         let paths = processes()
