@@ -29,7 +29,7 @@ use output::Output;
 use session::Session;
 
 /// Returns only if the program could not be started; otherwise it ends as the program did.
-pub fn run(options: &Options) -> Result<std::convert::Infallible> {
+pub fn run(options: &Options) -> Result<!> {
     os::end_as(record(options)?)
 }
 

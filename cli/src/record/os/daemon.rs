@@ -2,8 +2,11 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::AsFd;
 use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::stdio::{dup2_stderr, dup2_stdout};
 
 /// Returns only in a new process, which is no child of the program's, is out of reach of its
 /// terminal, and writes to `messages` in place of its streams. Call it before starting any thread.
@@ -12,21 +15,19 @@ pub fn detach(messages: &File) -> io::Result<()> {
     unsafe {
         match libc::fork() {
             -1 => return Err(io::Error::last_os_error()),
-            0 => libc::setsid(),
+            0 => libc::signal(libc::SIGCHLD, libc::SIG_DFL),
             _ => libc::_exit(0),
         };
-        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-        libc::dup2(messages.as_raw_fd(), libc::STDOUT_FILENO);
-        libc::dup2(messages.as_raw_fd(), libc::STDERR_FILENO);
     }
-    Ok(())
+    rustix::process::setsid()?;
+    dup2_stdout(messages)?;
+    Ok(dup2_stderr(messages)?)
 }
 
 /// Whether there is something to read, or a connection to accept, within `limit`.
-pub fn is_ready(source: &impl AsRawFd, limit: Duration) -> bool {
-    let mut watched = libc::pollfd { fd: source.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-    // SAFETY: the one entry outlives the call.
-    unsafe { libc::poll(&mut watched, 1, limit.as_millis() as libc::c_int) > 0 }
+pub fn is_ready(source: &impl AsFd, limit: Duration) -> bool {
+    let limit = Timespec::try_from(limit).ok();
+    poll(&mut [PollFd::new(source, PollFlags::IN)], limit.as_ref()).is_ok_and(|ready| ready > 0)
 }
 
 /// Call it while there is no other thread.

@@ -1,14 +1,13 @@
 //! All that recording asks of the operating system, which is Linux.
 
 pub mod daemon;
+mod group_listener;
 mod inherited;
 mod program;
 mod signal_set;
-mod witness;
 
 use std::fs::{File, Permissions};
 use std::io;
-use std::mem::MaybeUninit;
 pub use std::os::unix::fs::symlink;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::ExitStatusExt;
@@ -16,6 +15,7 @@ use std::path::Path;
 use std::process::{self, ExitStatus};
 
 pub use program::Signals;
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use tempfile::TempDir;
 use ttd_format::trace::Exit;
 
@@ -26,14 +26,8 @@ const AMPLE_SHARED_MEMORY: u64 = 512 << 20;
 pub fn private_directory() -> io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     builder.prefix("ttd-").permissions(Permissions::from_mode(0o700));
-    let mut space = MaybeUninit::<libc::statvfs>::uninit();
-    // SAFETY: the path is a C string, and `space` is read only once the call has filled it.
-    let is_ample = unsafe {
-        libc::statvfs(c"/dev/shm".as_ptr(), space.as_mut_ptr()) == 0 && {
-            let space = space.assume_init();
-            space.f_bavail.saturating_mul(space.f_frsize) >= AMPLE_SHARED_MEMORY
-        }
-    };
+    let is_ample = rustix::fs::statvfs("/dev/shm")
+        .is_ok_and(|space| space.f_bavail.saturating_mul(space.f_frsize) >= AMPLE_SHARED_MEMORY);
     let in_memory = is_ample.then(|| builder.tempdir_in("/dev/shm").ok()).flatten();
     in_memory.map_or_else(|| builder.tempdir(), Ok)
 }
@@ -80,11 +74,10 @@ pub fn exit_of(status: ExitStatus) -> Exit {
 pub fn end_as(status: ExitStatus) -> ! {
     match exit_of(status) {
         Exit::Signal(signal) => {
-            // SAFETY: neither call takes a pointer. A core dump would overwrite the program's.
-            unsafe {
-                libc::prctl(libc::PR_SET_DUMPABLE, 0);
-                libc::signal(signal, libc::SIG_DFL);
-            }
+            // A core dump would overwrite the program's.
+            let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
+            // SAFETY: it sets no handler.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
             signal_set::suffer(signal);
             // Only the first process of a container survives its own signal.
             process::exit(128 + signal)

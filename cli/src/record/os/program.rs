@@ -9,10 +9,11 @@ use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 use libc::c_int;
+use rustix::process::{Pid, WaitOptions, getpid, waitpid};
 
+use super::group_listener::GroupListener;
 use super::inherited::{self, Inherited};
 use super::signal_set::{self, SignalSet};
-use super::witness::Witness;
 
 /// Proof that all signals are blocked, in this thread and those that it starts.
 pub struct Signals {
@@ -37,21 +38,21 @@ impl Signals {
                 Ok(())
             });
         }
-        let pid = command.spawn()?.id() as libc::pid_t;
+        let pid = Pid::from_child(&command.spawn()?);
         inherited::release_descriptors();
-        Ok(Program { pid, witness: Witness::start(session).ok(), was_asked_to_stop: false })
+        Ok(Program { pid, listener: GroupListener::start(session).ok(), was_asked_to_stop: false })
     }
 }
 
 pub struct Program {
-    pid: libc::pid_t,
-    witness: Option<Witness>,
+    pid: Pid,
+    listener: Option<GroupListener>,
     was_asked_to_stop: bool,
 }
 
 impl Program {
     pub fn pid(&self) -> u32 {
-        self.pid as u32
+        self.pid.as_raw_pid() as u32
     }
 
     /// Passes on signals until the program ends.
@@ -61,7 +62,7 @@ impl Program {
             let signal = information.si_signo;
             let from_kernel = information.si_code > 0;
             // SAFETY: a signal that a process sent has a sender.
-            let is_own = !from_kernel && unsafe { information.si_pid() == libc::getpid() };
+            let is_own = !from_kernel && unsafe { information.si_pid() } == getpid().as_raw_pid();
             if !(is_own || from_kernel && matches!(signal, libc::SIGCHLD | libc::SIGXCPU)) {
                 self.pass_on(signal);
             }
@@ -77,35 +78,32 @@ impl Program {
             libc::SIGCONT => self.was_asked_to_stop = false,
             _ => {}
         }
-        // SAFETY: none of the calls takes a pointer.
-        let (group, its_group, own_pid) =
-            unsafe { (libc::getpgrp(), libc::getpgid(self.pid), libc::getpid()) };
+        // SAFETY: neither call takes a pointer. A group whose leader is outside the container is
+        // numbered 0, which a `Pid` cannot hold.
+        let (group, its_group) = unsafe { (libc::getpgrp(), libc::getpgid(self.pid.as_raw_pid())) };
         // In ttd's place as the group's leader, the program could not have left the group.
-        let missed_it = its_group != group && group == own_pid;
+        let missed_it = its_group != group && group == getpid().as_raw_pid();
         if !self.went_to_group(signal) || missed_it {
             signal_set::send(self.pid, signal);
         }
     }
 
     fn went_to_group(&mut self, signal: c_int) -> bool {
-        let Some(witness) = &mut self.witness else { return false };
-        let saw = witness.saw(signal);
-        // Repeats of a standard signal merge while pending, and the witness may have merged
+        let Some(listener) = &mut self.listener else { return false };
+        let saw = listener.saw(signal);
+        // Repeats of a standard signal merge while pending, and the listener may have merged
         // some that ttd has yet to take.
         while saw && signal < libc::SIGRTMIN() && signal_set::take(signal) {
-            witness.saw(signal);
+            listener.saw(signal);
         }
         saw
     }
 
     /// Returns the program's status if it has ended, and stops with it for job control.
     fn check(&mut self) -> Option<ExitStatus> {
-        let mut status = 0;
-        // SAFETY: the status outlives the call.
-        if unsafe { libc::waitpid(self.pid, &mut status, libc::WNOHANG | libc::WUNTRACED) } <= 0 {
-            return None;
-        }
-        let status = ExitStatus::from_raw(status);
+        let (_, status) =
+            waitpid(Some(self.pid), WaitOptions::NOHANG | WaitOptions::UNTRACED).ok()??;
+        let status = ExitStatus::from_raw(status.as_raw());
         let Some(signal) = status.stopped_signal() else { return Some(status) };
         // Whoever sent SIGSTOP to the program alone will continue it alone, so ttd must stay
         // awake to drain it.

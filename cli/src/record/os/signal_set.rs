@@ -3,6 +3,7 @@
 use std::{mem, ptr};
 
 use libc::c_int;
+use rustix::process::Pid;
 
 #[derive(Clone, Copy)]
 pub struct SignalSet(libc::sigset_t);
@@ -58,9 +59,10 @@ pub fn is_pending(signal: c_int) -> bool {
     unsafe { libc::sigpending(&mut pending.0) == 0 && libc::sigismember(&pending.0, signal) == 1 }
 }
 
-pub fn send(pid: libc::pid_t, signal: c_int) {
+/// Any signal, the real-time ones included, which rustix has no names for.
+pub fn send(pid: Pid, signal: c_int) {
     // SAFETY: the call takes no pointer.
-    unsafe { libc::kill(pid, signal) };
+    unsafe { libc::kill(pid.as_raw_pid(), signal) };
 }
 
 /// Lets a blocked signal have its effect on this process, once.

@@ -2,15 +2,16 @@
 //!
 //! The two look the same to their receiver, yet the program has had the first already. So a small
 //! process sits in the group with all signals blocked, and says which it got too. Linux signals
-//! a group's newest members first, so the witness always has a signal before ttd does.
+//! a group's newest members first, so the listener always has a signal before ttd does.
 
 use std::ffi::c_char;
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::{env, fs, ptr};
+use std::{env, fs};
 
 use libc::c_int;
+use rustix::process::{Pid, WaitOptions, waitpid};
 
 use super::signal_set;
 
@@ -19,33 +20,31 @@ unsafe extern "C" {
     static program_invocation_name: *mut c_char;
 }
 
-pub struct Witness {
-    pid: libc::pid_t,
+pub struct GroupListener {
+    pid: Pid,
     line: UnixStream,
 }
 
-impl Witness {
+impl GroupListener {
     /// Call it with all signals blocked, and no other thread.
     pub fn start(session: &Path) -> io::Result<Self> {
         let (line, far_end) = UnixStream::pair()?;
         let command_line = env::args_os().map(|argument| argument.len() + 1).sum();
         // SAFETY: there is no other thread, and the child never returns.
-        match unsafe { libc::fork() } {
-            -1 => Err(io::Error::last_os_error()),
-            0 => {
-                drop(line);
-                serve(far_end, command_line, session)
-            }
-            pid => Ok(Self { pid, line }),
+        let forked = unsafe { libc::fork() };
+        if forked < 0 {
+            return Err(io::Error::last_os_error());
         }
+        let Some(pid) = Pid::from_raw(forked) else {
+            drop(line);
+            serve(far_end, command_line, session)
+        };
+        Ok(Self { pid, line })
     }
 
-    /// Whether the witness had this signal, which it then forgets.
+    /// Whether the listener had this signal, which it then forgets.
     pub fn saw(&mut self, signal: c_int) -> bool {
-        // SAFETY: the null status is optional.
-        let changed =
-            unsafe { libc::waitpid(self.pid, ptr::null_mut(), libc::WNOHANG | libc::WUNTRACED) };
-        if changed == self.pid {
+        if let Ok(Some(_)) = waitpid(Some(self.pid), WaitOptions::NOHANG | WaitOptions::UNTRACED) {
             // The group was stopped, and ttd alone was continued.
             signal_set::send(self.pid, libc::SIGCONT);
             self.ask(libc::SIGCONT);
@@ -63,12 +62,13 @@ impl Witness {
     }
 }
 
-/// The line closes only if ttd is killed, which leaves the witness to clear up.
+/// The line closes only if ttd is killed, which leaves the listener to clear up.
 fn serve(mut line: UnixStream, command_line: usize, session: &Path) -> ! {
+    // Under ttd's name, `pkill ttd` would look like a signal to the group.
+    let _ = rustix::thread::set_name(c"group-listener");
     // SAFETY: the arguments take `command_line` bytes, and this process never reads them or
-    // stderr again. Under ttd's name, `pkill ttd` would look like a signal to the group.
+    // stderr again.
     unsafe {
-        libc::prctl(libc::PR_SET_NAME, c"signal-witness".as_ptr());
         program_invocation_name.write_bytes(0, command_line);
         libc::close(libc::STDERR_FILENO);
     }
@@ -81,14 +81,12 @@ fn serve(mut line: UnixStream, command_line: usize, session: &Path) -> ! {
     unsafe { libc::_exit(0) }
 }
 
-impl Drop for Witness {
+impl Drop for GroupListener {
     fn drop(&mut self) {
-        // SAFETY: the null status is optional. The first wait shows that the pid is still ours.
-        unsafe {
-            if libc::waitpid(self.pid, ptr::null_mut(), libc::WNOHANG) == 0 {
-                signal_set::send(self.pid, libc::SIGKILL);
-                libc::waitpid(self.pid, ptr::null_mut(), 0);
-            }
+        // The first wait shows that the pid is still ours.
+        if let Ok(None) = waitpid(Some(self.pid), WaitOptions::NOHANG) {
+            signal_set::send(self.pid, libc::SIGKILL);
+            let _ = waitpid(Some(self.pid), WaitOptions::empty());
         }
     }
 }
