@@ -171,6 +171,23 @@ fn put_number(room: &mut [u8; TOKEN_ROOM], mut at: usize, mut number: u64) -> us
     at + 1
 }
 
+/// A tag and its numbers. Each token is first made into one, so that a caller inlines the writing
+/// of numbers once. A copy for each kind of token would triple the recorder's build time.
+struct Head {
+    tag: u8,
+    count: usize,
+    numbers: [u64; 4],
+}
+
+impl Head {
+    #[inline(always)]
+    fn new<const N: usize>(tag: u8, given: [u64; N]) -> Self {
+        let mut numbers = [0; 4];
+        numbers[..N].copy_from_slice(&given);
+        Self { tag, count: N, numbers }
+    }
+}
+
 pub struct Encoder<S> {
     pub sink: S,
     near_from: u64,
@@ -195,66 +212,65 @@ impl<S: Sink> Encoder<S> {
     #[inline(always)]
     pub fn put(&mut self, token: Token<'_>) {
         use tag::*;
-        match token {
-            Token::Line { at } => self.emit(LINE, [at.into()]),
+        let head = match token {
+            Token::Line { at } => Head::new(LINE, [at.into()]),
             Token::Call { code, from, count } => {
-                self.emit(CALL, [from.into(), code.0.into(), count.into()]);
+                Head::new(CALL, [from.into(), code.0.into(), count.into()])
             }
             Token::Resume { frame, from, at } => {
-                self.emit(RESUME, [frame.0, from.into(), at.into()]);
+                Head::new(RESUME, [frame.0, from.into(), at.into()])
             }
-            Token::Return { at } => self.emit(RETURN, [at.into()]),
-            Token::Yield { at } => self.emit(YIELD, [at.into()]),
-            Token::Unwind { at } => self.emit(UNWIND, [at.into()]),
-            Token::Raise { at } => self.emit(RAISE, [at.into()]),
+            Token::Return { at } => Head::new(RETURN, [at.into()]),
+            Token::Yield { at } => Head::new(YIELD, [at.into()]),
+            Token::Unwind { at } => Head::new(UNWIND, [at.into()]),
+            Token::Raise { at } => Head::new(RAISE, [at.into()]),
             Token::Chunk { first_step, next_frame, fresh } => {
                 self.near_from = 0;
-                self.emit(CHUNK, [first_step.0, next_frame.0, fresh.into()]);
+                Head::new(CHUNK, [first_step.0, next_frame.0, fresh.into()])
             }
-            Token::Strand { strand, thread } => self.emit(STRAND, [strand.0.into(), thread.into()]),
+            Token::Strand { strand, thread } => Head::new(STRAND, [strand.0.into(), thread.into()]),
             Token::Frame { frame, code, at, count } => {
-                self.emit(FRAME, [frame.0, code.0.into(), at.into(), count.into()]);
+                Head::new(FRAME, [frame.0, code.0.into(), at.into(), count.into()])
             }
-            Token::Push { frame } => self.emit(PUSH, [frame.0]),
-            Token::Pop => self.emit(POP, []),
-            Token::Outside { count } => self.emit(OUTSIDE, [count.into()]),
-            Token::OutsideAgain { index } => self.emit(OUTSIDE_AGAIN, [index.into()]),
-            Token::Native => self.emit(NATIVE, []),
-            Token::Task => self.emit(TASK, []),
-            Token::Local { slot } => self.emit(LOCAL, [slot.into()]),
-            Token::LocalAdd { slot, delta } => self.emit(LOCAL_ADD, [slot.into(), zigzag(delta)]),
+            Token::Push { frame } => Head::new(PUSH, [frame.0]),
+            Token::Pop => Head::new(POP, []),
+            Token::Outside { count } => Head::new(OUTSIDE, [count.into()]),
+            Token::OutsideAgain { index } => Head::new(OUTSIDE_AGAIN, [index.into()]),
+            Token::Native => Head::new(NATIVE, []),
+            Token::Task => Head::new(TASK, []),
+            Token::Local { slot } => Head::new(LOCAL, [slot.into()]),
+            Token::LocalAdd { slot, delta } => Head::new(LOCAL_ADD, [slot.into(), zigzag(delta)]),
             Token::Snapshot { object, kind, shallow, fields, items } => {
                 let shape = (kind as u64) << 1 | u64::from(shallow);
-                self.emit(SNAPSHOT, [self.reference(object), shape, fields.into(), items.into()]);
+                let reference = self.reference(object);
                 self.near_from = near_from(object);
+                Head::new(SNAPSHOT, [reference, shape, fields.into(), items.into()])
             }
             Token::Set { object, part, index } => {
                 let tag = if part == Part::Fields { SET_FIELD } else { SET_ITEM };
-                self.emit(tag, [self.reference(object), index.into()]);
+                Head::new(tag, [self.reference(object), index.into()])
             }
             Token::Splice { object, part, start, removed, count } => {
                 let tag = if part == Part::Fields { SPLICE_FIELDS } else { SPLICE_ITEMS };
-                self.emit(
-                    tag,
-                    [self.reference(object), start.into(), removed.into(), count.into()],
-                );
+                Head::new(tag, [self.reference(object), start.into(), removed.into(), count.into()])
             }
             Token::Drift { object, since, start, end } => {
-                self.emit(DRIFT, [self.reference(object), since.0, start.into(), end.into()]);
+                Head::new(DRIFT, [self.reference(object), since.0, start.into(), end.into()])
             }
-            Token::Swept => self.emit(SWEPT, []),
-            Token::Unchecked => self.emit(UNCHECKED, []),
-            Token::Output { stream: Stream::Stdout, ago } => self.emit(STDOUT, [ago]),
-            Token::Output { stream: Stream::Stderr, ago } => self.emit(STDERR, [ago]),
-            Token::Mark => self.emit(MARK, []),
-            Token::Uncaught => self.emit(UNCAUGHT, []),
-            Token::End { ending: Ending::Finished } => self.emit(FINISHED, []),
-            Token::End { ending: Ending::Exited } => self.emit(EXITED, []),
-            Token::End { ending: Ending::GaveUp } => self.emit(GAVE_UP, []),
-            Token::Value(value) => self.value(value),
-            Token::Text(bytes) => self.payload(TEXT, bytes),
-            Token::Meta(bytes) => self.payload(META, bytes),
-        }
+            Token::Swept => Head::new(SWEPT, []),
+            Token::Unchecked => Head::new(UNCHECKED, []),
+            Token::Output { stream: Stream::Stdout, ago } => Head::new(STDOUT, [ago]),
+            Token::Output { stream: Stream::Stderr, ago } => Head::new(STDERR, [ago]),
+            Token::Mark => Head::new(MARK, []),
+            Token::Uncaught => Head::new(UNCAUGHT, []),
+            Token::End { ending: Ending::Finished } => Head::new(FINISHED, []),
+            Token::End { ending: Ending::Exited } => Head::new(EXITED, []),
+            Token::End { ending: Ending::GaveUp } => Head::new(GAVE_UP, []),
+            Token::Value(value) => return self.lone_value(value),
+            Token::Text(bytes) => return self.payload(TEXT, bytes),
+            Token::Meta(bytes) => return self.payload(META, bytes),
+        };
+        self.write_head::<4>(head);
     }
 
     #[inline(always)]
@@ -308,17 +324,31 @@ impl<S: Sink> Encoder<S> {
 
     #[inline(always)]
     fn emit<const N: usize>(&mut self, tag: u8, numbers: [u64; N]) {
+        self.write_head::<N>(Head::new(tag, numbers));
+    }
+
+    /// The head has at most `MOST` numbers.
+    #[inline(always)]
+    fn write_head<const MOST: usize>(&mut self, head: Head) {
+        debug_assert!(head.count <= MOST);
         self.sink.write(
             #[inline(always)]
             |room| {
-                room[0] = tag;
+                room[0] = head.tag;
                 let mut length = 1;
-                for number in numbers {
-                    length = put_number(room, length, number);
+                for rank in 0..MOST {
+                    if rank < head.count {
+                        length = put_number(room, length, head.numbers[rank]);
+                    }
                 }
                 length
             },
         );
+    }
+
+    /// Keeps a copy of [`Self::value`] out of each caller of [`Self::put`].
+    fn lone_value(&mut self, value: Value) {
+        self.value(value);
     }
 
     fn payload(&mut self, tag: u8, bytes: &[u8]) {
@@ -492,16 +522,17 @@ impl<'a> Decoder<'a> {
     fn number(&mut self) -> Result<u64, DecodeError> {
         let mut byte = self.byte()?;
         let mut number = u64::from(byte & 0x7f);
-        let mut shift = 7;
-        while byte >= 0x80 {
-            if shift >= u64::BITS {
-                return Err(DecodeError::Malformed);
-            }
-            byte = self.byte()?;
-            number |= u64::from(byte & 0x7f) << shift;
-            shift += 7;
+        if byte < 0x80 {
+            return Ok(number);
         }
-        Ok(number)
+        // The length is checked last. LLVM would unroll a loop that it knew to be short, for every
+        // number of every token, in each function that reads tokens.
+        let mut shift = 0u64;
+        while byte >= 0x80 {
+            (byte, shift) = (self.byte()?, shift + 7);
+            number |= u64::from(byte & 0x7f) << (shift % 64);
+        }
+        if shift < 64 { Ok(number) } else { Err(DecodeError::Malformed) }
     }
 
     #[inline(always)]
