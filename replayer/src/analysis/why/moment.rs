@@ -21,9 +21,10 @@ pub struct Turns<'a> {
     pub progress: &'a Progress,
 }
 
-struct Turn<F>(FrameId, F);
+/// The test is dynamic, since each type of criterion gets its own copy of the search's inner loop.
+struct Turn<'a>(FrameId, &'a (dyn Fn(&State, &Frame<'_>) -> bool + Sync));
 
-impl<F: Fn(&State, &Frame<'_>) -> bool + Sync> Criterion for Turn<F> {
+impl Criterion for Turn<'_> {
     fn may_match(&self, summary: &Summary, directory: &Directory) -> bool {
         self.0 >= summary.first_frame || directory.frames.contains(self.0.0)
     }
@@ -50,7 +51,7 @@ impl Turns<'_> {
         direction: Direction,
         wanted: impl Fn(&State, &Frame<'_>) -> bool + Sync,
     ) -> Result<Option<Rc<State>>> {
-        let criterion = Turn(self.frame, wanted);
+        let criterion = Turn(self.frame, &wanted);
         if direction == Backward && criterion.matches(from)? {
             return Ok(Some(from.fork().into()));
         }
@@ -59,12 +60,7 @@ impl Turns<'_> {
 
     /// The last before `from`.
     pub fn previous(self, from: &State) -> Result<Option<Rc<State>>> {
-        let found = find(
-            from,
-            Backward,
-            &Turn(self.frame, |_: &State, _: &Frame<'_>| true),
-            self.progress,
-        )?;
+        let found = find(from, Backward, &Turn(self.frame, &|_, _| true), self.progress)?;
         found.map(|step| moved(from, step)).transpose()
     }
 
