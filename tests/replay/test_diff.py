@@ -257,6 +257,22 @@ def test_large_values_are_shown_where_they_differ(runs):
     assert "rows[900]" in answer.text
 
 
+@pytest.mark.parametrize("key", ["<uncertain>", "<contents not recorded>", "wait..."])
+def test_a_key_that_reads_like_a_mark_is_an_ordinary_key(runs, key):
+    answer = runs(f"def main():\n    return {{{key!r}: value}}\nraise ValueError(main())\n")
+    assert answer.data["outcome"]["values"] == {
+        "good": repr(ValueError({key: 1})),
+        "bad": repr(ValueError({key: 2})),
+    }
+
+
+def test_a_cut_key_proves_no_difference(runs):
+    source = "keys = {(0,) * 900 + (value,)}\nassert max(keys)[-1] == 1\n"
+    answer = runs(source, options=["--max-items", "100"])
+    about_keys = [it for it in answer.data["clues"] if it["origins"]["bad"]["expression"] == "keys"]
+    assert about_keys and not any(clue["differs"] for clue in about_keys)
+
+
 def test_a_long_sum_is_followed_to_its_first_differing_term(runs):
     source = (
         "def main():\n    total = 0\n    for n in range(200_000):\n"

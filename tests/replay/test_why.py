@@ -100,3 +100,10 @@ def test_goto_a_link(ttd, one_python):
     assert (stop["step"], stop["line"]) == (why["links"][1]["step"], 1)
     done = ttd.run("replay", recording.path, "-c", "why b", "-c", "goto #3")
     assert "there is no link #3; the last is #2" in done.stderr
+
+
+def test_a_moved_item_is_named_by_its_container(ttd, one_python):
+    source = "queue, order = ['a', 'b'], [0]\nqueue.pop(0)\n1 / 0\n"
+    recording = ttd.record(one_python, ttd.write("a.py", source))
+    [why] = recording.replay("why queue[order[0]]")
+    assert [link["expression"] for link in why["links"][:2]] == ["queue[order[0]]", "queue[1]"]

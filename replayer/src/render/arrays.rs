@@ -3,8 +3,8 @@
 use super::library::need;
 use super::{Renderer, TextNode};
 use crate::error::Result;
-use crate::state::ObjectView;
 use crate::state::element::{self, Table};
+use crate::state::{ObjectView, Omitted};
 use crate::store::Value;
 use crate::text::inert;
 
@@ -72,7 +72,7 @@ impl Renderer<'_> {
         let mut rows = Vec::new();
         for start in (0..length).map(|row| first.saturating_add(row.saturating_mul(stride))) {
             if self.budget == 0 || start >= view.object.items.len() {
-                rows.push(TextNode::leaf("..."));
+                rows.push(TextNode::leaf(self.ellipsis()));
                 break;
             }
             self.spend(2);
@@ -83,7 +83,10 @@ impl Renderer<'_> {
 
     fn element(&mut self, logged: &Value, dtype: &str) -> Result<TextNode> {
         match logged {
-            Value::Unbound => Ok(self.description("<not recorded>")),
+            Value::Unbound => {
+                self.marks.omitted.get_or_insert(Omitted::Unknown);
+                Ok(self.description("<not recorded>"))
+            }
             _ => self.value(&element::decode(logged, dtype)),
         }
     }
@@ -94,8 +97,8 @@ impl Renderer<'_> {
         let rows = table.rows().min((self.budget / table.width / CELL_WIDTH).max(3));
         let column = |renderer: &mut Self, at: usize| {
             let dtype = table.dtype(at);
+            let rest = (Some(rows) < height).then(|| Ok(TextNode::leaf(renderer.ellipsis())));
             let cells = (0..rows).map(|row| renderer.element(table.cell(row, at), &dtype));
-            let rest = (Some(rows) < height).then(|| Ok(TextNode::leaf("...")));
             cells.chain(rest).collect::<Result<_>>().map(list)
         };
         let is_series = shape.ends_with(",)");
@@ -106,7 +109,7 @@ impl Renderer<'_> {
                 (element::text(view, "dtype").unwrap_or_default(), Vec::new());
             for at in 1..table.width {
                 if self.budget == 0 {
-                    columns.push(TextNode::leaf("..."));
+                    columns.push(TextNode::leaf(self.ellipsis()));
                     break;
                 }
                 let label = self.element(table.label(at), &dtype)?.line();

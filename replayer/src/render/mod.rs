@@ -26,7 +26,23 @@ const MAX_DEPTH: usize = 40;
 pub(crate) const MAX_DECIMAL_BITS: u64 = 1 << 18;
 const INDENT: &str = "    ";
 
+/// A value's text, with what a caller would otherwise have to search that text for.
+pub(crate) struct Rendering {
+    pub text: String,
+    /// Those of the value and of all that the text shows inside it.
+    pub marks: Marks,
+    /// The text has `...` in place of some part.
+    pub is_abridged: bool,
+}
+
 impl State {
+    /// As [`State::render`].
+    pub(crate) fn rendering(&self, value: &Value, budget: usize) -> Result<Rendering> {
+        let mut renderer = Renderer::new(self, budget);
+        let text = renderer.value(value)?.line();
+        Ok(Rendering { text, marks: renderer.marks, is_abridged: renderer.is_abridged })
+    }
+
     /// One line of about `budget` characters at most.
     pub fn render(&self, value: &Value, budget: usize) -> Result<String> {
         self.render_pretty(value, budget, usize::MAX)
@@ -168,11 +184,27 @@ pub(crate) struct Renderer<'a> {
     /// The objects being rendered, outermost first.
     path: Vec<ObjectId>,
     shows_doubt: bool,
+    /// See [`Rendering`].
+    marks: Marks,
+    is_abridged: bool,
 }
 
 impl<'a> Renderer<'a> {
     pub(crate) fn new(state: &'a State, budget: usize) -> Self {
-        Self { state, budget, path: Vec::new(), shows_doubt: true }
+        Self {
+            state,
+            budget,
+            path: Vec::new(),
+            shows_doubt: true,
+            marks: Marks::default(),
+            is_abridged: false,
+        }
+    }
+
+    /// Stands for what is left out.
+    fn ellipsis(&mut self) -> &'static str {
+        self.is_abridged = true;
+        "..."
     }
 
     pub(crate) fn value(&mut self, value: &Value) -> Result<TextNode> {
@@ -183,6 +215,7 @@ impl<'a> Renderer<'a> {
             View::Object(object) => self.object(object, &mut marks)?,
         };
         marks.uncertain &= self.shows_doubt;
+        self.marks = self.marks.or(marks);
         let note = annotation(marks);
         self.spend(note.len());
         Ok(node.between("", &note))
@@ -195,9 +228,11 @@ impl<'a> Renderer<'a> {
         let text = match value {
             Value::Str(text) if characters(text).nth(room).is_some() => {
                 let end = characters(text).take(room).map(<[u8]>::len).sum();
-                repr::str(&text[..end], unicode) + "..."
+                repr::str(&text[..end], unicode) + self.ellipsis()
             }
-            Value::Bytes(bytes) if bytes.len() > room => repr::bytes(&bytes[..room]) + "...",
+            Value::Bytes(bytes) if bytes.len() > room => {
+                repr::bytes(&bytes[..room]) + self.ellipsis()
+            }
             Value::Str(_) | Value::Bytes(_) => plain(value, unicode),
             _ => return self.description(&plain(value, unicode)),
         };
@@ -208,7 +243,7 @@ impl<'a> Renderer<'a> {
     pub(crate) fn description(&mut self, text: &str) -> TextNode {
         let shown: String = text.chars().take(self.budget.max(60)).collect();
         self.spend(shown.len());
-        TextNode::leaf(inert(&shown) + if shown.len() < text.len() { "..." } else { "" })
+        TextNode::leaf(inert(&shown) + if shown.len() < text.len() { self.ellipsis() } else { "" })
     }
 
     fn object(&mut self, view: &ObjectView, marks: &mut Marks) -> Result<TextNode> {
@@ -242,8 +277,11 @@ impl<'a> Renderer<'a> {
         };
         let is_literal = !open.is_empty() && matches!(&*name, "list" | "tuple" | "set" | "dict");
         if self.path.contains(&view.id) || self.path.len() >= MAX_DEPTH {
-            let brackets = format!("{open}...{}", close.trim_start_matches(','));
-            return Ok(self.description(&if is_literal { brackets } else { name + "(...)" }));
+            let rest = self.ellipsis();
+            return Ok(self.description(&match is_literal {
+                true => format!("{open}{rest}{}", close.trim_start_matches(',')),
+                false => format!("{name}({rest})"),
+            }));
         }
         self.spend(if is_literal { 2 } else { name.len() + 2 });
         self.path.push(view.id);
@@ -253,7 +291,7 @@ impl<'a> Renderer<'a> {
             let mut children =
                 self.children(view.items().map(LabelledChild::Item).chain(entries))?;
             if children.is_empty() && view.object.shallow {
-                children.push(TextNode::leaf("..."));
+                children.push(TextNode::leaf(self.ellipsis()));
             }
             arguments.push(TextNode::new(open.into(), children, close));
         }
@@ -291,7 +329,7 @@ impl<'a> Renderer<'a> {
         let mut nodes = Vec::new();
         for child in children {
             if self.budget == 0 {
-                nodes.push(TextNode::leaf("..."));
+                nodes.push(TextNode::leaf(self.ellipsis()));
                 break;
             }
             self.spend(2);

@@ -90,6 +90,10 @@ impl View {
         })
     }
 
+    pub fn has_known_type(&self) -> bool {
+        self.type_name() != UNKNOWN
+    }
+
     pub fn marks(&self) -> Marks {
         match self {
             Self::Plain(_, marks) => *marks,

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use ttd_format::Stream;
+use ttd_replayer::analysis::why::Explanation;
 use ttd_replayer::tools::diff::{
     Clue, Diff, Does, Finding, Next, Outcome, OutcomeKind, Parting, Point, SIDES,
 };
@@ -221,10 +222,10 @@ impl<'a> Text<'a> {
             Finding::Value { differs, origins } => {
                 let mut values = origins.each_ref().map(|origin| origin.value.as_deref());
                 let names = origins.each_ref().map(|it| clipped(&it.expression));
-                let ways = origins.each_ref().map(|it| match &*it.explanation {
-                    "computed from" => "computed",
-                    "taken from" => "taken by the loop",
-                    other => other,
+                let ways = origins.each_ref().map(|it| match &it.explanation {
+                    Explanation::ComputedFrom => "computed".into(),
+                    Explanation::TakenFrom => "taken by the loop".into(),
+                    other => other.to_string(),
                 });
                 let doubt = match (differs, values) {
                     (true, _) => "",
@@ -236,7 +237,10 @@ impl<'a> Text<'a> {
                     false => format!("{good} (good), {bad} (bad)"),
                 };
                 let name: String = either(names.each_ref().map(String::as_str));
-                self.say(&format!("{indent}{name}: {}{doubt}", either(ways)));
+                self.say(&format!(
+                    "{indent}{name}: {}{doubt}",
+                    either(ways.each_ref().map(String::as_str))
+                ));
                 if let Some(Finding::Value { origins: earlier, .. }) = above.map(|it| &it.finding)
                     && earlier.each_ref().map(|origin| origin.value.as_deref()) == values
                 {

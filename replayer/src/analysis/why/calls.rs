@@ -5,7 +5,7 @@ use std::rc::Rc;
 use ttd_format::object::Kind;
 
 use super::moment::{Moment, is_direct, short_name};
-use super::sought::{Part, Sought, kind};
+use super::sought::{Accessor, Sought, kind};
 use super::{Chain, How};
 use crate::error::Result;
 use crate::search::Direction::Backward;
@@ -42,8 +42,8 @@ impl<'a> Chain<'a> {
                 let is_returning = |_: &State, frame: &Frame<'_>| {
                     lines.iter().any(|it| it.contains(&frame.line().unwrap_or(0)))
                 };
-                if let Some(end) = moment.turns.nearest(&exit, Backward, is_returning)? {
-                    statement = moment.turns.frame_in(&end)?.line().and_then(returning);
+                if let Some(end) = moment.steps.nearest(&exit, Backward, is_returning)? {
+                    statement = moment.steps.frame_in(&end)?.line().and_then(returning);
                     moment = self.moment(frame.id, end)?;
                 }
             }
@@ -192,10 +192,10 @@ fn argument(
             ((index < function.positional).then_some(index), sought.clone(), Some(name.into()))
         }
         // An item of `*args` or of `**kwargs`.
-        (None, Some(Part::Index(index))) => {
+        (None, Some(Accessor::Index(index))) => {
             (Some(function.positional + index), sought.entered(), None)
         }
-        (None, Some(Part::Key(key))) => (None, sought.entered(), key.as_name()),
+        (None, Some(Accessor::Key(key))) => (None, sought.entered(), key.as_name()),
         (None, _) => return Ok(Passed::Somehow),
     };
     if let Some((_, node)) = keyword.as_deref().and_then(by_keyword) {
@@ -222,7 +222,7 @@ fn argument(
                     if left < count as usize {
                         return Ok(Passed::As(
                             Rc::clone(&node.children[0]),
-                            sought.inside([Part::Index(left)]),
+                            sought.inside([Accessor::Index(left)]),
                         ));
                     }
                     count as usize
@@ -233,7 +233,7 @@ fn argument(
         }
     }
     let Some(keyword) = keyword else { return Ok(Passed::Somehow) };
-    let entry = sought.inside([Part::Key(Value::Str(keyword.as_bytes().into()))]);
+    let entry = sought.inside([Accessor::Key(Value::Str(keyword.as_bytes().into()))]);
     for (_, node) in arguments().filter(|it| *it.0 == Passing::DoubleStar) {
         let Some(mapping) = moment.value(node)? else { return Ok(Passed::Somehow) };
         if entry.within(&mapping, state)?.is_some() {

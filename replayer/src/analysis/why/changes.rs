@@ -6,14 +6,14 @@ use ttd_format::{FrameId, ObjectId, Step};
 
 use super::Chain;
 use super::moment::moved;
-use super::sought::Part;
+use super::sought::Accessor;
 use crate::error::Result;
 use crate::motion::writes::{self, Subject};
 use crate::search::Direction::{Backward, Forward};
 use crate::state::{State, ValuePlace};
 use crate::store::Object;
 
-pub struct Write {
+pub struct LastWrite {
     /// The first step that shows it.
     pub seen: Rc<State>,
     pub frame: FrameId,
@@ -21,14 +21,22 @@ pub struct Write {
 
 impl Chain<'_> {
     /// `None` if the place's owner was first seen with this value.
-    pub(super) fn last_write(&self, state: &State, place: &ValuePlace) -> Result<Option<Write>> {
-        let owner = Part::at(place).and_then(|(owner, _)| owner.as_object());
+    pub(super) fn last_write(
+        &self,
+        state: &State,
+        place: &ValuePlace,
+    ) -> Result<Option<LastWrite>> {
+        let owner = Accessor::at(place).and_then(|(owner, _)| owner.as_object());
         let state =
             if matches!(place, ValuePlace::Slot { .. }) { state } else { heap_state(state) };
         self.last(state, &Subject::place(place.clone()), owner)
     }
 
-    pub(super) fn last_content_change(&self, state: &State, id: ObjectId) -> Result<Option<Write>> {
+    pub(super) fn last_content_change(
+        &self,
+        state: &State,
+        id: ObjectId,
+    ) -> Result<Option<LastWrite>> {
         let dict = state.object(id)?.field(ttd_format::object::field::DICT).as_object();
         self.last(heap_state(state), &Subject::objects(dict.into_iter().chain([id])), Some(id))
     }
@@ -38,7 +46,7 @@ impl Chain<'_> {
         state: &State,
         subject: &Subject,
         owner: Option<ObjectId>,
-    ) -> Result<Option<Write>> {
+    ) -> Result<Option<LastWrite>> {
         let Some(write) = writes::nearest(state, Backward, subject, self.progress)? else {
             return Ok(None);
         };
@@ -51,7 +59,7 @@ impl Chain<'_> {
             }
         }
         let frame = moved(state, write.line)?.frame_id();
-        Ok(Some(Write { seen: moved(state, write.visible)?, frame }))
+        Ok(Some(LastWrite { seen: moved(state, write.visible)?, frame }))
     }
 
     /// The first step from `state` on at which the trace has the object.

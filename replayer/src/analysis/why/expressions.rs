@@ -5,9 +5,9 @@ use std::rc::Rc;
 use ttd_format::object::Kind;
 
 use super::leads::Lead;
-use super::moment::{Moment, known, short_name};
-use super::sought::{Part, Sought, kind, same};
-use super::{Chain, How};
+use super::moment::{Moment, known, mentions, short_name};
+use super::sought::{Accessor, PlaceLabel, Sought, kind, same};
+use super::{Chain, Explanation, How};
 use crate::error::Result;
 use crate::state::{State, ValuePlace};
 use crate::store::{Event, Value};
@@ -59,11 +59,11 @@ impl<'a> Chain<'a> {
             (&Form::Logical { stops_at }, _) => {
                 deciding(moment, children, stops_at)?.map(|it| (it, sought.clone()))
             }
-            (Form::Sequence, Some(&Part::Index(index))) => {
+            (Form::Sequence, Some(&Accessor::Index(index))) => {
                 let is_plain = |items: &&[Tree]| items.iter().all(|it| it.form != Form::Starred);
                 children.get(..=index).filter(is_plain).map(|it| (&it[index], sought.entered()))
             }
-            (Form::Dict, Some(Part::Key(key))) => {
+            (Form::Dict, Some(Accessor::Key(key))) => {
                 let mut last = None;
                 for [held, value] in children.as_chunks().0 {
                     last = if moment.value(held)?.is_none_or(|it| it == *key) {
@@ -105,7 +105,7 @@ impl<'a> Chain<'a> {
         node: &Node,
         sought: &Sought,
         how: How,
-        why: &str,
+        why: impl Into<Explanation>,
     ) -> Result<()> {
         let mut sought = sought.clone();
         if sought.value.is_none()
@@ -142,10 +142,10 @@ impl<'a> Chain<'a> {
                 let why = "uncertain, since unrecorded code may have changed it by this step";
                 return self.end(moment, node, &sought, How::Unknown, why);
             }
-            if self.place(&state, &place, &moment.label(node), &sought)? {
+            if self.place(&state, &place, &PlaceLabel::of(&moment.source, node), &sought)? {
                 return Ok(());
             }
-            return match (Part::at(&place), node.children.first()) {
+            return match (Accessor::at(&place), node.children.first()) {
                 (Some((_, part)), Some(owner)) => {
                     self.expression(moment, owner, &sought.inside([part]))
                 }
@@ -178,7 +178,7 @@ impl<'a> Chain<'a> {
         };
         let state = moment.before(function)?;
         let mut is_built_in = function.form == Form::Name
-            && moment.turns.frame_in(&state)?.lookup(moment.source.text(function))?.is_none();
+            && moment.steps.frame_in(&state)?.lookup(moment.source.text(function))?.is_none();
         if let Form::Attribute(method) = &function.form
             && let Some(owner) = moment.value(&function.children[0])?
         {
@@ -187,7 +187,7 @@ impl<'a> Chain<'a> {
                 !matches!(kind, Some(Kind::Instance | Kind::Module | Kind::Class | Kind::Other));
             let part = match (kind, method.as_str(), arguments.first()) {
                 (Some(Kind::Dict), "get" | "pop" | "setdefault", Some(key)) => {
-                    moment.value(key)?.map(Part::Key)
+                    moment.value(key)?.map(Accessor::Key)
                 }
                 (Some(Kind::List | Kind::Deque), "pop" | "popleft", _) => {
                     sought.position_in(&owner, &state)?
@@ -210,7 +210,8 @@ impl<'a> Chain<'a> {
         let is_class = moment.value(function)?.map(|it| kind(&it, &state)).transpose()?
             == Some(Some(Kind::Class));
         if is_class
-            && let ([Part::Attribute(name), ..], Some(value)) = (&sought.path[..], &sought.value)
+            && let ([Accessor::Attribute(name), ..], Some(value)) =
+                (&sought.path[..], &sought.value)
         {
             let keyword = Passing::Keyword(name.clone());
             if let Some((_, argument)) =
@@ -238,7 +239,7 @@ impl<'a> Chain<'a> {
             }
             _ => (How::Unrecorded, format!("came out of {name}, which is not recorded")),
         };
-        self.end(moment, node, sought, how, &explanation)?;
+        self.end(moment, node, sought, how, explanation)?;
         self.inputs(moment, &inputs(moment, node)?, &Sought { limit: 0, ..sought.clone() })
     }
 
@@ -275,7 +276,7 @@ impl<'a> Chain<'a> {
             _ if inputs.is_empty() => {
                 self.end(moment, node, sought, How::Literal, "written in the source")
             }
-            _ => self.end(moment, node, sought, How::Computed, "computed from"),
+            _ => self.end(moment, node, sought, How::Computed, Explanation::ComputedFrom),
         }?;
         self.inputs(moment, &inputs, sought)
     }
@@ -288,12 +289,7 @@ impl<'a> Chain<'a> {
     ) -> Result<()> {
         for (index, input) in inputs.iter().take(MAX_INPUTS).enumerate() {
             let room = sought.limit.saturating_sub(self.links.len());
-            let share = match inputs.len() {
-                _ if sought.depth >= MAX_DEPTH => 0,
-                1 => room,
-                count => (room / (count - index)).min(INPUT_SHARE),
-            };
-            let limit = self.links.len() + share;
+            let limit = self.links.len() + input_share(room, index, inputs.len(), sought.depth);
             self.expression(
                 moment,
                 input,
@@ -309,6 +305,15 @@ impl<'a> Chain<'a> {
     }
 }
 
+/// How many of the `room` links that are left may go to the input at `index` of `count`.
+fn input_share(room: usize, index: usize, count: usize, depth: usize) -> usize {
+    match count {
+        _ if depth >= MAX_DEPTH => 0,
+        1 => room,
+        _ => (room / (count - index)).min(INPUT_SHARE),
+    }
+}
+
 fn is_generator(value: &Value, state: &State) -> Result<bool> {
     Ok(matches!(&*state.view(value)?.type_name(), "generator" | "coroutine" | "async_generator"))
 }
@@ -319,12 +324,12 @@ fn locate(moment: &Moment<'_>, node: &Node, state: &State) -> Result<Option<Valu
     let Some(owner) = node.children.first().filter(|_| place.is_none()) else { return Ok(place) };
     let Some(owner) = moment.value(owner)? else { return Ok(None) };
     let part = match (&node.form, kind(&owner, state)?) {
-        (Form::Attribute(name), _) => Some(Part::Attribute(name.clone())),
-        (_, Some(Kind::Dict)) => moment.value(&node.children[1])?.map(Part::Key),
+        (Form::Attribute(name), _) => Some(Accessor::Attribute(name.clone())),
+        (_, Some(Kind::Dict)) => moment.value(&node.children[1])?.map(Accessor::Key),
         (_, Some(Kind::List | Kind::Tuple | Kind::Deque)) => moment
             .value(&node.children[1])?
             .and_then(|it| it.as_count())
-            .map(|it| Part::Index(it as usize)),
+            .map(|it| Accessor::Index(it as usize)),
         _ => None,
     };
     Ok(part.and_then(|part| part.of(&owner)))
@@ -390,7 +395,7 @@ pub(super) fn gather(
     {
         return Ok(());
     }
-    if bound.iter().any(|name| moment.mentions(node, name)) {
+    if bound.iter().any(|name| mentions(&moment.source, node, name)) {
         return gather_inside(moment, node, bound, found);
     }
     let is_input = match node.form {
@@ -415,4 +420,21 @@ pub(super) fn gather(
         return Ok(());
     }
     gather_inside(moment, node, bound, found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_input_leaves_room_for_those_after_it() {
+        assert_eq!([0, 1, 2].map(|index| input_share(6, index, 3, 0)), [2, 3, 6]);
+        assert_eq!(input_share(20, 0, 2, 0), INPUT_SHARE);
+    }
+
+    #[test]
+    fn a_single_input_has_all_the_room_unless_it_is_too_deep() {
+        assert_eq!(input_share(20, 0, 1, MAX_DEPTH - 1), 20);
+        assert_eq!(input_share(20, 0, 1, MAX_DEPTH), 0);
+    }
 }

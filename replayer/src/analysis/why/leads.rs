@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::expressions::gather;
 use super::moment::Moment;
-use super::sought::Sought;
-use super::{Chain, How, Link};
+use super::sought::{PlaceLabel, Sought};
+use super::{Chain, Explanation, How, Link};
 use crate::error::Result;
 use crate::state::{State, ValuePlace};
 use crate::store::{Event, Value};
@@ -24,6 +24,7 @@ pub struct Lead<'a> {
 
 pub struct Fact<'a> {
     pub link: Link,
+    pub explanation: Explanation,
     pub moment: Moment<'a>,
     pub held: Option<Held>,
     /// What the statement stored or passed on, and where the value lies inside that.
@@ -107,7 +108,7 @@ impl<'a> Chain<'a> {
     }
 
     /// The expression itself as a fact, with nothing followed.
-    pub fn sighting(&mut self, lead: &Lead<'a>, explanation: &str) -> Result<Hop<'a>> {
+    pub fn as_fact(&mut self, lead: &Lead<'a>, explanation: &str) -> Result<Hop<'a>> {
         self.one_move(&lead.sought, |chain, sought| {
             chain.end(&lead.moment, &lead.node, sought, How::Computed, explanation)
         })
@@ -118,7 +119,7 @@ impl<'a> Chain<'a> {
         &mut self,
         state: &Rc<State>,
         place: &ValuePlace,
-        label: &str,
+        label: &PlaceLabel,
     ) -> Result<Hop<'a>> {
         let sought = Sought { value: place.read(state)?, ..Sought::default() };
         self.one_move(&sought, |chain, sought| {
@@ -138,22 +139,27 @@ impl<'a> Chain<'a> {
     }
 
     /// From the step that first sees an object, which returns, yields or has just stored it.
-    pub fn hop_from_birth(
+    pub fn hop_from_first_snapshot(
         &mut self,
-        birth: &Rc<State>,
+        first: &Rc<State>,
         whole: &Value,
         fact: &Fact<'a>,
     ) -> Result<Hop<'a>> {
         self.one_move(&fact.sought, |chain, sought| {
-            if birth.event().leaves() && birth.operand()?.as_ref() == Some(whole) {
-                return chain.result(Rc::clone(birth), &fact.label, sought);
+            if first.event().leaves() && first.operand()?.as_ref() == Some(whole) {
+                return chain.result(Rc::clone(first), &fact.label, sought);
             }
-            let frame = birth.top()?;
+            let frame = first.top()?;
             if let Some(holder) = frame.locals()?.variables.iter().find(|it| it.value == *whole)
                 && let Some(binding) = frame.binding(&holder.name)?
-                && birth.event() != Event::Call
+                && first.event() != Event::Call
             {
-                chain.place(birth, &binding.place(&holder.name), &holder.name, sought)?;
+                chain.place(
+                    first,
+                    &binding.place(&holder.name),
+                    &PlaceLabel::variable(&holder.name),
+                    sought,
+                )?;
             }
             Ok(())
         })

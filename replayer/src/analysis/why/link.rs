@@ -1,6 +1,8 @@
 //! The answer to `why`.
 
-use serde::Serialize;
+use std::fmt;
+
+use serde::{Serialize, Serializer};
 use ttd_format::Step;
 
 use crate::render::Shown;
@@ -46,4 +48,56 @@ pub enum How {
     Unknown,
     /// The chain reached its bound here.
     Unfollowed,
+}
+
+/// How a link is worded. A wording that other code must recognise has a variant of its own.
+#[derive(Clone, Debug)]
+pub enum Explanation {
+    /// By an augmented assignment.
+    Updated,
+    /// It is the target of a `for`.
+    TakenByLoop,
+    /// By this method of a container, such as `append`.
+    PutThereBy(String),
+    /// The inputs follow.
+    ComputedFrom,
+    /// It is some item of the iterable that follows.
+    TakenFrom,
+    Other(String),
+}
+
+impl<T: Into<String>> From<T> for Explanation {
+    fn from(words: T) -> Self {
+        Self::Other(words.into())
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Updated => "updated",
+            Self::TakenByLoop => "taken by a loop",
+            Self::PutThereBy(method) => return write!(out, "put there by {method}"),
+            Self::ComputedFrom => "computed from",
+            Self::TakenFrom => "taken from",
+            Self::Other(words) => words,
+        })
+    }
+}
+
+impl Serialize for Explanation {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_explanation_is_its_words_in_json() {
+        let both = [Explanation::PutThereBy("append".into()), "assigned".into()];
+        assert_eq!(serde_json::to_string(&both).unwrap(), r#"["put there by append","assigned"]"#);
+    }
 }

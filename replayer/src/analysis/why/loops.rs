@@ -6,12 +6,12 @@ use std::rc::Rc;
 use ttd_format::object::Kind;
 
 use super::moment::{Moment, is_outside};
-use super::sought::{Part, Sought, kind};
-use super::{Chain, How};
+use super::sought::{Accessor, PlaceLabel, Sought, kind};
+use super::{Chain, Explanation, How};
 use crate::error::Result;
 use crate::search::Direction::{Backward, Forward};
 use crate::store::{Event, Value};
-use crate::syntax::statements::{Form, Node, Passing, Tree, only};
+use crate::syntax::statements::{Form, Node, Passing, Source, Tree, only};
 
 /// The elements of a literal among which a loop's item is looked for.
 const MAX_ELEMENTS: usize = 32;
@@ -23,14 +23,14 @@ impl<'a> Chain<'a> {
         moment: &Moment<'a>,
         body: &RangeInclusive<u32>,
     ) -> Result<Moment<'a>> {
-        let (turns, mut start) = (moment.turns, moment.clone());
+        let (steps, mut start) = (moment.steps, moment.clone());
         let Some(header) = &moment.lines else { return Ok(start) };
         let whole = *header.start()..=*body.end();
         if let Some(outside) =
-            turns.nearest(&moment.end, Backward, |state, frame| is_outside(state, frame, &whole))?
-            && let Some(first) = turns.nearest(&outside, Forward, |_, _| true)?
-            && let Some(entered) = turns.leaving(&first, header)?
-            && let Some(end) = turns.previous(&entered)?.filter(|it| it.step() < moment.end.step())
+            steps.nearest(&moment.end, Backward, |state, frame| is_outside(state, frame, &whole))?
+            && let Some(first) = steps.nearest(&outside, Forward, |_, _| true)?
+            && let Some(entered) = steps.leaving(&first, header)?
+            && let Some(end) = steps.previous(&entered)?.filter(|it| it.step() < moment.end.step())
         {
             start.end = end;
         }
@@ -48,7 +48,7 @@ impl<'a> Chain<'a> {
         sought: &Sought,
     ) -> Result<()> {
         let (start, key) = start.unwrap_or_else(|| (moment.clone(), None));
-        let (items, mut inner) = unwrapped(moment, items, sought.clone());
+        let (items, mut inner) = iterated_argument(&moment.source, items, sought.clone());
         // The trace never sees a list or a tuple that is only looped over.
         let is_plain = items.children.iter().all(|it| it.form != Form::Starred);
         if items.form == Form::Sequence && is_plain && items.children.len() <= MAX_ELEMENTS {
@@ -64,7 +64,7 @@ impl<'a> Chain<'a> {
         let exit = &moment.end;
         // A `yield from` passes on at the next step what it was given.
         let exit = match exit.event() {
-            Event::Yield if exit.frame_id() == moment.turns.frame => moment.turns.previous(exit)?,
+            Event::Yield if exit.frame_id() == moment.steps.frame => moment.steps.previous(exit)?,
             _ => Some(Rc::clone(exit)),
         };
         let mut container = start.value(items)?;
@@ -76,7 +76,7 @@ impl<'a> Chain<'a> {
             && kind(&owner, &moment.end)? == Some(Kind::Dict)
             && matches!(method.as_str(), "items" | "values" | "keys")
         {
-            let is_value = method == "items" && inner.path.first() == Some(&Part::Index(1));
+            let is_value = method == "items" && inner.path.first() == Some(&Accessor::Index(1));
             inner = if is_value { inner.entered() } else { inner };
             (container, items, is_keys) =
                 (Some(owner), &function.children[0], !is_value && method != "values");
@@ -87,7 +87,7 @@ impl<'a> Chain<'a> {
             && !(is_keys && container_kind == Some(Kind::Dict))
         {
             let part = match key.filter(|_| !is_keys) {
-                Some(key) => Some(Part::Key(key)),
+                Some(key) => Some(Accessor::Key(key)),
                 None => inner.position_in(container, &moment.end)?,
             };
             if let Some(part) = part {
@@ -97,7 +97,7 @@ impl<'a> Chain<'a> {
                 }
             }
         }
-        if let Some(exit) = exit.filter(|it| it.frame_id() != moment.turns.frame)
+        if let Some(exit) = exit.filter(|it| it.frame_id() != moment.steps.frame)
             && (exit.event() == Event::Yield || exit.top()?.code.qualname.ends_with("next__"))
             && exit.top()?.unrecorded_callers()?.is_empty()
             && let Some(given) = exit.operand()?
@@ -117,7 +117,7 @@ impl<'a> Chain<'a> {
         container: &Value,
         held: &Sought,
     ) -> Result<()> {
-        let label = moment.label(items) + &held.path[0].spelled(&moment.end)?;
+        let label = PlaceLabel::part(&moment.label(items), &held.path[0], &moment.end)?;
         match held.path[0].of(container) {
             Some(place) if self.place(&moment.end, &place, &label, &held.entered())? => Ok(()),
             _ => self.expression(start, items, held),
@@ -127,27 +127,55 @@ impl<'a> Chain<'a> {
     fn some_item(&mut self, start: &Moment<'a>, items: &Node, sought: &Sought) -> Result<()> {
         let label = format!("an item of {}", start.label(items));
         let whole = Sought { path: Vec::new(), ..sought.clone() };
-        self.link((start, &start.end), &label, &whole, How::Computed, "taken from")?;
+        self.link((start, &start.end), &label, &whole, How::Computed, Explanation::TakenFrom)?;
         self.expression(start, items, &Sought { value: None, depth: sought.depth + 1, ..whole })
     }
 }
 
 /// Looks through the built-ins that hand on the items of their arguments.
-fn unwrapped<'t>(moment: &Moment<'_>, items: &'t Tree, sought: Sought) -> (&'t Tree, Sought) {
+fn iterated_argument<'t>(source: &Source, items: &'t Tree, sought: Sought) -> (&'t Tree, Sought) {
     let (Form::Call(passing), [function, arguments @ ..]) = (&items.form, &items.children[..])
     else {
         return (items, sought);
     };
-    let (index, inner) = match (moment.source.text(function), sought.path.first()) {
+    let (index, inner) = match (source.text(function), sought.path.first()) {
         ("list" | "tuple" | "sorted" | "reversed" | "iter", _) => (0, sought.clone()),
-        ("enumerate", Some(Part::Index(1))) => (0, sought.entered()),
-        ("zip", Some(&Part::Index(index))) => (index, sought.entered()),
+        ("enumerate", Some(Accessor::Index(1))) => (0, sought.entered()),
+        ("zip", Some(&Accessor::Index(index))) => (index, sought.entered()),
         _ => return (items, sought),
     };
     match passing.get(..=index) {
         Some(leading) if leading.iter().all(|it| *it == Passing::Position) => {
-            unwrapped(moment, &arguments[index], inner)
+            iterated_argument(source, &arguments[index], inner)
         }
         _ => (items, sought),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `path` leads from an item of `text` to the sought value.
+    fn check(text: &str, path: &[usize], argument: &str, inner: &[usize]) {
+        let source = Source::parse(text);
+        let accessors = |path: &[usize]| Vec::from_iter(path.iter().copied().map(Accessor::Index));
+        let sought = Sought::default().inside(accessors(path));
+        let (node, sought) = iterated_argument(&source, &source.statements[0].roots[0], sought);
+        assert_eq!((source.text(node), sought.path), (argument, accessors(inner)));
+    }
+
+    #[test]
+    fn built_ins_that_hand_on_items_are_looked_through() {
+        check("reversed(sorted(rows, key=f))", &[2], "rows", &[2]);
+        check("enumerate(zip(a, b))", &[1, 1, 5], "b", &[5]);
+    }
+
+    #[test]
+    fn a_count_or_an_unpacked_argument_is_not() {
+        check("enumerate(rows)", &[0], "enumerate(rows)", &[0]);
+        check("zip(*columns, b)", &[1], "zip(*columns, b)", &[1]);
+        check("zip(a)", &[1], "zip(a)", &[1]);
+        check("map(f, rows)", &[], "map(f, rows)", &[]);
     }
 }

@@ -24,8 +24,8 @@ use crate::render::Shown;
 use crate::search::Progress;
 use crate::state::{Frame, SourcePlace, State, ValuePlace};
 use crate::syntax::statements::Source;
-pub use link::{How, Link};
-use moment::{Moment, Turns};
+pub use link::{Explanation, How, Link};
+use moment::{FrameSteps, Moment};
 use sought::Sought;
 
 /// Past this many links, nothing more is followed.
@@ -42,8 +42,8 @@ pub fn why(text: &str, frame: &Frame<'_>, now: &State, progress: &Progress) -> R
     };
     let mut end = frame.state().fork();
     end.present = (end.step() != now.step()).then(|| now.fork().into());
-    let turns = Turns { frame: frame.id, progress };
-    let moment = Moment { turns, source, lines: None, end: end.into() };
+    let steps = FrameSteps { frame: frame.id, progress };
+    let moment = Moment { steps, source, lines: None, end: end.into() };
     let mut chain = Chain::new(progress);
     chain.expression(&moment, &node, &Sought { value, limit: MAX_LINKS, ..Sought::default() })?;
     Ok(chain.links)
@@ -67,8 +67,8 @@ impl<'a> Chain<'a> {
         Self { progress, links, sources, writes, contents, hop: None }
     }
 
-    pub fn turns(&self, frame: FrameId) -> Turns<'a> {
-        Turns { frame, progress: self.progress }
+    pub fn steps(&self, frame: FrameId) -> FrameSteps<'a> {
+        FrameSteps { frame, progress: self.progress }
     }
 
     fn source(&mut self, frame: &Frame<'_>) -> Result<Rc<Source>> {
@@ -79,13 +79,13 @@ impl<'a> Chain<'a> {
 
     /// The statement that a frame is in at `end`.
     pub fn moment(&mut self, frame: FrameId, end: Rc<State>) -> Result<Moment<'a>> {
-        let turns = self.turns(frame);
-        let frame = turns.frame_in(&end)?;
+        let steps = self.steps(frame);
+        let frame = steps.frame_in(&end)?;
         let (source, line) = (self.source(&frame)?, frame.line().unwrap_or(0));
         let lines = source.statements_on(line).fold(line..=line, |all, it| {
             *all.start().min(it.lines.start())..=*all.end().max(it.lines.end())
         });
-        Ok(Moment { turns, source, lines: Some(lines), end })
+        Ok(Moment { steps, source, lines: Some(lines), end })
     }
 
     /// Adds a link, whose value reads as it does in `seen`.
@@ -95,9 +95,9 @@ impl<'a> Chain<'a> {
         label: &str,
         sought: &Sought,
         how: How,
-        explanation: impl Into<String>,
+        explanation: impl Into<Explanation>,
     ) -> Result<()> {
-        let state = moment.own_step()?;
+        let (state, explanation) = (moment.own_step()?, explanation.into());
         let mut expression = label.to_owned();
         for part in &sought.path {
             expression += &part.spelled(seen)?;
@@ -107,16 +107,23 @@ impl<'a> Chain<'a> {
             number: self.links.len() + 1,
             step: state.step(),
             depth: sought.depth,
-            place: SourcePlace::of(&moment.turns.frame_in(&state)?)?,
+            place: SourcePlace::of(&moment.steps.frame_in(&state)?)?,
             expression,
             value: sought.value.as_ref().map(show).transpose()?,
             how,
-            explanation: explanation.into(),
+            explanation: explanation.to_string(),
         });
         if let (Some(hop), Some(link)) = (&mut self.hop, self.links.last()) {
             let held = sought.value.clone().map(|value| (value, seen.fork().into()));
             let (link, moment, label) = (link.clone(), moment.clone(), label.into());
-            hop.facts.push(leads::Fact { link, moment, held, label, sought: sought.clone() });
+            hop.facts.push(leads::Fact {
+                link,
+                explanation,
+                moment,
+                held,
+                label,
+                sought: sought.clone(),
+            });
         }
         Ok(())
     }

@@ -16,15 +16,15 @@ use crate::syntax::statements::{Form, Node, Source, Statement, StoreKind};
 
 /// The steps at which one frame has control: its own, and those at which its callees leave.
 #[derive(Clone, Copy)]
-pub struct Turns<'a> {
+pub struct FrameSteps<'a> {
     pub frame: FrameId,
     pub progress: &'a Progress,
 }
 
 /// The test is dynamic, since each type of criterion gets its own copy of the search's inner loop.
-struct Turn<'a>(FrameId, &'a (dyn Fn(&State, &Frame<'_>) -> bool + Sync));
+struct FrameStepCriterion<'a>(FrameId, &'a (dyn Fn(&State, &Frame<'_>) -> bool + Sync));
 
-impl Criterion for Turn<'_> {
+impl Criterion for FrameStepCriterion<'_> {
     fn may_match(&self, summary: &Summary, directory: &Directory) -> bool {
         self.0 >= summary.first_frame || directory.frames.contains(self.0.0)
     }
@@ -43,7 +43,7 @@ impl Criterion for Turn<'_> {
     }
 }
 
-impl Turns<'_> {
+impl FrameSteps<'_> {
     /// The nearest that is wanted. Going backward, `from` itself counts.
     pub fn nearest(
         self,
@@ -51,7 +51,7 @@ impl Turns<'_> {
         direction: Direction,
         wanted: impl Fn(&State, &Frame<'_>) -> bool + Sync,
     ) -> Result<Option<Rc<State>>> {
-        let criterion = Turn(self.frame, &wanted);
+        let criterion = FrameStepCriterion(self.frame, &wanted);
         if direction == Backward && criterion.matches(from)? {
             return Ok(Some(from.fork().into()));
         }
@@ -60,7 +60,8 @@ impl Turns<'_> {
 
     /// The last before `from`.
     pub fn previous(self, from: &State) -> Result<Option<Rc<State>>> {
-        let found = find(from, Backward, &Turn(self.frame, &|_, _| true), self.progress)?;
+        let found =
+            find(from, Backward, &FrameStepCriterion(self.frame, &|_, _| true), self.progress)?;
         found.map(|step| moved(from, step)).transpose()
     }
 
@@ -76,6 +77,10 @@ impl Turns<'_> {
         let found = state.frames().rfind(|it| !matches!(it, Ok(it) if it.id != self.frame));
         found.unwrap_or(Err(Error::Malformed("a frame is missing from its stack")))
     }
+}
+
+pub fn on_one_line(source: &str) -> String {
+    Vec::from_iter(source.lines().map(str::trim)).join(" ")
 }
 
 pub fn moved(from: &State, step: Step) -> Result<Rc<State>> {
@@ -107,7 +112,7 @@ pub fn known<T>(result: Result<T>) -> Result<Option<T>> {
 
 #[derive(Clone)]
 pub struct Moment<'a> {
-    pub turns: Turns<'a>,
+    pub steps: FrameSteps<'a>,
     pub source: Rc<Source>,
     /// Those of the statement. The user's own expression has none.
     pub lines: Option<RangeInclusive<u32>>,
@@ -118,13 +123,13 @@ pub struct Moment<'a> {
 impl Moment<'_> {
     /// The node's text on one line.
     pub fn label(&self, node: &Node) -> String {
-        Vec::from_iter(self.source.text(node).lines().map(str::trim)).join(" ")
+        on_one_line(self.source.text(node))
     }
 
     /// The frame's own latest step.
     pub fn own_step(&self) -> Result<Rc<State>> {
         let own = |state: &State, frame: &Frame<'_>| state.frame_id() == frame.id;
-        let found = self.lines.as_ref().map(|_| self.turns.nearest(&self.end, Backward, own));
+        let found = self.lines.as_ref().map(|_| self.steps.nearest(&self.end, Backward, own));
         Ok(found.transpose()?.flatten().unwrap_or_else(|| Rc::clone(&self.end)))
     }
 
@@ -132,7 +137,7 @@ impl Moment<'_> {
     pub fn before(&self, node: &Node) -> Result<Rc<State>> {
         let Some(lines) = &self.lines else { return Ok(Rc::clone(&self.end)) };
         let limit = self.source.coordinates(node.span.end);
-        let found = self.turns.nearest(&self.end, Backward, |state, frame| {
+        let found = self.steps.nearest(&self.end, Backward, |state, frame| {
             let position = frame.position();
             let is_earlier =
                 position.end_line.zip(position.end_column).is_some_and(|end| end <= limit);
@@ -140,8 +145,8 @@ impl Moment<'_> {
             is_outside(state, frame, lines) || (is_earlier && !is_over)
         })?;
         let found = match found {
-            Some(state) if is_outside(&state, &self.turns.frame_in(&state)?, lines) => {
-                self.turns.nearest(&state, Forward, |_, _| true)?
+            Some(state) if is_outside(&state, &self.steps.frame_in(&state)?, lines) => {
+                self.steps.nearest(&state, Forward, |_, _| true)?
             }
             found => found,
         };
@@ -157,14 +162,14 @@ impl Moment<'_> {
             [node.span.start, node.span.end].map(|at| Some(self.source.coordinates(at)));
         // On several lines, an attribute or a method call starts at its name.
         let may_start_later = matches!(node.form, Form::Call(_) | Form::Attribute(_));
-        let found = self.turns.nearest(&self.end, Backward, |state, frame| {
+        let found = self.steps.nearest(&self.end, Backward, |state, frame| {
             let at = frame.position();
             let from = at.line.zip(at.column);
             let is_here = at.end_line.zip(at.end_column) == end
                 && (from == start || (may_start_later && from > start));
             is_outside(state, frame, lines) || (is_here && state.frame_id() != frame.id)
         })?;
-        Ok(found.filter(|it| it.frame_id() != self.turns.frame && it.event() != Event::Unwind))
+        Ok(found.filter(|it| it.frame_id() != self.steps.frame && it.event() != Event::Unwind))
     }
 
     /// Whether the node is worth just what the callee that leaves at `exit` gives.
@@ -222,12 +227,12 @@ impl Moment<'_> {
 
     pub fn evaluate_in(&self, node: &Node, state: &State) -> Result<Option<Evaluated>> {
         let Some(expression) = self.expression(node)? else { return Ok(None) };
-        known(expression.evaluate(&self.turns.frame_in(state)?))
+        known(expression.evaluate(&self.steps.frame_in(state)?))
     }
 
     pub fn place_in(&self, node: &Node, state: &State) -> Result<Option<ValuePlace>> {
         let Some(expression) = self.expression(node)? else { return Ok(None) };
-        Ok(known(expression.place(&self.turns.frame_in(state)?))?.flatten())
+        Ok(known(expression.place(&self.steps.frame_in(state)?))?.flatten())
     }
 
     pub fn evaluate(&self, node: &Node) -> Result<Option<Evaluated>> {
@@ -247,30 +252,31 @@ impl Moment<'_> {
 
     /// Whether it reads something that its own line stored just before, with no step in between.
     pub fn reads_fresh_name(&self, node: &Node) -> bool {
-        let line = self.source.line(node.span.start);
-        let on_line = self.source.statements_on(line).filter(|_| self.lines.is_some());
-        let is_fresh = |statement: &Statement| {
-            let is_own = statement.roots.iter().any(|root| root.span.contains(&node.span.start));
-            statement.stores.iter().any(|store| {
-                let is_earlier = match store.kind {
-                    StoreKind::Comprehension => !store.value.span.contains(&node.span.start),
-                    StoreKind::Walrus => store.value.span.end <= node.span.start,
-                    _ => !is_own && store.target.span.end <= node.span.start,
-                };
-                is_earlier && self.mentions(node, self.source.text(&store.target))
-            })
-        };
-        !matches!(node.form, Form::Scope(_)) && on_line.into_iter().any(is_fresh)
+        self.lines.is_some() && reads_store_on_own_line(&self.source, node)
     }
+}
 
-    pub fn mentions(&self, node: &Node, text: &str) -> bool {
-        match &node.form {
-            Form::Scope(bound) if bound.iter().any(|name| name == text) => false,
-            _ => {
-                self.source.text(node) == text
-                    || node.children.iter().any(|it| self.mentions(it, text))
-            }
-        }
+fn reads_store_on_own_line(source: &Source, node: &Node) -> bool {
+    let is_fresh = |statement: &Statement| {
+        let is_own = statement.roots.iter().any(|root| root.span.contains(&node.span.start));
+        statement.stores.iter().any(|store| {
+            let is_earlier = match store.kind {
+                StoreKind::Comprehension => !store.value.span.contains(&node.span.start),
+                StoreKind::Walrus => store.value.span.end <= node.span.start,
+                _ => !is_own && store.target.span.end <= node.span.start,
+            };
+            is_earlier && mentions(source, node, source.text(&store.target))
+        })
+    };
+    !matches!(node.form, Form::Scope(_))
+        && source.statements_on(source.line(node.span.start)).any(is_fresh)
+}
+
+/// Whether `text` is an expression within the node, other than a name that the node binds.
+pub fn mentions(source: &Source, node: &Node, text: &str) -> bool {
+    match &node.form {
+        Form::Scope(bound) if bound.iter().any(|name| name == text) => false,
+        _ => source.text(node) == text || node.children.iter().any(|it| mentions(source, it, text)),
     }
 }
 
@@ -280,4 +286,44 @@ pub fn short_name<'a>(frame: &Frame<'a>) -> &'a str {
 
 pub fn is_direct(callee: &Frame<'_>, caller: &Frame<'_>) -> Result<bool> {
     Ok(callee.unrecorded_callers()?.is_empty() && caller.native_callee()?.is_none())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Asks about the last `x` on the line.
+    fn is_fresh(line: &str) -> bool {
+        let source = Source::parse(line);
+        let nodes = source.nodes_on(1).into_iter().filter(|it| source.text(it) == "x");
+        reads_store_on_own_line(&source, nodes.max_by_key(|it| it.span.start).unwrap())
+    }
+
+    #[test]
+    fn no_step_shows_a_name_that_its_own_line_has_just_stored() {
+        for line in ["x = f(); y = x", "y = (x := f()) + x", "y = [1 for x in a if x]"] {
+            assert!(is_fresh(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_name_that_is_read_before_it_is_stored_is_not_fresh() {
+        for line in ["x = x + 1", "y = (x := x + 1)", "y = [1 for x in x]", "z = 1; y = x"] {
+            assert!(!is_fresh(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_comprehension_does_not_mention_its_own_variable() {
+        let source = Source::parse("[x * rate for x in prices]");
+        let found =
+            ["x", "rate", "price"].map(|it| mentions(&source, &source.statements[0].roots[0], it));
+        assert_eq!(found, [false, true, false]);
+    }
+
+    #[test]
+    fn an_interruption_is_not_taken_for_an_unknown_value() {
+        std::assert_matches!(known(Expression::parse("1 +").map(drop)), Ok(None));
+        std::assert_matches!(known::<()>(Err(Error::Interrupted)), Err(Error::Interrupted));
+    }
 }

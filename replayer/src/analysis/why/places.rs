@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use ttd_format::object::Kind;
 
-use super::changes::Write;
+use super::changes::LastWrite;
 use super::expressions::gather;
 use super::moment::Moment;
-use super::sought::{Part, Sought, kind};
-use super::{Chain, How};
+use super::sought::{Accessor, PlaceLabel, Sought, kind};
+use super::{Chain, Explanation, How};
 use crate::error::Result;
 use crate::search::Direction::Backward;
 use crate::state::{Frame, State, ValuePlace};
@@ -31,12 +31,13 @@ impl<'a> Chain<'a> {
         &mut self,
         state: &Rc<State>,
         place: &ValuePlace,
-        label: &str,
+        place_label: &PlaceLabel,
         sought: &Sought,
     ) -> Result<bool> {
+        let label = &place_label.text;
         let Some(whole) = place.read(state)? else { return Ok(false) };
         if let Some(part) = sought.path.first() {
-            let label = format!("{label}{}", part.spelled(state)?);
+            let label = PlaceLabel::part(label, part, state)?;
             if let Some(inner) = part.of(&whole)
                 && self.place(state, &inner, &label, &sought.entered())?
             {
@@ -49,19 +50,19 @@ impl<'a> Chain<'a> {
         if let ValuePlace::Slot { frame, .. } = *place {
             write = self.equal_store(state, frame, label, &write)?.unwrap_or(write);
         }
-        let Write { seen, frame } = write;
+        let LastWrite { seen, frame } = write;
         if seen.event() == Event::Call && self.is_parameter(&seen, place, label)? {
             self.parameter(seen, label, sought)?;
             return Ok(true);
         }
-        let Some(end) = self.turns(frame).previous(&seen)? else { return Ok(false) };
+        let Some(end) = self.steps(frame).previous(&seen)? else { return Ok(false) };
         let moment = self.moment(frame, end)?;
         let explained = self.writes.iter().find(|it| it.0 == *place && it.1 == seen.step());
         if let Some(&(.., number)) = explained.filter(|_| sought.path.is_empty()) {
             self.link((&moment, state), label, sought, How::Assigned, format!("see #{number}"))?;
         } else {
             self.writes.push((place.clone(), seen.step(), self.links.len() + 1));
-            self.write(&moment, &seen, place, label, sought)?;
+            self.write(&moment, &seen, place, place_label, sought)?;
         }
         Ok(true)
     }
@@ -91,8 +92,8 @@ impl<'a> Chain<'a> {
             && !self.contents.contains(&id)
         {
             self.contents.push(id);
-            if let Some(Write { seen, frame }) = self.last_content_change(state, id)?
-                && let Some(end) = self.turns(frame).previous(&seen)?
+            if let Some(LastWrite { seen, frame }) = self.last_content_change(state, id)?
+                && let Some(end) = self.steps(frame).previous(&seen)?
             {
                 let moment = self.moment(frame, end)?;
                 let explanation = if is_found_late(&moment, value)? {
@@ -112,10 +113,10 @@ impl<'a> Chain<'a> {
         state: &Rc<State>,
         frame: ttd_format::FrameId,
         name: &str,
-        change: &Write,
-    ) -> Result<Option<Write>> {
-        let turns = self.turns(frame);
-        let source = self.source(&turns.frame_in(state)?)?;
+        change: &LastWrite,
+    ) -> Result<Option<LastWrite>> {
+        let steps = self.steps(frame);
+        let source = self.source(&steps.frame_in(state)?)?;
         let assigns = |statement: &&Statement| {
             let is_certain = |store: &Store| {
                 !matches!(
@@ -136,23 +137,23 @@ impl<'a> Chain<'a> {
         let mut from = Rc::clone(state);
         for _ in 0..MAX_UNFINISHED {
             let limit = from.step();
-            let found = turns.nearest(&from, Backward, |state, frame| {
+            let found = steps.nearest(&from, Backward, |state, frame| {
                 let starts = state.event() == Event::Line && statement_at(frame).is_some();
                 state.step() <= changed || (starts && state.step() < limit)
             })?;
             let Some(start) = found.filter(|it| it.step() >= changed) else { break };
-            let Some((lines, body)) = statement_at(&turns.frame_in(&start)?)
+            let Some((lines, body)) = statement_at(&steps.frame_in(&start)?)
                 .filter(|_| start.event() == Event::Line && start.step() < limit)
             else {
                 break;
             };
-            if let Some(seen) = turns
+            if let Some(seen) = steps
                 .leaving(&start, lines)?
                 .filter(|it| it.step() <= state.step() && it.event() != Event::Raise)
             {
                 let line = seen.top()?.line().unwrap_or(0);
                 if body.as_ref().is_none_or(|body| body.contains(&line)) {
-                    return Ok(Some(Write { seen, frame }));
+                    return Ok(Some(LastWrite { seen, frame }));
                 }
             }
             from = start;
@@ -166,16 +167,17 @@ impl<'a> Chain<'a> {
         moment: &Moment<'a>,
         seen: &Rc<State>,
         place: &ValuePlace,
-        label: &str,
+        place_label: &PlaceLabel,
         sought: &Sought,
     ) -> Result<()> {
+        let label = &place_label.text;
         let source = Rc::clone(&moment.source);
-        let line = moment.turns.frame_in(&moment.end)?.line().unwrap_or(0);
+        let line = moment.steps.frame_in(&moment.end)?.line().unwrap_or(0);
         let mut fitting = Vec::new();
         for statement in source.statements_on(line) {
             for store in &statement.stores {
                 let is_after =
-                    seen.frames().any(|it| it.is_ok_and(|it| it.id == moment.turns.frame));
+                    seen.frames().any(|it| it.is_ok_and(|it| it.id == moment.steps.frame));
                 for state in [&moment.end].into_iter().chain(is_after.then_some(seen)) {
                     if moment.place_in(&store.target, state)?.as_ref() == Some(place) {
                         fitting.push((statement, store));
@@ -185,19 +187,19 @@ impl<'a> Chain<'a> {
             }
         }
         let Some((statement, store)) = only(fitting) else {
-            return self.indirect_write(moment, seen, place, label, sought);
+            return self.indirect_write(moment, seen, place, place_label, sought);
         };
         let explanation = match store.kind {
-            StoreKind::Plain | StoreKind::Walrus => "assigned",
-            StoreKind::Augmented => "updated",
-            StoreKind::Loop | StoreKind::Comprehension => "taken by a loop",
-            StoreKind::Context => "given by a context manager",
+            StoreKind::Plain | StoreKind::Walrus => "assigned".into(),
+            StoreKind::Augmented => Explanation::Updated,
+            StoreKind::Loop | StoreKind::Comprehension => Explanation::TakenByLoop,
+            StoreKind::Context => "given by a context manager".into(),
         };
         self.link((moment, seen), label, sought, How::Assigned, explanation)?;
         let Some(path) = &store.path else {
             return self.inputs(moment, &[Rc::clone(&store.value)], sought);
         };
-        let inner = sought.inside(path.iter().copied().map(Part::Index));
+        let inner = sought.inside(path.iter().copied().map(Accessor::Index));
         match store.kind {
             StoreKind::Plain | StoreKind::Walrus => self.expression(moment, &store.value, &inner),
             StoreKind::Augmented => {
@@ -231,7 +233,7 @@ impl<'a> Chain<'a> {
                 let is_entered =
                     exit.event() == Event::Yield || exit.top()?.code.qualname.ends_with("enter__");
                 let given =
-                    exit.operand()?.filter(|_| is_entered && exit.frame_id() != moment.turns.frame);
+                    exit.operand()?.filter(|_| is_entered && exit.frame_id() != moment.steps.frame);
                 match given.map(|it| inner.found_in(&it, exit)).transpose()?.flatten() {
                     Some(found) => {
                         self.result(Rc::clone(exit), &moment.label(&store.target), &found)
@@ -248,19 +250,21 @@ impl<'a> Chain<'a> {
         moment: &Moment<'a>,
         seen: &State,
         place: &ValuePlace,
-        label: &str,
+        place_label: &PlaceLabel,
         sought: &Sought,
     ) -> Result<()> {
-        let line = moment.turns.frame_in(&moment.end)?.line().unwrap_or(0);
+        let label = &place_label.text;
+        let line = moment.steps.frame_in(&moment.end)?.line().unwrap_or(0);
         for (name, how) in moment.source.statements_on(line).flat_map(|it| &it.declares) {
-            let binding = moment.turns.frame_in(&moment.end)?.binding(name)?;
+            let binding = moment.steps.frame_in(&moment.end)?.binding(name)?;
             // Until a class body has bound a name, it would look for it among the globals.
-            let is_key = matches!(place, ValuePlace::Key { key, .. } if key.as_name().as_deref() == Some(name));
+            let is_key = matches!(place, ValuePlace::Key { key, .. }
+                if key.as_name().as_deref() == Some(name));
             if is_key || binding.is_some_and(|it| it.place(name) == *place) {
                 return self.link((moment, seen), label, sought, How::Assigned, *how);
             }
         }
-        let Some((owner, part)) = Part::at(place) else {
+        let Some((owner, part)) = Accessor::at(place) else {
             return self.link((moment, seen), label, sought, How::Assigned, "set by this line");
         };
         if is_found_late(moment, &owner)? {
@@ -275,9 +279,9 @@ impl<'a> Chain<'a> {
                 calls.push((method.as_str(), arguments));
             }
         }
-        let is_sequence = matches!(part, Part::Index(_));
+        let is_sequence = matches!(part, Accessor::Index(_));
         let before = moment
-            .turns
+            .steps
             .nearest(&moment.end, Backward, |_, _| true)?
             .unwrap_or_else(|| Rc::clone(&moment.end));
         let moved_from = if is_sequence { sought.position_in(&owner, &before)? } else { None };
@@ -286,25 +290,12 @@ impl<'a> Chain<'a> {
             .map(|id| before.object(id))
             .transpose()?
             .map_or(0, |it| it.items.len());
-        let stored = match (only(calls), &part) {
-            (Some((method @ "append", [value])), &Part::Index(index)) if index == length => {
-                Some((method, value))
-            }
-            (Some((method @ "appendleft", [value])), Part::Index(0))
-            | (Some((method @ "setdefault", [_, value])), Part::Key(_)) => Some((method, value)),
-            (Some((method @ "insert", [_, value])), Part::Index(_)) if moved_from.is_none() => {
-                Some((method, value))
-            }
-            _ => None,
-        };
-        if let Some((method, value)) = stored {
-            self.link(
-                (moment, seen),
-                label,
-                sought,
-                How::Assigned,
-                format!("put there by {method}"),
-            )?;
+        if let Some((method, arguments)) = only(calls)
+            && let Some(value) =
+                inserted_argument(method, arguments, &part, length, moved_from.is_some())
+        {
+            let explanation = Explanation::PutThereBy(method.into());
+            self.link((moment, seen), label, sought, How::Assigned, explanation)?;
             return self.expression(moment, value, sought);
         }
         self.link((moment, seen), label, sought, How::Changed, "set while this line ran")?;
@@ -312,15 +303,11 @@ impl<'a> Chain<'a> {
         if let Some(part) = moved_from.filter(|_| !self.is_full(sought))
             && let Some(earlier) = part.of(&owner)
         {
-            let label = format!(
-                "{}{}",
-                label.rsplit_once('[').map_or(label, |it| it.0),
-                part.spelled(seen)?
-            );
+            let label = place_label.sibling(&part, seen)?;
             if !self.place(&before, &earlier, &label, sought)? {
                 self.link(
                     (moment, &before),
-                    &label,
+                    &label.text,
                     sought,
                     How::Unknown,
                     "the container was made with it",
@@ -328,5 +315,53 @@ impl<'a> Chain<'a> {
             }
         }
         Ok(())
+    }
+}
+
+/// The argument that a container's method stored at `part`. The container had `length` items, and
+/// with `was_there` the value was among them.
+fn inserted_argument<'t, T>(
+    method: &str,
+    arguments: &'t [T],
+    part: &Accessor,
+    length: usize,
+    was_there: bool,
+) -> Option<&'t T> {
+    match (method, arguments, part) {
+        ("append", [value], &Accessor::Index(index)) if index == length => Some(value),
+        ("appendleft", [value], Accessor::Index(0))
+        | ("setdefault", [_, value], Accessor::Key(_)) => Some(value),
+        ("insert", [_, value], Accessor::Index(_)) if !was_there => Some(value),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// For a container that had three items.
+    fn inserted(call: &[&'static str], part: Accessor, was_there: bool) -> Option<&'static str> {
+        inserted_argument(call[0], &call[1..], &part, 3, was_there).copied()
+    }
+
+    #[test]
+    fn a_method_accounts_for_the_item_that_it_adds() {
+        assert_eq!(inserted(&["append", "x"], Accessor::Index(3), true), Some("x"));
+        assert_eq!(inserted(&["appendleft", "x"], Accessor::Index(0), true), Some("x"));
+        assert_eq!(inserted(&["insert", "1", "x"], Accessor::Index(1), false), Some("x"));
+        assert_eq!(
+            inserted(&["setdefault", "k", "x"], Accessor::Key(Value::None), false),
+            Some("x")
+        );
+    }
+
+    #[test]
+    fn it_does_not_account_for_items_that_only_moved() {
+        // A full deque shifts its items as it takes another.
+        assert_eq!(inserted(&["append", "x"], Accessor::Index(1), false), None);
+        assert_eq!(inserted(&["appendleft", "x"], Accessor::Index(1), true), None);
+        assert_eq!(inserted(&["insert", "1", "x"], Accessor::Index(2), true), None);
+        assert_eq!(inserted(&["extend", "x"], Accessor::Index(3), false), None);
     }
 }

@@ -8,11 +8,11 @@ use crate::state::View;
 use crate::store::Value;
 use crate::syntax::statements::Form;
 
-pub type Leads<'a> = [Lead<'a>; 2];
+pub type LeadPair<'a> = [Lead<'a>; 2];
 
 /// Joins leads that read alike. One that only one run follows is looked at in the other too.
-pub fn pair_up<'a>(leads: [Vec<Lead<'a>>; 2], moments: [&Moment<'a>; 2]) -> Vec<Leads<'a>> {
-    let twin = |lead: &Lead<'a>, moment: &Moment<'a>| {
+pub fn pair_up<'a>(leads: [Vec<Lead<'a>>; 2], moments: [&Moment<'a>; 2]) -> Vec<LeadPair<'a>> {
+    let same_expression_in = |lead: &Lead<'a>, moment: &Moment<'a>| {
         let nodes = moment.source.nodes_on(*moment.lines.as_ref()?.start());
         let label = lead.label();
         let node =
@@ -28,16 +28,16 @@ pub fn pair_up<'a>(leads: [Vec<Lead<'a>>; 2], moments: [&Moment<'a>; 2]) -> Vec<
             Some(position) => {
                 Some([lead, theirs.remove(position)].map(|it| Lead::new(&it.moment, &it.node)))
             }
-            None => twin(&lead, moments[1]),
+            None => same_expression_in(&lead, moments[1]),
         });
     }
-    let rest = theirs.iter().filter_map(|lead| twin(lead, moments[0]));
+    let rest = theirs.iter().filter_map(|lead| same_expression_in(lead, moments[0]));
     pairs.extend(rest.map(|[theirs, ours]| [ours, theirs]));
     pairs
 }
 
 /// Whether it is a call that neither the trace nor the evaluator can see into.
-pub fn is_outside_call(lead: &Lead<'_>, hop: &Hop<'_>) -> Result<bool> {
+pub fn is_opaque_call(lead: &Lead<'_>, hop: &Hop<'_>) -> Result<bool> {
     Ok(matches!(lead.node.form, Form::Call(_))
         && hop
             .facts

@@ -33,7 +33,7 @@ pub fn common_start(symbols: &[Symbols; 2], progress: &Progress) -> Result<Optio
         state.seek(Step(state.step().0 + 1))?;
     }
     let statement = ours.function(state.code_id())?.statement(state.top()?.at).symbol;
-    let (wanted, number) = (outline(&state)?, state.step().0);
+    let (wanted, number) = (inner_frames(&state)?, state.step().0);
     let middle = number.min(steps[1 - late].end.0);
     let visit = |_, steps: std::ops::Range<Step>| {
         let (mut state, mut best) = (State::new(&theirs.timeline, steps.start)?, None);
@@ -46,7 +46,8 @@ pub fn common_start(symbols: &[Symbols; 2], progress: &Progress) -> Result<Optio
             }
             if function.1.statement(at).symbol == statement {
                 let distance = std::cmp::Reverse(step.abs_diff(number));
-                best = best.max(likeness(&state, &wanted)?.map(|equal| (equal, distance, step)));
+                best = best
+                    .max(equal_variables(&state, &wanted)?.map(|equal| (equal, distance, step)));
             }
         }
         Ok(best)
@@ -57,7 +58,7 @@ pub fn common_start(symbols: &[Symbols; 2], progress: &Progress) -> Result<Optio
         ControlFlow::<()>::Continue(())
     })?;
     Ok(best.map(|(.., step)| {
-        // The step after, since only a line that starts a statement is sure to be a beat in both.
+        // The step after, since only a statement's first line is sure to be a transition in both.
         let mut start = [Step(step + 1); 2];
         start[late] = Step(number + 1);
         start
@@ -65,9 +66,9 @@ pub fn common_start(symbols: &[Symbols; 2], progress: &Progress) -> Result<Optio
 }
 
 /// The innermost functions, each with its variables that are plain values.
-type Outline = Vec<((String, String), Vec<Option<Value>>)>;
+type InnerFrames = Vec<((String, String), Vec<Option<Value>>)>;
 
-fn outline(state: &State) -> Result<Outline> {
+fn inner_frames(state: &State) -> Result<InnerFrames> {
     let frames = state.machine.strand.stack.iter().rev().take(FRAMES).map(|frame| {
         let (module, function) = name(state.timeline().code(frame.code)?);
         let values = frame.variables.iter().map(|&raw| plain(state, raw));
@@ -81,7 +82,7 @@ fn plain(state: &State, raw: Raw) -> Result<Option<Value>> {
 }
 
 /// How many variables are as wanted, if the functions are.
-fn likeness(state: &State, wanted: &Outline) -> Result<Option<usize>> {
+fn equal_variables(state: &State, wanted: &InnerFrames) -> Result<Option<usize>> {
     let mut equal = 0;
     for (frame, (function, values)) in state.machine.strand.stack.iter().rev().zip(wanted) {
         if name(state.timeline().code(frame.code)?) != (&function.0, &function.1) {

@@ -1,16 +1,14 @@
 //! The first line that two runs print differently.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::bytes::Regex;
 use ttd_format::{Step, Stream, label};
 
-use super::both;
-use super::path::Path;
-use super::runs::{Runs, Twin};
+use super::noise::are_equal_but_for_noise;
 use crate::error::Result;
 use crate::state::State;
+use crate::tools::diff::align::{Counterpart, RunPath, Runs, both};
 
 /// A longer line counts as several.
 const MAX_LINE: usize = 1 << 20;
@@ -19,7 +17,7 @@ const MAX_LINE: usize = 1 << 20;
 const MAX_LOOKUPS: usize = 2000;
 
 #[derive(Clone)]
-pub struct Line {
+pub struct PrintedLine {
     /// The step that ends it.
     pub step: Step,
     pub text: Vec<u8>,
@@ -30,34 +28,34 @@ pub struct Mismatch {
     /// In the bad run.
     pub number: u64,
     /// `None` past the end of the output.
-    pub lines: [Option<Line>; 2],
-    pub weight: Weight,
+    pub lines: [Option<PrintedLine>; 2],
+    pub rank: MismatchRank,
 }
 
 /// How much a mismatch says, least first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Weight {
+pub enum MismatchRank {
     /// The lines differ in nothing but what looks like a time, an address or a path.
     Noise,
     /// One run printed a line of its own while the paths were apart, as a retry does.
-    Extra,
+    OneParted,
     /// Both did.
-    Apart,
+    BothParted,
     /// They differ on the path that the runs share.
     Shared,
 }
 
-pub struct Printed {
+pub struct OutputComparison {
     pub mismatch: Option<Mismatch>,
     /// Some lines could not be compared in full.
     pub has_secrets: bool,
 }
 
-/// Finds the first of the weightiest mismatches from these steps on. With `is_partial`, the output
-/// may stop early in one.
-pub fn compare(runs: &Runs<'_>, from: [Step; 2], is_partial: bool) -> Result<Printed> {
-    let (mut printed, mut lookups) = (Printed { mismatch: None, has_secrets: false }, 0);
-    let mut is_parted = |side: usize, line: &Option<Line>| -> Result<bool> {
+/// Finds the first of the highest-ranked mismatches from these steps on. With `is_partial`, the
+/// output may stop early in one.
+pub fn compare(runs: &Runs<'_>, from: [Step; 2], is_partial: bool) -> Result<OutputComparison> {
+    let (mut printed, mut lookups) = (OutputComparison { mismatch: None, has_secrets: false }, 0);
+    let mut is_parted = |side: usize, line: &Option<PrintedLine>| -> Result<bool> {
         let (timeline, step) = (runs.timeline(side), line.as_ref().map(|line| line.step));
         let Some(step) =
             step.filter(|&step| lookups < MAX_LOOKUPS && timeline.chunk_of(step).is_ok())
@@ -65,12 +63,13 @@ pub fn compare(runs: &Runs<'_>, from: [Step; 2], is_partial: bool) -> Result<Pri
             return Ok(false);
         };
         lookups += 1;
-        Ok(matches!(runs.twin(side, &State::new(timeline, step)?)?, Twin::Parted(_)))
+        Ok(matches!(runs.counterpart(side, &State::new(timeline, step)?)?, Counterpart::Parted(_)))
     };
-    let mut readers = [0, 1].map(|side| Reader::new(&runs.paths[side], from[side], Stream::Stdout));
+    let mut readers =
+        [0, 1].map(|side| LineReader::new(&runs.paths[side], from[side], Stream::Stdout));
     for stream in [Stream::Stdout, Stream::Stderr] {
         if stream == Stream::Stderr {
-            readers = readers.map(Reader::for_stderr);
+            readers = readers.map(LineReader::for_stderr);
         }
         let (mut lines, mut is_taken, mut number) = ([None, None], [true; 2], 0);
         loop {
@@ -81,31 +80,28 @@ pub fn compare(runs: &Runs<'_>, from: [Step; 2], is_partial: bool) -> Result<Pri
             let is_noise = match &lines {
                 [Some(ours), Some(theirs)] => {
                     printed.has_secrets |= label::is_in(&ours.text) || label::is_in(&theirs.text);
-                    if ours.text == theirs.text
-                        || label::stands_for(&ours.text, &theirs.text)
-                        || label::stands_for(&theirs.text, &ours.text)
-                    {
+                    if may_be_equal(&ours.text, &theirs.text) {
                         continue;
                     }
-                    steady(&ours.text) == steady(&theirs.text)
+                    are_equal_but_for_noise(&ours.text, &theirs.text)
                 }
                 [None, None] => break,
                 _ if is_partial => break,
                 _ => false,
             };
-            let weight = match both(|side| Ok(!is_noise && is_parted(side, &lines[side])?))? {
-                _ if is_noise => Weight::Noise,
-                [false, false] => Weight::Shared,
-                [true, true] => Weight::Apart,
+            let rank = match both(|side| Ok(!is_noise && is_parted(side, &lines[side])?))? {
+                _ if is_noise => MismatchRank::Noise,
+                [false, false] => MismatchRank::Shared,
+                [true, true] => MismatchRank::BothParted,
                 parted => {
                     is_taken = parted;
-                    Weight::Extra
+                    MismatchRank::OneParted
                 }
             };
-            if printed.mismatch.as_ref().is_none_or(|best| best.weight < weight) {
-                printed.mismatch = Some(Mismatch { stream, number, lines: lines.clone(), weight });
+            if printed.mismatch.as_ref().is_none_or(|best| best.rank < rank) {
+                printed.mismatch = Some(Mismatch { stream, number, lines: lines.clone(), rank });
             }
-            if weight == Weight::Shared {
+            if rank == MismatchRank::Shared {
                 return Ok(printed);
             }
         }
@@ -113,29 +109,13 @@ pub fn compare(runs: &Runs<'_>, from: [Step; 2], is_partial: bool) -> Result<Pri
     Ok(printed)
 }
 
-/// Each trace numbers its secrets for itself.
-fn unlabelled(text: &[u8]) -> Vec<u8> {
-    let (mut kept, mut end) = (Vec::new(), 0);
-    for label in label::find_all(text) {
-        kept.extend(&text[std::mem::replace(&mut end, label.end)..label.start]);
-        kept.push(0);
-    }
-    [&kept, &text[end..]].concat()
+/// Whether two lines are equal, or would be if one had no labels in place of secrets.
+fn may_be_equal(ours: &[u8], theirs: &[u8]) -> bool {
+    ours == theirs || label::stands_for(ours, theirs) || label::stands_for(theirs, ours)
 }
 
-/// A text without what differs in any two runs: times, addresses, paths and random ids.
-pub fn steady(text: &[u8]) -> Vec<u8> {
-    static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-        let time = r"\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d[.,\d]*|\b1\d{9}[.\d]*|[\d.]+ ?(ms|s|seconds)\b";
-        let place = r#"0x[0-9a-f]{8,}|\B/[^\s"':,]+|\bpid\W{1,2}\d+"#;
-        let uuid = r"\b[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b";
-        Regex::new(&format!("(?-u){uuid}|{time}|{place}")).expect("valid")
-    });
-    NOISE.replace_all(&unlabelled(text), &b"\0"[..]).into()
-}
-
-struct Reader<'a> {
-    path: &'a Path<'a>,
+struct LineReader<'a> {
+    path: &'a RunPath<'a>,
     from: Step,
     stream: Stream,
     /// Those that are still to be read, last first.
@@ -147,8 +127,8 @@ struct Reader<'a> {
     taken: usize,
 }
 
-impl<'a> Reader<'a> {
-    fn new(path: &'a Path<'a>, from: Step, stream: Stream) -> Self {
+impl<'a> LineReader<'a> {
+    fn new(path: &'a RunPath<'a>, from: Step, stream: Stream) -> Self {
         let chunks = (0..path.symbols.timeline.process().chunks.len()).rev().collect();
         Self { path, from, stream, chunks, others: Vec::new(), writes: VecDeque::new(), taken: 0 }
     }
@@ -158,8 +138,8 @@ impl<'a> Reader<'a> {
         Self { chunks: self.chunks, ..Self::new(self.path, self.from, Stream::Stderr) }
     }
 
-    fn line(&mut self) -> Result<Option<Line>> {
-        let mut line: Option<Line> = None;
+    fn line(&mut self) -> Result<Option<PrintedLine>> {
+        let mut line: Option<PrintedLine> = None;
         loop {
             let Some((step, write)) = self.writes.front() else {
                 let Some(chunk) = self.chunks.pop() else { return Ok(line) };
@@ -169,7 +149,7 @@ impl<'a> Reader<'a> {
                 self.writes.extend(own.filter(|it| !it.2.is_empty()).map(|it| (it.0, it.2)));
                 continue;
             };
-            let so_far = line.get_or_insert(Line { step: *step, text: Vec::new() });
+            let so_far = line.get_or_insert(PrintedLine { step: *step, text: Vec::new() });
             let rest = &write[self.taken..];
             let rest = &rest[..rest.len().min(MAX_LINE - so_far.text.len())];
             let length = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
@@ -182,5 +162,17 @@ impl<'a> Reader<'a> {
                 return Ok(line);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_on_either_side_may_stand_for_any_text() {
+        assert!(may_be_equal(b"key <redacted:1> ok", b"key abc ok"));
+        assert!(may_be_equal(b"in /home/a/x", b"in <ttd:home>/x"));
+        assert!(!may_be_equal(b"key <redacted:1> ok", b"key abc failed"));
     }
 }

@@ -32,7 +32,7 @@ pub fn failure(timeline: &Arc<Timeline>, progress: &Progress) -> Result<Option<S
     crash.map(|step| State::new(timeline, step)).transpose()
 }
 
-/// The raise that ends the recorded code of a process with a status other than 0, as `sys.exit` does.
+/// The raise that ends the recorded code of a process with a failing status, as `sys.exit` does.
 fn failing_exit(timeline: &Arc<Timeline>, progress: &Progress) -> Result<Option<Step>> {
     let has_failed = matches!(timeline.process().exit, Some(Exit::Status(status)) if status != 0);
     let mut chunks = 0..timeline.process().chunks.len();

@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 use ttd_format::{Step, Stream};
 
 use crate::analysis::info::Process;
-use crate::analysis::why::How;
+use crate::analysis::why::{Explanation, How};
 use crate::error::Result;
 use crate::render::Shown;
 use crate::state::{Frame, Marks, SourcePlace};
@@ -154,7 +154,7 @@ pub struct Origin {
     #[serde(flatten)]
     pub marks: Marks,
     pub how: How,
-    pub explanation: String,
+    pub explanation: Explanation,
     #[serde(flatten)]
     pub at: Point,
 }

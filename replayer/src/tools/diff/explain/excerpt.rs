@@ -2,8 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::both;
-use super::values::{Difference, Nature};
+use super::values::{Difference, DifferenceKind};
 use crate::analysis::why::leads::Held;
 use crate::error::Result;
 use crate::render::{annotation, plain};
@@ -11,6 +10,7 @@ use crate::state::View;
 use crate::store::Value;
 use crate::text::characters;
 use crate::text::repr::Unicode;
+use crate::tools::diff::align::both;
 
 /// The characters given to a value.
 pub const WIDTH: usize = 72;
@@ -21,21 +21,26 @@ const LEAD_IN: usize = 24;
 pub fn differing(held: [&Held; 2], difference: &Difference) -> Result<[String; 2]> {
     let views =
         both(|side| difference.parts[side].as_ref().map(|it| held[side].1.view(it)).transpose())?;
-    let wholes = both(|side| held[side].1.render(&held[side].0, WIDTH))?;
+    let wholes = both(|side| held[side].1.rendering(&held[side].0, WIDTH))?;
     both(|side| {
         let state = &held[side].1;
+        let mut is_abridged = false;
         let mut text = match (&views[side], &views[1 - side], &difference.parts[side]) {
             (Some(View::Plain(ours, marks)), Some(View::Plain(theirs, _)), _) => {
                 around(ours, theirs, state.timeline().unicode()) + &annotation(*marks)
             }
-            (.., Some(part)) => state.render(part, WIDTH)?,
+            (.., Some(part)) => {
+                let rendering = state.rendering(part, WIDTH)?;
+                is_abridged = rendering.is_abridged;
+                rendering.text
+            }
             (.., None) => "missing".into(),
         };
-        match &difference.nature {
-            Nature::Members(lone) => {
+        match &difference.kind {
+            DifferenceKind::Members(lone) => {
                 text.extend(lone[side].iter().map(|it| format!(", with {it}")))
             }
-            Nature::KeyOrder(keys) if text.contains("...") => {
+            DifferenceKind::KeyOrder(keys) if is_abridged => {
                 text += &format!(", with {} earlier", state.render(&keys[side], WIDTH)?);
             }
             _ => {}
@@ -45,8 +50,8 @@ pub fn differing(held: [&Held; 2], difference: &Difference) -> Result<[String; 2
         }
         let path = difference.paths[side].iter().map(|part| part.spelled(state));
         let path = path.collect::<Result<String>>()?;
-        let is_cut = wholes.iter().any(|whole| whole.contains("..."));
-        Ok(if is_cut { format!("at {path}: {text}") } else { wholes[side].clone() })
+        let is_cut = wholes.iter().any(|whole| whole.is_abridged);
+        Ok(if is_cut { format!("at {path}: {text}") } else { wholes[side].text.clone() })
     })
 }
 
@@ -99,4 +104,32 @@ fn window<'a>(
         kept.push_back(unit);
     }
     (kept.into_iter().flatten().copied().collect(), skipped, is_cut)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shown(ours: &str, theirs: &str) -> String {
+        let [ours, theirs] = [ours, theirs].map(|text| Value::Str(text.as_bytes().into()));
+        around(&ours, &theirs, Unicode::of_python("3.13.0"))
+    }
+
+    #[test]
+    fn a_short_text_is_whole() {
+        assert_eq!(shown("abc", "abd"), "'abc'");
+    }
+
+    #[test]
+    fn a_long_text_starts_just_before_its_first_difference() {
+        let text = |middle| format!("{}{middle}{}", "é".repeat(100), "z".repeat(100));
+        let kept = format!("{}X{}", "é".repeat(LEAD_IN), "z".repeat(WIDTH - LEAD_IN - 1));
+        assert_eq!(shown(&text('X'), &text('Y')), format!("...'{kept}'... (from index 76)"));
+    }
+
+    #[test]
+    fn a_text_that_the_other_goes_on_from_shows_its_end() {
+        let (short, long) = ("a".repeat(50), "a".repeat(200));
+        assert_eq!(shown(&short, &long), format!("...'{}' (from index 26)", "a".repeat(LEAD_IN)));
+    }
 }
