@@ -6,6 +6,7 @@
 #include <internal/pycore_frame.h>
 #if PY_MINOR_VERSION >= 14
 #include <internal/pycore_interpframe_structs.h>
+#include <internal/pycore_runtime.h>
 #endif
 
 #define SHOW(name, value) printf(#name " %zu\n", (size_t)(value))
@@ -43,6 +44,13 @@ int main(void) {
     FIELD(thread_c_recursion, PyThreadState, c_recursion_remaining);
 #else
     SHOW(thread_c_recursion, 0);
+#endif
+#if PY_MINOR_VERSION >= 14
+    FIELD(runtime_interpreter_size, _PyRuntimeState, debug_offsets.interpreter_state.size);
+    SHOW(constants_to_jit, offsetof(PyInterpreterState, jit) - offsetof(PyInterpreterState, common_consts));
+#else
+    SHOW(runtime_interpreter_size, 0);
+    SHOW(constants_to_jit, 0);
 #endif
     FRAME(previous, previous);
     FRAME(globals, f_globals);

@@ -209,12 +209,12 @@ pub fn is_imported() -> bool {
 }
 
 pub fn is_ndarray(class: Class) -> bool {
-    class.native_base().c_name() == "numpy.ndarray"
+    class.native_name() == "numpy.ndarray"
 }
 
 impl Array {
     pub fn of(object: Obj) -> Option<Self> {
-        match object.class().native_base().c_name() {
+        match object.class().native_name() {
             "numpy.ndarray" => {
                 let array = Self::unchecked(object)?;
                 let memory = owned_memory(object).unwrap_or_default();

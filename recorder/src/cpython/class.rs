@@ -5,7 +5,7 @@ use pyo3::ffi;
 use super::containers::{Keys, Values};
 use super::global::Adapted;
 use super::layout::*;
-use super::object::{c_text, read};
+use super::object::{c_text, read, slice};
 use super::symbols::{find, symbols};
 use super::{Dict, Obj, Owned, quietly};
 
@@ -14,7 +14,12 @@ const MANAGED_DICT: u64 = 1 << 4;
 const HEAP_TYPE: u64 = 1 << 9;
 const HAVE_GC: u64 = 1 << 14;
 const ABSTRACT: u64 = 1 << 20;
+pub(super) const INT_SUBCLASS: u64 = 1 << 24;
 const LIST_SUBCLASS: u64 = 1 << 25;
+pub(super) const TUPLE_SUBCLASS: u64 = 1 << 26;
+pub(super) const BYTES_SUBCLASS: u64 = 1 << 27;
+pub(super) const STR_SUBCLASS: u64 = 1 << 28;
+pub(super) const DICT_SUBCLASS: u64 = 1 << 29;
 const TYPE_SUBCLASS: u64 = 1 << 31;
 
 const MEMBER_SIZE: usize = 40;
@@ -23,7 +28,7 @@ const T_OBJECT_EX: i32 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
-pub struct Class(pub Obj);
+pub struct Class(pub(super) Obj);
 
 /// The words of a type object that stand-ins read or replace.
 #[derive(Clone, Copy)]
@@ -46,6 +51,7 @@ pub enum TypeSlot {
 /// An attribute at a fixed offset: a `__slots__` entry, or a member of a C struct.
 #[derive(Clone, Copy)]
 pub struct Member {
+    /// Good for as long as the class that declares the member lives.
     pub name: &'static str,
     offset: usize,
 }
@@ -99,6 +105,18 @@ impl Obj {
     #[inline(always)]
     pub fn as_class(self) -> Option<Class> {
         (self.class().flags() & TYPE_SUBCLASS != 0).then_some(Class(self))
+    }
+
+    /// For an object that is known to be one. Panics if it is not.
+    #[inline(always)]
+    pub fn expect_class(self) -> Class {
+        self.as_class().expect("a class")
+    }
+
+    /// Whether its class has one of the `_SUBCLASS` flags.
+    #[inline(always)]
+    pub(super) fn is_any(self, subclass: u64) -> bool {
+        self.class().flags() & subclass != 0
     }
 
     #[inline(always)]
@@ -183,6 +201,11 @@ impl Obj {
 
 impl Class {
     #[inline(always)]
+    pub fn object(self) -> Obj {
+        self.0
+    }
+
+    #[inline(always)]
     pub(super) fn slot(self, offset: usize) -> usize {
         self.0.read(offset)
     }
@@ -201,7 +224,7 @@ impl Class {
     /// Returns what the slot held.
     ///
     /// # Safety
-    /// As for [`Self::function`]; and `replacement` must do what the interpreter expects of the slot.
+    /// As for [`Self::function`], and `replacement` must do what is expected of the slot.
     pub unsafe fn replace<F: Copy>(self, slot: TypeSlot, replacement: F) -> F {
         let original = self.0.read(slot as usize);
         self.0.write(slot as usize, replacement);
@@ -283,8 +306,18 @@ impl Class {
     }
 
     /// `tp_name`, which for a type written in C includes its module.
-    pub fn c_name(self) -> &'static str {
+    pub fn c_name(&self) -> &str {
         c_text(self.slot(TYPE_NAME))
+    }
+
+    /// The `tp_name` of [`Self::native_base`], which this class keeps alive.
+    pub fn native_name(&self) -> &str {
+        c_text(self.native_base().slot(TYPE_NAME))
+    }
+
+    /// Its `__name__`, as far as `tp_name` tells it.
+    pub fn short_name(&self) -> &str {
+        self.c_name().rsplit('.').next().unwrap_or_default()
     }
 
     /// A heap type's name and qualified name.
@@ -295,6 +328,13 @@ impl Class {
 
     pub fn mro(self) -> Obj {
         self.0.read(TYPE_MRO)
+    }
+
+    /// The classes of its `__mro__`; none once the collector has cleared it.
+    pub fn resolution_order(&self) -> &[Class] {
+        let classes =
+            Some(self.0.held(TYPE_MRO)).filter(|mro| !mro.is_null()).map_or_default(Obj::tuple);
+        slice(classes.as_ptr() as usize, classes.len())
     }
 
     /// A heap type's own attributes.

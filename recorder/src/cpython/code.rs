@@ -4,7 +4,7 @@ use pyo3::ffi;
 
 use super::layout::*;
 use super::symbols::symbols;
-use super::{Obj, Owned, quietly};
+use super::{Obj, Owned, known, quietly};
 
 const FAST_LOCAL: u8 = 0x20;
 const FAST_CELL: u8 = 0x40;
@@ -12,7 +12,13 @@ const FAST_FREE: u8 = 0x80;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
-pub struct CodeObj(pub Obj);
+pub struct CodeObj(pub(super) Obj);
+
+impl Obj {
+    pub fn as_code(self) -> Option<CodeObj> {
+        self.is(known().code).then_some(CodeObj(self))
+    }
+}
 
 impl CodeObj {
     pub const OPTIMIZED: u32 = 0x1;
@@ -30,6 +36,11 @@ impl CodeObj {
     #[inline(always)]
     pub fn flags(self) -> u32 {
         self.0.read(CODE_FLAGS)
+    }
+
+    #[inline(always)]
+    pub fn object(self) -> Obj {
+        self.0
     }
 
     /// Neither a module or class body, nor resumable.
@@ -73,16 +84,16 @@ impl CodeObj {
     }
 
     #[inline(always)]
-    fn label(self, offset: usize) -> Obj {
-        self.0.read(CODE_LOCALSPLUSNAMES + offset)
+    fn label(&self, offset: usize) -> &Obj {
+        self.0.held(CODE_LOCALSPLUSNAMES + offset)
     }
 
     #[inline(always)]
-    pub fn slot_names<'a>(self) -> &'a [Obj] {
+    pub fn slot_names(&self) -> &[Obj] {
         self.label(0).tuple()
     }
 
-    fn slot_kinds<'a>(self) -> &'a [u8] {
+    fn slot_kinds(&self) -> &[u8] {
         self.label(CODE_LOCALSPLUSKINDS).bytes()
     }
 
@@ -95,28 +106,28 @@ impl CodeObj {
     }
 
     pub fn filename(self) -> Obj {
-        self.label(CODE_FILENAME)
+        *self.label(CODE_FILENAME)
     }
 
     pub fn qualname(self) -> Obj {
-        self.label(CODE_QUALNAME)
+        *self.label(CODE_QUALNAME)
     }
 
     #[inline(always)]
-    pub fn constants<'a>(self) -> &'a [Obj] {
-        self.0.read::<Obj>(CODE_CONSTS).tuple()
+    pub fn constants(&self) -> &[Obj] {
+        self.0.held(CODE_CONSTS).tuple()
     }
 
-    pub fn names<'a>(self) -> &'a [Obj] {
-        self.0.read::<Obj>(CODE_NAMES).tuple()
+    pub fn names(&self) -> &[Obj] {
+        self.0.held(CODE_NAMES).tuple()
     }
 
-    pub fn line_table<'a>(self) -> &'a [u8] {
+    pub fn line_table(&self) -> &[u8] {
         self.label(CODE_LINETABLE).bytes()
     }
 
-    pub fn exception_table<'a>(self) -> &'a [u8] {
-        self.0.read::<Obj>(CODE_EXCEPTIONTABLE).bytes()
+    pub fn exception_table(&self) -> &[u8] {
+        self.0.held(CODE_EXCEPTIONTABLE).bytes()
     }
 
     /// `co_code`: the instructions as compiled, with no specialisation.
@@ -158,7 +169,7 @@ impl CodeObj {
                     *slots(FAST_FREE)?,
                     *slots(FAST_CELL)?,
                     self.filename(),
-                    self.label(CODE_NAME),
+                    *self.label(CODE_NAME),
                     self.qualname(),
                     self.first_line(),
                     *line_table?,
@@ -170,7 +181,7 @@ impl CodeObj {
         if CodeObj(*copy).slot_names() != self.slot_names() {
             return None;
         }
-        for tuple in [copy.read(CODE_CONSTS), CodeObj(*copy).label(0)].map(|tuple: Obj| tuple.0) {
+        for tuple in [copy.read(CODE_CONSTS), *CodeObj(*copy).label(0)].map(|tuple: Obj| tuple.0) {
             // SAFETY: the rule. The collector never looks into code, so it has no use for these,
             // and `gc.get_objects` would list them.
             unsafe {
@@ -180,7 +191,7 @@ impl CodeObj {
             };
         }
         // The constructor guesses which slots are arguments or hidden; the original knows.
-        let guessed = CodeObj(*copy).label(CODE_LOCALSPLUSKINDS);
+        let guessed = *CodeObj(*copy).label(CODE_LOCALSPLUSKINDS);
         copy.write(
             CODE_LOCALSPLUSNAMES + CODE_LOCALSPLUSKINDS,
             self.label(CODE_LOCALSPLUSKINDS).retain().leak(),

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::class::{DICT_SUBCLASS, TUPLE_SUBCLASS};
 use super::layout::*;
 use super::object::{read, slice};
 use super::{Obj, known};
@@ -23,13 +24,44 @@ const NODE_NEXT: usize = 16;
 const NODE_PREVIOUS: usize = 24;
 
 impl Obj {
+    /// A `dict` or a `frozendict`, or an instance of a subclass.
     #[inline(always)]
-    pub fn list<'a>(self) -> &'a [Obj] {
+    pub fn as_dict(self) -> Option<Dict> {
+        (self.is_any(DICT_SUBCLASS) || self.is_frozen_dict()).then_some(Dict(self))
+    }
+
+    #[cold]
+    fn is_frozen_dict(self) -> bool {
+        self.class().bases().any(|base| !base.is_python_class() && base.c_name() == "frozendict")
+    }
+
+    #[inline(always)]
+    pub fn as_exact_dict(self) -> Option<Dict> {
+        self.is(known().dict).then_some(Dict(self))
+    }
+
+    /// For an object that is known to be one. Panics if it is not.
+    #[inline(always)]
+    pub fn expect_dict(self) -> Dict {
+        self.as_dict().expect("a dict")
+    }
+
+    /// For a `set` or a `frozenset`, or an instance of a subclass. Panics for anything else.
+    #[inline(always)]
+    pub fn expect_set(self) -> Set {
+        assert!(self.class().bases().any(|base| base == known().set || base == known().frozenset));
+        Set(self)
+    }
+
+    #[inline(always)]
+    pub fn list(&self) -> &[Obj] {
+        debug_assert!(self.is_any_list());
         slice(self.read(LIST_ITEMS), self.size())
     }
 
     #[inline(always)]
-    pub fn tuple<'a>(self) -> &'a [Obj] {
+    pub fn tuple(&self) -> &[Obj] {
+        debug_assert!(self.is_any(TUPLE_SUBCLASS));
         slice(self.address() + layout().tuple_items, self.size())
     }
 
@@ -200,12 +232,17 @@ impl Values {
 }
 
 #[derive(Clone, Copy)]
-pub struct Dict(pub Obj);
+pub struct Dict(pub(super) Obj);
 
 impl Dict {
+    #[inline(always)]
+    pub fn object(self) -> Obj {
+        self.0
+    }
+
     /// `sys.modules`, unless the program has put something else there.
     pub fn of_modules() -> Option<Self> {
-        Obj::from_sys(c"modules").non_null().filter(|all| all.is(known().dict)).map(Self)
+        Obj::from_sys(c"modules").non_null()?.as_exact_dict()
     }
 
     #[inline(always)]
@@ -235,7 +272,7 @@ impl Dict {
     }
 
     /// Every word of a plain dict's entries, to compare but not to follow.
-    pub fn table<'a>(self) -> Option<&'a [Obj]> {
+    pub fn table(&self) -> Option<&[Obj]> {
         let keys = self.keys();
         let (first, end) = (keys.key_address(0), keys.key_address(keys.count()));
         self.is_plain().then(|| {
@@ -308,7 +345,7 @@ impl Dict {
 }
 
 #[derive(Clone, Copy)]
-pub struct Set(pub Obj);
+pub struct Set(Obj);
 
 impl Set {
     const LINEAR_PROBES: usize = 9;

@@ -71,7 +71,7 @@ pub fn hand_on(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
     if !layout().allows_tail_call {
         return run_out_of_line(thread, frame, throwing);
     }
-    // SAFETY: as in `run`.
+    // SAFETY: the interpreter gave us these arguments for this purpose.
     unsafe { PREVIOUS.get()(thread, frame, throwing) }
 }
 

@@ -22,7 +22,7 @@ impl<T: Copy> GilCell<T> {
 
     #[inline(always)]
     pub fn set(&self, value: T) {
-        // SAFETY: as in `get`.
+        // SAFETY: the GIL is held, and no reference to the content ever escapes.
         unsafe { *self.0.get() = value }
     }
 }
@@ -55,6 +55,8 @@ enum Access {
     Empty,
     Free,
     Lent,
+    /// Only debug builds note a brief loan.
+    LentBriefly,
 }
 
 /// A value lent to one borrower at a time. A re-entrant borrower is turned away.
@@ -71,16 +73,23 @@ impl<T> Exclusive<T> {
         Self { access: GilCell::new(Access::Empty), value: UnsafeCell::new(MaybeUninit::uninit()) }
     }
 
+    #[inline(always)]
+    fn access(&self) -> Access {
+        let access = self.access.get();
+        debug_assert!(access != Access::LentBriefly, "the value was asked for during a brief loan");
+        access
+    }
+
     /// Stores `value`, leaking any earlier one. A borrower must not call it.
     pub fn put(&self, value: T) {
-        assert!(self.access.get() != Access::Lent);
+        assert!(self.access() != Access::Lent);
         // SAFETY: it is not lent.
         unsafe { (*self.value.get()).write(value) };
         self.access.set(Access::Free);
     }
 
     pub fn take(&self) -> Option<T> {
-        (self.access.get() == Access::Free).then(|| {
+        (self.access() == Access::Free).then(|| {
             self.access.set(Access::Empty);
             // SAFETY: it was set and not lent, and now counts as empty.
             unsafe { (*self.value.get()).assume_init_read() }
@@ -90,7 +99,7 @@ impl<T> Exclusive<T> {
     /// Lends the value to `work`, which must not unwind.
     #[inline(always)]
     pub fn lend<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
-        if self.access.get() != Access::Free {
+        if self.access() != Access::Free {
             return None;
         }
         self.access.set(Access::Lent);
@@ -102,18 +111,66 @@ impl<T> Exclusive<T> {
         Some(result)
     }
 
-    /// The same with no note of the loan, for `work` that runs nothing that could borrow.
+    /// The same with no note of the loan, which saves two stores.
+    ///
+    /// # Safety
+    /// `work` must run nothing that could use `self`. Debug builds panic if it does.
     #[inline(always)]
-    pub fn lend_briefly<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+    pub unsafe fn lend_briefly<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        if self.access() != Access::Free {
+            return None;
+        }
+        if cfg!(debug_assertions) {
+            self.access.set(Access::LentBriefly);
+        }
         // SAFETY: it is set and not lent, and `work` is over before anything else can ask.
-        (self.access.get() == Access::Free).then(
-            #[inline(always)]
-            || work(unsafe { (*self.value.get()).assume_init_mut() }),
-        )
+        let result = work(unsafe { (*self.value.get()).assume_init_mut() });
+        if cfg!(debug_assertions) {
+            self.access.set(Access::Free);
+        }
+        Some(result)
     }
 
     /// Leaks the value and turns all later borrowers away. A present one may finish.
     pub fn close(&self) {
+        debug_assert!(
+            self.access.get() != Access::LentBriefly,
+            "it was closed during a brief loan"
+        );
         self.access.set(Access::Empty);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Exclusive;
+
+    fn holding(value: u32) -> Exclusive<u32> {
+        let exclusive = Exclusive::new();
+        exclusive.put(value);
+        exclusive
+    }
+
+    #[test]
+    fn a_second_borrower_is_turned_away() {
+        let value = holding(1);
+        assert_eq!(value.lend(|_| (value.lend(|inner| *inner), value.take())), Some((None, None)));
+        assert_eq!(value.take(), Some(1));
+    }
+
+    #[test]
+    fn closing_during_a_loan_lasts() {
+        let value = holding(1);
+        value.lend(|_| value.close());
+        assert_eq!(value.lend(|inner| *inner), None);
+    }
+
+    #[test]
+    #[cfg(debug_assertions)]
+    #[should_panic = "during a brief loan"]
+    fn a_nested_brief_loan_fails() {
+        let value = holding(1);
+        // SAFETY: in a debug build the inner call panics before it makes a reference.
+        unsafe { value.lend_briefly(|_| value.lend_briefly(|_| ())) };
     }
 }

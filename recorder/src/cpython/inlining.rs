@@ -23,7 +23,7 @@ pub(super) fn prepare(previous: Evaluator) {
     // SAFETY: only the address is used.
     let default = unsafe { find::<usize>(&[c"_PyEval_EvalFrameDefault"]) }.ok();
     // Another tool's evaluator must see every frame.
-    match interpreter::evaluator_field().filter(|_| default == Some(previous as usize)) {
+    match interpreter::evaluator_field(OURS.get()).filter(|_| default == Some(previous as usize)) {
         Some(place) => PLACE.set(place as _),
         None => forbid(),
     }

@@ -2,15 +2,16 @@
 
 use pyo3::ffi;
 
-use super::Unsupported;
 use super::global::GilCell;
-use super::object::{read, write};
-use super::symbols::{find, symbols};
+use super::layout::layout;
+use super::object::read;
+use super::symbols::find;
+use super::{Obj, Unsupported, known};
 
 /// How far into the runtime's state its list of interpreters can be.
 const SEARCHED: usize = 4096;
-/// An interpreter's state takes less.
-const LARGEST_STATE: usize = 1 << 19;
+/// How far into an interpreter's state its evaluator can be. The state is several times larger.
+const EVALUATOR_WITHIN: usize = 16 << 10;
 
 /// Where the runtime keeps the newest interpreter.
 static NEWEST: GilCell<usize> = GilCell::new(0);
@@ -35,8 +36,7 @@ pub(super) fn require_main() -> Result<(), Unsupported> {
             find::<extern "C" fn() -> usize>(&[c"PyInterpreterState_Head"])?(),
         )
     };
-    let mut places = (runtime..runtime + SEARCHED).step_by(size_of::<usize>());
-    let place = places.find(|&place| read::<[usize; 2]>(place) == [newest, current()]);
+    let place = search(runtime, SEARCHED, [newest, current()]);
     NEWEST.set(place.ok_or(Unsupported::Layout("list of interpreters"))?);
     Ok(())
 }
@@ -51,29 +51,31 @@ pub fn in_main_interpreter() -> bool {
     newest == MAIN.get() || newest != 0 && current() == MAIN.get()
 }
 
-/// The address of a field of the interpreter's state, whose offset varies with the build. It must
-/// lie past `from` and hold `value`; `is_changed` tells whether it holds `other` for a moment.
-pub(super) fn find_field<T: Copy + PartialEq>(
-    from: usize,
-    value: T,
-    other: T,
-    is_changed: impl Fn() -> bool,
-) -> Option<usize> {
-    let is_field = |&place: &usize| {
-        read::<T>(place) == value && {
-            write(place, other);
-            let is_field = is_changed();
-            write(place, value);
-            is_field
-        }
-    };
-    (from..current() + LARGEST_STATE).step_by(size_of::<T>()).find(is_field)
+/// Where `words` first lie in the `size` bytes from `start`.
+///
+/// Fields of the interpreter's state move between patch releases and with a build's options, so
+/// each is found from content that is known, and only by reading.
+fn search<const N: usize>(start: usize, size: usize, words: [usize; N]) -> Option<usize> {
+    let places = start..=start + size.checked_sub(size_of_val(&words))?;
+    places.step_by(size_of::<usize>()).find(|&place| read::<[usize; N]>(place) == words)
 }
 
-/// Where the interpreter keeps its frame evaluator, once one is installed.
-pub(super) fn evaluator_field() -> Option<usize> {
-    // SAFETY: the GIL is held.
-    let evaluator = || unsafe { (symbols().evaluator)(ffi::PyInterpreterState_Get()) as usize };
-    let present = evaluator();
-    find_field(current(), present, 0, || evaluator() != present)
+/// Where the interpreter keeps its frame evaluator, which is ours and has this address.
+pub(super) fn evaluator_field(evaluator: usize) -> Option<usize> {
+    search(current(), EVALUATOR_WITHIN, [evaluator])
+}
+
+/// Where a version whose JIT has a flag keeps that: just past its common constants.
+pub(super) fn jit_field() -> Option<usize> {
+    // SAFETY: the runtime is a struct, and the exceptions are pointers that are set at start-up.
+    let (runtime, assertion, not_implemented) = unsafe {
+        (
+            find::<usize>(&[c"_PyRuntime"]).ok()?,
+            Obj(ffi::PyExc_AssertionError),
+            Obj(ffi::PyExc_NotImplementedError),
+        )
+    };
+    let constants = [assertion, not_implemented, known().tuple.0].map(Obj::address);
+    let size = read(runtime + layout().runtime_interpreter_size);
+    Some(search(current(), size, constants)? + layout().constants_to_jit)
 }

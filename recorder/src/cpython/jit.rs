@@ -13,16 +13,14 @@ pub fn switch_off() {
         if symbols().optimiser.is_some_and(|get| Owned::new(unsafe { get() }.0).is_some()) {
             inlining::forbid();
         }
-    } else if let Some(function) = is_enabled_function() {
+    } else if let Some(function) = is_enabled_function().filter(|_| layout().jit == Jit::Flag) {
         // `PyMethodDef` has the name, then the function, which takes no arguments.
         let ask: extern "C" fn(Obj, Obj) -> Obj = read(function.definition() + size_of::<usize>());
         let is_off = || ask(function.builtin_self(), Obj::NULL) != known().truth;
-        // The fields that threads use without the GIL come before the evaluator.
         if !is_off()
-            && let Some(start) = interpreter::evaluator_field()
-            && let Some(switch) = interpreter::find_field(start, 1u8, 0, is_off)
+            && let Some(flag) = interpreter::jit_field().filter(|&flag| read::<u8>(flag) == 1)
         {
-            write(switch, 0u8);
+            write(flag, 0u8);
         }
     }
 }

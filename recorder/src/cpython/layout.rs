@@ -157,6 +157,8 @@ table! {
         str_ascii_data: [48, 40, 40, 40, 40],
         str_compact_data: [72, 56, 56, 56, 56],
         values_items: [0, 0, 8, 8, 8],
+        runtime_interpreter_size: [0, 0, 0, 48, 48],
+        constants_to_jit: [0, 0, 0, 40, 96],
     }
     // `CODE_*ONLYARGCOUNT` count from `code_argcount`; the code fields after
     // `CODE_LOCALSPLUSKINDS`, and it, from `CODE_LOCALSPLUSNAMES`.
@@ -256,4 +258,23 @@ pub fn layout() -> &'static Layout {
 pub(super) fn choose(minor: u8) -> Result<(), Unsupported> {
     LAYOUT.set(Layout::of(minor).ok_or(Unsupported::Version(minor))?);
     Ok(())
+}
+
+/// For unit tests, which share one process and so one version.
+#[cfg(test)]
+pub fn assume_3_13() {
+    static CHOSEN: std::sync::Once = std::sync::Once::new();
+    CHOSEN.call_once(|| choose(13).unwrap());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Layout, VERSIONS};
+
+    #[test]
+    fn only_versions_with_a_column_have_a_layout() {
+        let with_layout: Vec<u8> =
+            (0..=u8::MAX).filter(|&minor| Layout::of(minor).is_some()).collect();
+        assert_eq!(with_layout, VERSIONS);
+    }
 }

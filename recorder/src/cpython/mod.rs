@@ -28,7 +28,7 @@ mod symbols;
 
 pub use class::{Class, Member, Storage, TypeSlot, known};
 pub use code::CodeObj;
-pub use containers::{Dict, Keys, Lookup, Set};
+pub use containers::{Dict, Keys, Lookup};
 pub use frame::{Frame, Thread, Tracer};
 pub use interpreter::in_main_interpreter;
 pub use object::{Obj, Owned, quietly};

@@ -6,12 +6,16 @@ use std::ops::Deref;
 use pyo3::ffi::{self, PyObject};
 
 use super::layout::*;
-use super::{Class, Thread, known};
+use super::{Class, CodeObj, Thread, known};
 use crate::sys::memory;
 
 const TYPE: usize = 8;
 
 /// A borrowed reference, or null.
+///
+/// A method that is named for a type, such as [`Self::list`], is for an object that the caller has
+/// found to be of that type. Checkpoints cannot afford to ask twice, so only debug builds do. A
+/// slice borrows from the handle, and so from the [`Owned`] that the handle belongs to, if any.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Obj(pub(super) *mut PyObject);
@@ -24,7 +28,7 @@ impl Obj {
     }
 
     pub fn bind(self, python: pyo3::Python<'_>) -> pyo3::Bound<'_, pyo3::PyAny> {
-        // SAFETY: the rule.
+        // SAFETY: the rule; the handle is not null, and the new reference is counted.
         unsafe { pyo3::Bound::from_borrowed_ptr(python, self.0) }
     }
 
@@ -86,6 +90,12 @@ impl Obj {
         read(self.address().wrapping_add(offset))
     }
 
+    /// A reference that this object holds, and so keeps alive.
+    #[inline(always)]
+    pub(super) fn held(&self, offset: usize) -> &Obj {
+        &slice(self.address() + offset, 1)[0]
+    }
+
     #[inline(always)]
     pub(super) fn write<T: Copy>(self, offset: usize, value: T) {
         write(self.address().wrapping_add(offset), value);
@@ -125,11 +135,13 @@ impl Obj {
 
     #[inline(always)]
     pub fn cell_content(self) -> Obj {
+        debug_assert!(self.is(known().cell));
         self.read(CELL_CONTENT)
     }
 
     #[inline(always)]
-    pub fn function_code(self) -> Obj {
+    pub fn function_code(self) -> CodeObj {
+        debug_assert!(self.is(known().function));
         self.read(FUNCTION_CODE)
     }
 
@@ -169,6 +181,7 @@ impl Obj {
 
     #[inline(always)]
     pub fn method_function(self) -> Obj {
+        debug_assert!(self.class().inherits(known().method));
         self.read(METHOD_FUNCTION)
     }
 
@@ -185,7 +198,7 @@ impl Obj {
         self.read(if is_descriptor { DESCRIPTOR_DEFINITION } else { BUILTIN_DEFINITION })
     }
 
-    pub fn definition_name(self) -> &'static str {
+    pub fn definition_name(&self) -> &str {
         c_text(read(self.definition()))
     }
 
@@ -313,7 +326,7 @@ impl Owned {
 
     pub fn tuple(items: impl IntoIterator<Item = Owned>) -> Option<Self> {
         let items: Vec<Owned> = items.into_iter().collect();
-        // SAFETY: the rule.
+        // SAFETY: the GIL is held, and every item is set before the tuple is used.
         let tuple = Self::new(unsafe { ffi::PyTuple_New(items.len() as isize) })?;
         for (index, item) in items.into_iter().enumerate() {
             // SAFETY: the tuple is new and the index within it; it takes the reference over.
@@ -358,7 +371,7 @@ pub fn quietly<R>(work: impl FnOnce() -> R) -> R {
     thread.credit_recursion(HEADROOM);
     let result = work();
     thread.credit_recursion(-HEADROOM);
-    // SAFETY: as above.
+    // SAFETY: the GIL is held, and the three references are those that were fetched.
     unsafe {
         ffi::PyErr_Restore(class, value, traceback);
         if collecting {
@@ -386,7 +399,7 @@ pub(super) fn slice<'a, T>(address: usize, length: usize) -> &'a [T] {
     unsafe { memory::slice(address, length) }
 }
 
-pub(super) fn c_text(address: usize) -> &'static str {
+pub(super) fn c_text<'a>(address: usize) -> &'a str {
     // SAFETY: the rule; names in C definitions last as long as what they name.
     unsafe { memory::c_text(address) }
 }

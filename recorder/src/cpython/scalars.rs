@@ -2,9 +2,10 @@
 
 use pyo3::ffi;
 
+use super::class::{BYTES_SUBCLASS, INT_SUBCLASS, STR_SUBCLASS};
 use super::layout::*;
 use super::object::slice;
-use super::{Obj, Owned, quietly};
+use super::{Obj, Owned, known, quietly};
 
 const DIGIT_BITS: u32 = 30;
 const DIGITS: usize = SIZE + 8;
@@ -59,6 +60,7 @@ impl Obj {
     /// An `int`'s sign and count of digits.
     #[inline(always)]
     fn int_shape(self) -> (i64, usize) {
+        debug_assert!(self.is_any(INT_SUBCLASS));
         let tag: i64 = self.read(SIZE);
         if layout().int_size_is_signed {
             (tag.signum(), tag.unsigned_abs() as usize)
@@ -70,6 +72,7 @@ impl Obj {
     /// An `int`'s value, if it fits.
     #[inline(always)]
     pub fn int(self) -> Option<i64> {
+        debug_assert!(self.is_any(INT_SUBCLASS));
         let (bits, usual) = layout().one_digit;
         if self.read::<u64>(SIZE) & bits == usual {
             return Some(self.read::<u32>(DIGITS).into());
@@ -88,11 +91,11 @@ impl Obj {
 
     /// The same for what may be of any type.
     pub fn exact_int(self) -> Option<i64> {
-        self.is(super::known().int).then(|| self.int()).flatten()
+        self.is(known().int).then(|| self.int()).flatten()
     }
 
     /// An `int`'s sign and the bytes of its digits.
-    pub fn int_digits<'a>(self) -> (i64, &'a [u8]) {
+    pub fn int_digits(&self) -> (i64, &[u8]) {
         let (sign, count) = self.int_shape();
         (sign, slice(self.address() + DIGITS, 4 * count))
     }
@@ -104,6 +107,7 @@ impl Obj {
 
     #[inline(always)]
     pub fn float(self) -> f64 {
+        debug_assert!(self.class().inherits(known().float));
         self.read(FLOAT_VALUE)
     }
 
@@ -113,7 +117,8 @@ impl Obj {
     }
 
     #[inline(always)]
-    pub fn chars<'a>(self) -> Chars<'a> {
+    pub fn chars(&self) -> Chars<'_> {
+        debug_assert!(self.is_any(STR_SUBCLASS));
         let state: u8 = self.read(STR_STATE);
         let (width, compact, ascii) =
             (usize::from(state >> 2 & 7), state & 32 != 0, state & 64 != 0);
@@ -127,12 +132,12 @@ impl Obj {
 
     /// A `str` for ttd's own use, such as a name.
     pub fn string(self) -> String {
-        String::from_utf8_lossy(&self.chars().encoded()).into_owned()
+        String::from_utf8_lossy_owned(self.chars().encoded().into_owned())
     }
 
     /// The same for what may be null or of any type.
     pub fn exact_string(self) -> Option<String> {
-        self.non_null().filter(|text| text.is(super::known().str)).map(Self::string)
+        self.non_null().filter(|text| text.is(known().str)).map(Self::string)
     }
 
     /// A `str` as the file system knows it.
@@ -150,11 +155,13 @@ impl Obj {
     }
 
     #[inline(always)]
-    pub fn bytes<'a>(self) -> &'a [u8] {
+    pub fn bytes(&self) -> &[u8] {
+        debug_assert!(self.is_any(BYTES_SUBCLASS));
         slice(self.address() + BYTES_DATA, self.size())
     }
 
-    pub fn bytearray<'a>(self) -> &'a [u8] {
+    pub fn bytearray(&self) -> &[u8] {
+        debug_assert!(self.class().inherits(known().bytearray));
         slice(self.read(BYTEARRAY_DATA), self.size())
     }
 }

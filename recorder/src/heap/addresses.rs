@@ -77,3 +77,24 @@ impl Addresses {
         region[(address >> CELL_BITS) % CELLS] = index.map_or(0, |index| index.0 + 1);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn neighbours_and_colliding_regions_stay_distinct() {
+        let first = 0x7f00_0000_0040;
+        let places = [first, first + CELL, first + (DIRECT_REGIONS << REGION_BITS)];
+        let mut addresses = Addresses::default();
+        for (address, index) in places.into_iter().zip(0..) {
+            assert!(addresses.get(address).is_none());
+            addresses.set(address, Some(Index(index)));
+        }
+        let found = |addresses: &Addresses| places.map(|at| addresses.get(at).map(|index| index.0));
+        assert_eq!(found(&addresses), [Some(0), Some(1), Some(2)]);
+        addresses.set(first, None);
+        assert_eq!(found(&addresses), [None, Some(1), Some(2)]);
+        assert_eq!(addresses.regions().len(), 2);
+    }
+}

@@ -8,7 +8,7 @@ use ttd_format::object::Kind;
 use super::budget::{Account, Budget};
 use super::fingerprint::hash_addresses;
 use super::{FULL, Handle, Heap, Index, Seen};
-use crate::cpython::{Dict, Obj, Storage, known};
+use crate::cpython::{Obj, Storage, known};
 
 /// An object this small is compared whatever is left of the budget.
 pub const SMALL: usize = 32;
@@ -258,16 +258,16 @@ impl Heap {
                 && is_new
                 && entry.is_some()
                 && !is_namespace
-                && dict.0 != object
+                && dict.object() != object
             {
-                pending.push_front((dict.0, depth));
+                pending.push_front((dict.object(), depth));
             }
             let is_machinery =
                 is_namespace || [known.function, known.code, known.frame].contains(&object.class());
             if is_new && !is_machinery && depth < SEARCH_DEPTH && allowed > 0 {
                 let mut left = allowed;
                 object.referents(|referent| {
-                    if !is_scalar(referent) && referent != object.class().0 {
+                    if !is_scalar(referent) && referent != object.class().object() {
                         pending.push_back((referent, depth + 1));
                     }
                     left -= 1;
@@ -315,15 +315,14 @@ impl Heap {
     fn address_hash(&mut self, index: Index) -> Option<u32> {
         let (object, cost) =
             (self.entries[index].object, self.entries[index].size() / ADDRESS_HASH_SPEED);
+        let dict = object.as_dict();
         let words = match self.kind(index) {
             _ if cost > SMALL.max(self.balance(Account::Search) / 4) => return None,
             Kind::List if object.size() == self.entries[index].elements.items().len() => {
                 object.list()
             }
-            Kind::Dict
-                if 2 * Dict(object).slots() == self.entries[index].elements.items().len() =>
-            {
-                Dict(object).table()?
+            Kind::Dict if 2 * dict?.slots() == self.entries[index].elements.items().len() => {
+                dict.as_ref()?.table()?
             }
             _ => return None,
         };

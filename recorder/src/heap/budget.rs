@@ -72,3 +72,33 @@ impl Budget {
         (self.work - before) as usize
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn without_allowances() -> Budget {
+        Budget { allowances: [0; 3], ..Budget::default() }
+    }
+
+    #[test]
+    fn findings_release_income_up_to_what_was_earned() {
+        let (mut budget, steps) = (without_allowances(), 1_200_000);
+        assert_eq!(budget.balance(Account::Search, steps), 50_000);
+        budget.findings = 1;
+        assert_eq!(budget.balance(Account::Search, steps), 50_000 + REWARD as usize);
+        budget.findings = 1_000_000;
+        assert_eq!(budget.balance(Account::Search, steps), 600_000);
+        assert_eq!(budget.balance(Account::EveryStep, steps), 0);
+    }
+
+    #[test]
+    fn a_debt_falls_on_one_account_and_is_paid_from_later_income() {
+        let mut budget = without_allowances();
+        budget.work = 60_007;
+        assert_eq!(budget.charge(Account::Search, 7), 60_000);
+        assert_eq!(budget.balance(Account::Search, 1_200_000), 0);
+        assert_eq!(budget.balance(Account::Search, 2_400_000), 40_000);
+        assert_eq!(budget.balance(Account::Sweep, 1_200_000), 25_000);
+    }
+}

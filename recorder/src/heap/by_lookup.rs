@@ -164,7 +164,7 @@ impl Heap {
     /// `__init__` gets it.
     pub fn adopt_blank(&mut self, object: Obj) -> Option<()> {
         let class = object.non_null()?.class();
-        let class_entry = &self.entries[self.addresses.get(class.0.address())?];
+        let class_entry = &self.entries[self.addresses.get(class.object().address())?];
         let (class_id, shape) = (class_entry.id, self.shapes.get(class_entry.shape)?);
         require(shape.makes_plain_instances() && !self.knows(object))?;
         require(shape.members.iter().all(|member| member.of(object).is_null()))?;

@@ -1,6 +1,6 @@
 //! What functions written in C are known to do to the program's objects.
 //!
-//! Python code that they run is seen by the hook, so only their own work counts here.
+//! Python code that they run is seen by the evaluator, so only their own work counts here.
 
 use rustc_hash::FxHashMap;
 
@@ -184,7 +184,7 @@ fn effect(owner: &str, name: &str) -> Effect {
 
 /// What calling a class does.
 fn construction(class: Class) -> Effect {
-    let module = class.native_base().c_name().rsplit_once('.').map_or("builtins", |parts| parts.0);
+    let module = class.native_name().rsplit_once('.').map_or("builtins", |parts| parts.0);
     match module {
         // Its `__init__` is seen at work.
         _ if class.is_python_class() && class.native_base() == known().object => Effect::Pure,
@@ -218,7 +218,7 @@ impl Callees {
             if class.inherits(known().builtin) {
                 callee.definition()
             } else {
-                class.0.address() + 1
+                class.object().address() + 1
             }
         })
     }
@@ -297,7 +297,8 @@ fn identify(callee: Obj) -> (Effect, Option<String>) {
         );
     }
     if class == known.slot_wrapper {
-        let (owner, name) = (callee.descriptor_class().c_name(), callee.descriptor_name().string());
+        let class = callee.descriptor_class();
+        let (owner, name) = (class.c_name(), callee.descriptor_name().string());
         return (effect(owner, &name), Some(format!("{owner}.{name}")));
     }
     if class.c_name() == "method-wrapper" {
@@ -311,14 +312,12 @@ fn identify(callee: Obj) -> (Effect, Option<String>) {
             Some((owner, Storage::Dict(dict))) if owner.is(known.module) => {
                 dict.named_string("__name__").unwrap_or_default()
             }
-            Some((owner, _)) => {
-                owner.as_class().unwrap_or(owner.class()).native_base().c_name().to_owned()
-            }
+            Some((owner, _)) => owner.as_class().unwrap_or(owner.class()).native_name().to_owned(),
         }
     } else if class.is_python_class() && class.native_base() == known.object {
         return (Effect::Pure, None);
     } else {
-        return (Effect::Unknown, Some(class.native_base().c_name().to_owned()));
+        return (Effect::Unknown, Some(class.native_name().to_owned()));
     };
     let name = callee.definition_name();
     let shown = if matches!(&*owner, "builtins" | "") {
@@ -327,4 +326,40 @@ fn identify(callee: Obj) -> (Effect, Option<String>) {
         format!("{owner}.{name}")
     };
     (effect(&owner, name), Some(shown))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_changes_a_container_is_never_taken_for_a_read() {
+        let changing = [
+            (
+                "list",
+                "append extend insert pop remove clear sort reverse __iadd__ __imul__ __init__",
+            ),
+            (
+                "dict",
+                "pop popitem setdefault update clear __ior__ __setitem__ __delitem__ __init__",
+            ),
+            ("set", "add discard remove pop clear update intersection_update __isub__ __iand__"),
+            ("collections.deque", "append appendleft extendleft popleft rotate __setitem__"),
+            ("bytearray", "append resize take_bytes __iadd__"),
+            ("_heapq", "heappush heappop heapify heapreplace heappush_max"),
+            ("builtins", "setattr exec"),
+            ("an_extension", "get"),
+        ];
+        for (owner, names) in changing {
+            for name in names.split(' ') {
+                assert!(
+                    matches!(effect(owner, name), Effect::Mutates(_) | Effect::Unknown),
+                    "{owner}.{name}"
+                );
+            }
+        }
+        assert!(
+            effect("dict", "get") == Effect::Pure && effect("builtins", "sorted") == Effect::Reads
+        );
+    }
 }

@@ -53,7 +53,7 @@ pub fn holds_data(class: Class) -> bool {
 
 /// What an instance needs besides its members and items in order to be shown.
 pub fn computed_members(class: Class) -> &'static [&'static str] {
-    match class.native_base().c_name() {
+    match class.native_name() {
         "collections.deque" => &["maxlen"],
         "array.array" => &["typecode", "dtype"],
         "numpy.ndarray" => &["shape", "dtype"],
@@ -175,8 +175,8 @@ fn zoned_repr(object: Obj, base: Class) -> Option<String> {
     }
     let parts: String = parts.iter().map(|part| format!("{part}, ")).collect();
     let fold = if number(c"fold")? == 1 { ", fold=1" } else { "" };
-    let (name, zone) =
-        (object.class().c_name(), format!("tzinfo=<{} object>", zone.class().c_name()));
+    let class = object.class();
+    let (name, zone) = (class.c_name(), format!("tzinfo=<{} object>", zone.class().c_name()));
     Some(match base.c_name() {
         "datetime.time" => format!("{name}({parts}{zone}{fold})"),
         _ if fold.is_empty() => format!("{name}({parts}{zone})"),
@@ -193,18 +193,22 @@ fn file(object: Obj) -> Option<String> {
         let repr = is_plain.then(|| value.c_repr(value.class())).flatten()?;
         Some(format!(" {name}={}", repr.string()))
     };
-    let layer = |object: Obj| object.class().native_base().c_name();
+
     let mut raw = object;
-    if layer(raw) == "_io.TextIOWrapper" {
+    if raw.class().native_name() == "_io.TextIOWrapper" {
         raw = held(raw, c"buffer")?;
     }
-    if matches!(layer(raw), "_io.BufferedReader" | "_io.BufferedWriter" | "_io.BufferedRandom") {
+    if matches!(
+        raw.class().native_name(),
+        "_io.BufferedReader" | "_io.BufferedWriter" | "_io.BufferedRandom"
+    ) {
         raw = held(raw, c"raw")?;
     }
-    let is_known = matches!(layer(raw), "_io.FileIO" | "_io.StringIO" | "_io.BytesIO");
+    let is_known =
+        matches!(raw.class().native_name(), "_io.FileIO" | "_io.StringIO" | "_io.BytesIO");
     let is_closed = is_known && held(raw, c"closed") == Some(known().truth);
     let name = field("name", raw.stored_attribute("name"));
-    let details = match layer(object) {
+    let details = match object.class().native_name() {
         "_io.TextIOWrapper" => [
             name,
             field("mode", object.stored_attribute("mode")),
@@ -261,7 +265,7 @@ impl Heap {
         let repr = small_range_repr(object).or_else(|| self.value_repr(object));
         match repr {
             Some(repr) => Seen::of(Tag::Repr, self.description(repr.as_bytes()).word, object),
-            None => Seen::of(Tag::Foreign, object.class().0.address() as u64, object),
+            None => Seen::of(Tag::Foreign, object.class().object().address() as u64, object),
         }
     }
 

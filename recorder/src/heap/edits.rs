@@ -44,7 +44,7 @@ impl<'a> Edit<'a> {
     }
 
     /// `list[start:stop] = value`.
-    pub fn of_slice(list: Obj, [start, stop]: [Obj; 2], value: Obj) -> Option<Self> {
+    pub fn of_slice(list: Obj, [start, stop]: [Obj; 2], value: &'a Obj) -> Option<Self> {
         let (length, known) = (list.is(known().list).then(|| list.size())?, known());
         let bound = |bound: Obj, default| {
             if bound == known.none {
@@ -60,5 +60,20 @@ impl<'a> Edit<'a> {
             _ => return None,
         };
         Some(Self { start, removed: stop.saturating_sub(start), added })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn indices_mean_what_they_do_in_python() {
+        let indices = [i64::MIN, -4, -3, -1, 0, 2, 3, i64::MAX];
+        assert_eq!(
+            indices.map(|index| position(index, 3)),
+            [None, None, Some(0), Some(2), Some(0), Some(2), None, None]
+        );
+        assert_eq!(indices.map(|index| clamp(index, 3)), [0, 0, 0, 2, 0, 2, 3, 3]);
     }
 }

@@ -130,3 +130,42 @@ impl Elements {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_agrees_with_two_plain_vectors() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut elements, mut fields, mut items) = (Elements::default(), vec![1, 2], vec![3]);
+        elements.fill([1, 2, 3].into_iter(), 2, 0);
+        for _ in 0..5000 {
+            if random.u8(..50) == 0 {
+                elements.add_fields(2);
+                fields.extend([0, 0]);
+            }
+            let start = random.usize(..=items.len());
+            let removed = random.usize(..=(items.len() - start).min(4));
+            let new = Vec::from_iter((0..random.u8(..5)).map(|_| random.u64(..)));
+            elements.splice(start, removed, new.iter().copied());
+            items.splice(start..start + removed, new);
+            assert_eq!((elements.fields(), elements.items()), (&fields[..], &items[..]));
+            assert_eq!(elements.size(), fields.len() + items.len());
+            assert_eq!(elements.get(Part::Fields, fields.len()), None);
+            assert_eq!(elements.get(Part::Items, start), items.get(start).copied());
+        }
+    }
+
+    #[test]
+    fn a_queue_does_not_grow_as_it_turns() {
+        let mut elements = Elements::default();
+        elements.fill((0..100u32).map(u64::from), 0, 0);
+        for next in 100..10_000 {
+            elements.splice(0, 1, [].into_iter());
+            elements.splice(99, 0, [next].into_iter());
+        }
+        assert_eq!(elements.items(), Vec::from_iter(9900..10_000));
+        assert!(elements.words.len() < 400);
+    }
+}

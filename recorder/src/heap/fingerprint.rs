@@ -73,3 +73,35 @@ pub fn hash_addresses(words: &[Obj]) -> u64 {
         hash ^ mix((sum as u64).wrapping_add(lane), running as u64)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn a_continued_hash_is_that_of_the_whole_text() {
+        let text = Vec::from_iter(0..100);
+        let mut hasher = Hasher::new();
+        for length in 0..=text.len() {
+            let part = Chars::verbatim(&text[..length]);
+            assert_eq!(hasher.hash(part), hash(part));
+        }
+    }
+
+    #[test]
+    fn every_byte_counts_and_so_do_length_and_width() {
+        let mut seen = HashSet::new();
+        for length in 0..3 * BLOCK {
+            let zeros = vec![0; length];
+            assert!(seen.insert(hash(Chars::verbatim(&zeros))));
+            assert!(seen.insert(hash(Chars { data: &zeros, width: 2, verbatim: false })));
+            for changed in 0..length {
+                let mut text = zeros.clone();
+                text[changed] = 1;
+                assert!(seen.insert(hash(Chars::verbatim(&text))), "byte {changed} of {length}");
+            }
+        }
+    }
+}

@@ -23,7 +23,7 @@ impl Heap {
     pub fn finalise_instance(&mut self, index: Index) {
         self.finalise(index);
         if let Storage::Dict(dict) = self.entries[index].object.storage()
-            && let Some(dict) = self.find(dict.0)
+            && let Some(dict) = self.find(dict.object())
         {
             self.finalise(dict);
         }

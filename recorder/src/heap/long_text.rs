@@ -76,7 +76,7 @@ impl LongTexts {
 }
 
 #[inline(always)]
-pub fn content<'a>(object: Obj, tag: Tag) -> Chars<'a> {
+pub fn content(object: &Obj, tag: Tag) -> Chars<'_> {
     if tag == Tag::Str { object.chars() } else { Chars::verbatim(object.bytes()) }
 }
 
@@ -91,7 +91,7 @@ fn word(hasher: &mut Hasher, text: Chars<'_>, tag: Tag) -> u64 {
 
 impl Heap {
     pub(super) fn see_long_text(&mut self, object: Obj, tag: Tag) -> Seen {
-        let (text, texts) = (content(object, tag), &mut self.long_texts);
+        let (text, texts) = (content(&object, tag), &mut self.long_texts);
         if let Some(Growing { frame, slot, seen }) = texts.growing
             && seen.object == object
             && frame.slot(slot) == object

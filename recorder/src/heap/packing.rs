@@ -112,7 +112,7 @@ impl PackedEntries {
 fn pack_word(word: u64, record: &mut Vec<u8>) {
     let readings = TAGS.map(|tag| Seen::plain(tag, word).fingerprint());
     let tag = readings.iter().position(|number| number >> 56 == 0).unwrap_or(0);
-    let (length, start) = (8 - readings[tag].leading_zeros() as usize / 8, record.len());
+    let (length, start) = (readings[tag].bit_width().div_ceil(8) as usize, record.len());
     record.push((tag << 4 | length) as u8);
     record.extend(readings[tag].to_le_bytes());
     record.truncate(start + 1 + length);
@@ -257,5 +257,51 @@ impl Heap {
                 });
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_survive_packing_and_usual_ones_are_short() {
+        let usual = TAGS.map(|tag| Seen::plain(tag, 200).fingerprint());
+        let mut record = Vec::new();
+        usual.iter().for_each(|&word| pack_word(word, &mut record));
+        assert_eq!(record.len(), 2 * usual.len());
+        let others =
+            Vec::from_iter((0..64).flat_map(|bit| [1 << bit, (1 << bit) - 1, u64::MAX << bit]));
+        others.iter().for_each(|&word| pack_word(word, &mut record));
+        record.extend([0; 8]);
+        let mut rest = &record[..];
+        for &word in usual.iter().chain(&others) {
+            assert_eq!(unpack_word(&mut rest), word);
+        }
+        assert_eq!(rest.len(), 8);
+    }
+
+    #[test]
+    fn records_come_back_and_empty_slabs_are_freed() {
+        let (mut packed, mut random) = (PackedEntries::default(), fastrand::Rng::with_seed(1));
+        let mut kept = Vec::new();
+        for _ in 0..2 {
+            for _ in 0..1000 {
+                packed.record = (0..random.usize(1..40)).map(|_| random.u8(..)).collect();
+                kept.push((packed.put().unwrap(), packed.record.clone()));
+            }
+            random.shuffle(&mut kept);
+            for (place, record) in kept.drain(..) {
+                assert!(place.is_packed());
+                packed.take(place);
+                assert!(packed.record.starts_with(&record));
+            }
+        }
+        assert_eq!(packed.count, 0);
+        assert!(
+            packed.classes.iter().flat_map(|class| &class.slabs).all(|slab| slab.bytes.is_empty())
+        );
+        packed.record = vec![0; SIZE_CLASSES * GRAIN + 1];
+        assert!(packed.put().is_none());
     }
 }

@@ -3,7 +3,7 @@
 //! What is not laid out as expected, as in the middle of an operation, reads as not recorded.
 
 use super::see::{Seen, Tag};
-use super::shape::short_name;
+
 use super::{Heap, Reach};
 use crate::cpython::array::{Array, Element};
 use crate::cpython::{Class, Obj, known};
@@ -15,8 +15,7 @@ const HEADINGS: usize = 2;
 const COLUMN_COST: usize = 64;
 
 pub fn is_table(class: Class) -> bool {
-    let mro = class.mro().non_null().map_or(&[][..], Obj::tuple);
-    mro.iter().map(|&base| Class(base)).any(|base| {
+    class.resolution_order().iter().any(|base| {
         base.c_name() == "NDFrame"
             && base.dict().and_then(|dict| dict.named_string("__module__")).as_deref()
                 == Some("pandas.core.generic")
@@ -56,7 +55,7 @@ fn held(object: Obj, name: &std::ffi::CStr) -> Option<Obj> {
 
 impl Column {
     fn of_index(index: Obj) -> Option<Self> {
-        match short_name(index.class()) {
+        match index.class().short_name() {
             "RangeIndex" => {
                 let range = stored(index, "_range").filter(|it| it.class().c_name() == "range")?;
                 let [start, stop, step] =
@@ -78,10 +77,10 @@ impl Column {
     fn of_values(values: Obj, row: usize) -> Option<Self> {
         let vector = |array| Array::of(array)?.row(row);
         let backing = || vector(held(values, c"_ndarray")?);
-        Some(match short_name(values.class()) {
+        Some(match values.class().short_name() {
             "ndarray" => Self::Plain(vector(values)?),
             "DatetimeArray"
-                if short_name(held(values, c"_dtype")?.class()) == "DatetimeTZDtype" =>
+                if held(values, c"_dtype")?.class().short_name() == "DatetimeTZDtype" =>
             {
                 Self::Zoned(backing()?)
             }
@@ -165,8 +164,9 @@ pub struct PandasTable {
 impl PandasTable {
     pub fn of(table: Obj, limit: usize) -> Option<Self> {
         let manager = stored(table, "_mgr")?;
-        let axes = held(manager, c"axes").filter(|axes| axes.is(known().list))?.list();
-        let blocks = held(manager, c"blocks").filter(|all| all.is(known().tuple))?.tuple();
+        let axes = held(manager, c"axes").filter(|axes| axes.is(known().list))?;
+        let blocks = held(manager, c"blocks").filter(|all| all.is(known().tuple))?;
+        let (axes, blocks) = (axes.list(), blocks.tuple());
         let index = Column::of_index(*axes.last()?);
         let labels = (axes.len() == 2).then(|| Column::of_index(axes[0])).flatten();
         let (mut count, mut height) = (0, index.as_ref().map(Column::length));

@@ -11,7 +11,7 @@ use super::audit::SMALL;
 use super::compare::Window;
 use super::edits::clamp;
 use super::{Handle, Heap, Index};
-use crate::cpython::{Dict, Keys, Lookup, Obj, Set, known};
+use crate::cpython::{Keys, Lookup, Obj, known};
 
 /// Up to this size an object is compared whole around a change, whatever is left of the budget.
 const FOLLOWED_CLOSELY: usize = 8 * SMALL;
@@ -46,10 +46,13 @@ impl Operation {
     /// What merging `source` into a dict or set, or taking it away, can change.
     pub fn keys_of(source: Obj) -> Self {
         let (known, mut key) = (known(), None);
-        if source.is(known.set) && Set(source).length() == 1 && Set(source).slots() <= SMALL {
-            key = (0..Set(source).slots()).find_map(|slot| Set(source).member(slot).non_null());
-        } else if source.is(known.dict) && Dict(source).slots() == 1 {
-            Dict(source).entries(0..1, |only, _| key = only.non_null());
+        if let Some(set) = source.is(known.set).then(|| source.expect_set())
+            && set.length() == 1
+            && set.slots() <= SMALL
+        {
+            key = (0..set.slots()).find_map(|slot| set.member(slot).non_null());
+        } else if let Some(dict) = source.as_exact_dict().filter(|dict| dict.slots() == 1) {
+            dict.entries(0..1, |only, _| key = only.non_null());
         }
         key.map_or(Self::Anything, Self::Keys)
     }
@@ -157,9 +160,9 @@ impl Heap {
         let object = self.entries[index].object;
         match focus {
             Focus::Slot(None, keys) | Focus::NewKey(keys, _) => {
-                keys.is_full() && keys.count() != Dict(object).length()
+                keys.is_full() && keys.count() != object.expect_dict().length()
             }
-            Focus::Member { .. } => Set(object).is_full(),
+            Focus::Member { .. } => object.expect_set().is_full(),
             _ => false,
         }
     }
@@ -185,11 +188,15 @@ impl Heap {
             (Kind::List | Kind::Deque | Kind::ByteArray, _) => {
                 return self.sequence_focus(index, change, is_cut);
             }
-            (Kind::Dict, Operation::TakeAny) if Dict(object).is_plain() => {
-                return (Focus::Slot(None, Dict(object).keys()), logged.saturating_sub(2)..logged);
+            (Kind::Dict, Operation::TakeAny) if object.expect_dict().is_plain() => {
+                return (
+                    Focus::Slot(None, object.expect_dict().keys()),
+                    logged.saturating_sub(2)..logged,
+                );
             }
             (Kind::Dict, Operation::Key(key) | Operation::Keys(key)) => {
-                let (dict, keys) = (Dict(object), Dict(object).keys());
+                let dict = object.expect_dict();
+                let keys = dict.keys();
                 match key.plain_hash().map(|hash| keys.lookup(key, hash)) {
                     Some(Lookup::Missing) if dict.is_ordered() => Focus::End,
                     _ if !dict.is_plain() => Focus::Whole,
@@ -206,10 +213,10 @@ impl Heap {
                 }
             }
             (Kind::Set, Operation::Key(key) | Operation::Keys(key)) => {
-                let (fill, slots) = (Set(object).fill(), Set(object).slots());
+                let set = object.expect_set();
+                let (fill, slots) = (set.fill(), set.slots());
                 // Merging may rebuild a table that has holes, and leave it as full as it was.
-                let may_rebuild =
-                    matches!(change, Operation::Keys(_)) && fill != Set(object).length();
+                let may_rebuild = matches!(change, Operation::Keys(_)) && fill != set.length();
                 let hash = key.plain_hash().filter(|_| !may_rebuild);
                 hash.map_or(Focus::Whole, |hash| Focus::Member { hash, fill, slots })
             }
@@ -283,7 +290,9 @@ impl Heap {
         match pending.focus {
             // A list is empty while it is being sorted.
             Focus::Whole if !is_small && self.extent(index).items > 0 => pending.lagged = true,
-            Focus::NewKey(_, used) if Dict(object).length() == used => pending.lagged = true,
+            Focus::NewKey(_, used) if object.expect_dict().length() == used => {
+                pending.lagged = true
+            }
             _ => self.look(index, pending),
         }
     }
@@ -328,14 +337,14 @@ impl Heap {
                 self.splice(index, if at_front { logged - 1 } else { 0 }, 1, &[]);
                 self.refresh_focus(index, pending)
             }
-            Focus::Slot(slot, keys) if Dict(object).keys() == keys => {
+            Focus::Slot(slot, keys) if object.expect_dict().keys() == keys => {
                 self.refresh(index, end)
                     | slot.is_some_and(|slot| self.refresh_at(index, 2 * slot, 2))
             }
             // A new table has the same slots unless there were holes to squeeze out.
             Focus::Slot(None, _) if extent.items == logged + 2 => self.refresh(index, end),
-            Focus::NewKey(keys, used) if Dict(object).keys() == keys => {
-                if Dict(object).length() == used + 1 {
+            Focus::NewKey(keys, used) if object.expect_dict().keys() == keys => {
+                if object.expect_dict().length() == used + 1 {
                     // Hashing and comparing come before the key is added.
                     pending.lagged = false;
                     self.refresh(index, end)
@@ -344,14 +353,17 @@ impl Heap {
                 }
             }
             Focus::Member { hash, fill, slots }
-                if Set(object).fill() >= fill && Set(object).slots() == slots =>
+                if let set = object.expect_set()
+                    && set.fill() >= fill
+                    && set.slots() == slots =>
             {
                 let mut changed = self.refresh(index, end);
-                Set(object).probe(hash, |slot| changed |= self.refresh_at(index, slot, 1));
+                set.probe(hash, |slot| changed |= self.refresh_at(index, slot, 1));
                 changed
             }
             Focus::Popped => {
-                self.refresh(index, end) | self.refresh_at(index, Set(object).popped_slot(), 1)
+                self.refresh(index, end)
+                    | self.refresh_at(index, object.expect_set().popped_slot(), 1)
             }
             Focus::HeapUp => {
                 let last = Window { start: logged.saturating_sub(1), tail: 0 };

@@ -74,13 +74,13 @@ impl Heap {
         if self.kind(index) == Kind::Other && key.is(known.int) {
             return self.typed_array_place(index, owner, key, value);
         }
-        self.key_place(index, Dict(owner), key)
+        self.key_place(index, owner.as_exact_dict()?, key)
     }
 
     #[inline(always)]
     fn key_place(&mut self, index: Index, dict: Dict, key: Obj) -> Option<Place> {
         let (known, entry) = (known(), &self.entries[index]);
-        if !dict.0.is(known.dict)
+        if !dict.object().is(known.dict)
             || entry.elements.items().len() != 2 * dict.slots()
             || entry.flags.queued
         {
@@ -123,9 +123,10 @@ impl Heap {
                 self.place(index, Part::Fields, location.position(), old, location.reach)
             }
             (None, Storage::Dict(dict)) => {
-                let entry = self.find(dict.0).filter(|&entry| self.entries[entry].reach == FULL)?;
+                let entry =
+                    self.find(dict.object()).filter(|&entry| self.entries[entry].reach == FULL)?;
                 // Reading `__dict__` can move the attributes into a dict.
-                self.is_logged(index, Part::Fields, field::DICT, dict.0).then_some(())?;
+                self.is_logged(index, Part::Fields, field::DICT, dict.object()).then_some(())?;
                 self.key_place(entry, dict, name)
             }
             _ => None,
@@ -175,11 +176,11 @@ impl Heap {
             _ if self.kind(index) == Kind::Class => self.own_namespace(index).non_null(),
             Storage::Dict(dict) => {
                 // Reading `__dict__` can move the attributes into a dict.
-                if !self.is_logged(index, Part::Fields, field::DICT, dict.0) {
+                if !self.is_logged(index, Part::Fields, field::DICT, dict.object()) {
                     self.check(index);
                     self.drain(false);
                 }
-                Some(dict.0)
+                Some(dict.object())
             }
             _ => None,
         };

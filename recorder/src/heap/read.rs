@@ -10,7 +10,7 @@ use super::see::{Seen, Tag};
 use super::shape::ShapeIndex;
 use super::{FULL, Heap, Index, Reach};
 use crate::cpython::array::Array;
-use crate::cpython::{Class, Dict, Obj, Set, Storage, known};
+use crate::cpython::{Class, Obj, Storage, known};
 
 /// The most items kept of a container that the program reaches only through a library's object.
 const LIBRARY_ITEMS: usize = 1000;
@@ -49,16 +49,20 @@ impl Heap {
         let (length, items, kept, limit) = match entry.kind {
             _ if entry.reach == 0 => (0, 0, 0, 0),
             Kind::List | Kind::Tuple | Kind::Deque => (object.size(), object.size(), limit, limit),
-            Kind::Dict => (Dict(object).length(), 2 * Dict(object).slots(), 2 * limit, limit),
+            Kind::Dict => {
+                let dict = object.expect_dict();
+                (dict.length(), 2 * dict.slots(), 2 * limit, limit)
+            }
             Kind::Set | Kind::FrozenSet => {
-                (Set(object).length(), Set(object).slots(), 4 * limit, limit)
+                let set = object.expect_set();
+                (set.length(), set.slots(), 4 * limit, limit)
             }
             Kind::ByteArray => {
                 let blocks = |bytes: usize| bytes.div_ceil(BYTEARRAY_BLOCK);
                 (object.size(), blocks(object.size()), blocks(self.limits.text), self.limits.text)
             }
             Kind::Class => {
-                let shape = self.shape_of(Class(object));
+                let shape = self.shape_of(object.expect_class());
                 (0, self.shapes[shape].labels.len() + self.shapes[shape].named_keys, 0, 0)
             }
             Kind::Other => return self.extent_of_elements(object),
@@ -143,28 +147,32 @@ impl Heap {
             }
             Kind::Deque => object.deque_items(range, |item| out.push(self.see(item, reach))),
             Kind::Set | Kind::FrozenSet => {
-                out.extend(range.map(|slot| self.see(Set(object).member(slot), reach)))
+                let set = object.expect_set();
+                out.extend(range.map(|slot| self.see(set.member(slot), reach)))
             }
             Kind::Dict => {
                 let mut position = range.start & !1;
-                Dict(object).entries(range.start / 2..range.end.div_ceil(2), |key, value| {
-                    let is_builtins = !key.is_null()
-                        && key.is(known().str)
-                        && key.chars().data == b"__builtins__";
-                    for (element, reach) in
-                        [(key, reach), (value, if is_builtins { 0 } else { reach })]
-                    {
-                        if range.contains(&position) {
-                            out.push(self.see(element, reach));
+                object.expect_dict().entries(
+                    range.start / 2..range.end.div_ceil(2),
+                    |key, value| {
+                        let is_builtins = !key.is_null()
+                            && key.is(known().str)
+                            && key.chars().data == b"__builtins__";
+                        for (element, reach) in
+                            [(key, reach), (value, if is_builtins { 0 } else { reach })]
+                        {
+                            if range.contains(&position) {
+                                out.push(self.see(element, reach));
+                            }
+                            position += 1;
                         }
-                        position += 1;
-                    }
-                });
+                    },
+                );
             }
             Kind::ByteArray => out.extend(range.map(|block| Seen::block(object, block))),
-            Kind::Class => {
-                out.extend(range.map(|position| self.read_class_item(Class(object), position)))
-            }
+            Kind::Class => out.extend(
+                range.map(|position| self.read_class_item(object.expect_class(), position)),
+            ),
             Kind::Other => self.read_elements(object, range, reach, out),
             _ => {}
         }
@@ -211,7 +219,7 @@ impl Heap {
                 out[field::VALUE] = self.describe(object, self.shapes[shape].describe)
             }
             Kind::Class => {
-                let shape = self.shape_of(Class(object));
+                let shape = self.shape_of(object.expect_class());
                 out[field::VALUE] = self.shapes[shape].style;
             }
             Kind::Cell if dict_reach > 0 => {
@@ -240,7 +248,7 @@ impl Heap {
                 // pandas keeps its machinery there.
                 _ if self.shapes[shape].describe == Describe::PandasTable => {}
                 Storage::Nowhere => {}
-                Storage::Dict(dict) => out[field::DICT] = self.see(dict.0, dict_reach),
+                Storage::Dict(dict) => out[field::DICT] = self.see(dict.object(), dict_reach),
                 Storage::Inline(values) => {
                     let count = self.name_shared_keys(object.class(), shape);
                     out.extend((0..count).map(
@@ -266,11 +274,11 @@ impl Heap {
             }
             // A module's is known from running its code.
             (None, Storage::Dict(dict)) => Some(dict).filter(|dict| {
-                self.find(dict.0).is_some_and(|index| self.entries[index].reach == FULL)
+                self.find(dict.object()).is_some_and(|index| self.entries[index].reach == FULL)
             }),
             _ => None,
         };
-        dict.map_or(Obj::NULL, |dict| dict.0)
+        dict.map_or(Obj::NULL, |dict| dict.object())
     }
 
     /// Makes sure that the log names all of a class's shared keys, and counts them.

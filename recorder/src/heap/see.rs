@@ -127,7 +127,7 @@ impl Seen {
         Self { word: hash(Chars::verbatim(seen.block_bytes())), ..seen }
     }
 
-    fn block_bytes<'a>(self) -> &'a [u8] {
+    fn block_bytes(&self) -> &[u8] {
         self.object.bytearray().chunks(BYTEARRAY_BLOCK).nth(self.block as usize).unwrap_or_default()
     }
 }
@@ -220,7 +220,7 @@ impl Heap {
     /// `tag` says whether it is a `str` or `bytes`.
     #[inline(always)]
     pub(super) fn see_text(&mut self, object: Obj, tag: Tag) -> Seen {
-        let text = long_text::content(object, tag);
+        let text = long_text::content(&object, tag);
         if text.data.len() > long_text::SHORT.min(self.limits.text) {
             return self.see_long_text(object, tag);
         }
@@ -253,7 +253,11 @@ impl Heap {
                 match (self.watch_instances(object.class(), shape), self.shapes[shape].own) {
                     (Form::Value, _) => return self.see_repr(object),
                     (Form::Foreign, _) => {
-                        return Seen::of(Tag::Foreign, object.class().0.address() as u64, object);
+                        return Seen::of(
+                            Tag::Foreign,
+                            object.class().object().address() as u64,
+                            object,
+                        );
                     }
                     (Form::Followed(_), _) if self.peeking => return Seen::plain(Tag::Unknown, 0),
                     (Form::Followed(kind), own) => {
@@ -350,7 +354,8 @@ impl Heap {
         let seen = Seen { tag, block, word, object };
         let log = &mut self.log;
         let mut class_name = || {
-            let name = super::shape::short_name(object.class()).as_bytes();
+            let class = object.class();
+            let name = class.short_name().as_bytes();
             log.text(hash(Chars::verbatim(name)), || name)
         };
         let value = match seen.tag {

@@ -94,11 +94,6 @@ impl std::ops::IndexMut<ShapeIndex> for Shapes {
     }
 }
 
-/// A class's `__name__`, as far as `tp_name` tells it.
-pub fn short_name(class: Class) -> &'static str {
-    class.c_name().rsplit('.').next().unwrap_or_default()
-}
-
 fn kind(class: Class) -> Kind {
     let known = known();
     let kinds = [
@@ -187,13 +182,13 @@ impl Heap {
 
     #[inline(always)]
     pub(super) fn class_entry(&mut self, class: Class) -> Index {
-        self.find(class.0).unwrap_or_else(|| self.add_class(class))
+        self.find(class.object()).unwrap_or_else(|| self.add_class(class))
     }
 
     #[cold]
     fn add_class(&mut self, class: Class) -> Index {
         (self.watchers.watch_deaths)(known().class);
-        let entry = self.add(class.0, Kind::Class, FULL);
+        let entry = self.add(class.object(), Kind::Class, FULL);
         let (kind, base) = (kind(class), class.native_base());
         (self.watchers.watch_changes)(base);
         let (members, built_in) = members(class, kind);
@@ -201,7 +196,7 @@ impl Heap {
             || class.c_name().rsplit_once('.').map_or("builtins", |parts| parts.0).to_owned();
         let module =
             class.dict().and_then(|dict| dict.named_string("__module__")).unwrap_or_else(in_name);
-        let mut labels = vec![self.label(short_name(class)); 2];
+        let mut labels = vec![self.label(class.short_name()); 2];
         labels.extend([self.label(&module), Seen::UNBOUND, Seen::int(built_in)]);
         labels.extend(members.iter().map(|member| self.label(member.name)));
         let form = match kind {

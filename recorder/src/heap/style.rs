@@ -1,13 +1,13 @@
 //! Whose `__repr__` a class has, from which the replayer knows how its instances read.
 
-use crate::cpython::{Class, CodeObj, Dict, Obj, known};
+use crate::cpython::{Class, Obj, known};
 
 /// As [`ttd_format::object::Kind::Class`] describes it.
 pub fn of(class: Class) -> Option<String> {
     let known = known();
-    let (owner, method) = class.mro().non_null()?.tuple().iter().find_map(|&base| {
-        let method = Class(base).dict().map(|dict| dict.named("__repr__"));
-        (method != Some(Obj::NULL)).then_some((Class(base), method))
+    let (owner, method) = class.resolution_order().iter().find_map(|&base| {
+        let method = base.dict().map(|dict| dict.named("__repr__"));
+        (method != Some(Obj::NULL)).then_some((base, method))
     })?;
     let with_fields = |style: &str, fields: Vec<String>| format!("{style} {}", fields.join(" "));
     let Some(function) = method.filter(|method| method.is(known.function)) else {
@@ -20,12 +20,12 @@ pub fn of(class: Class) -> Option<String> {
             .map(|fields| with_fields(&format!("struct:{}", owner.c_name()), fields));
         return fields.or_else(|| Some(owner.c_name().into()));
     };
-    let module = Dict(function.function_globals()).named_string("__name__")?;
-    let qualname = CodeObj(function.function_code()).qualname().string();
+    let module = function.function_globals().expect_dict().named_string("__name__")?;
+    let qualname = function.function_code().qualname().string();
     let wrapped =
         function.stored_attribute("__wrapped__").non_null().filter(|it| it.is(known.function));
     let is_generated =
-        |it: Obj| CodeObj(it.function_code()).qualname().string().starts_with("__create_fn__");
+        |it: Obj| it.function_code().qualname().string().starts_with("__create_fn__");
     Some(match (&*module, qualname.split('.').next()?) {
         ("collections", "namedtuple") => {
             with_fields("namedtuple", names(owner.dict()?.named("_fields"))?)
@@ -50,7 +50,7 @@ fn struct_fields(class: Class) -> Option<Vec<String>> {
 
 fn dataclass_fields(class: Class) -> Option<Vec<String>> {
     let fields = class.dict()?.named("__dataclass_fields__").non_null();
-    let (fields, mut shown) = (Dict(fields.filter(|fields| fields.is(known().dict))?), Vec::new());
+    let (fields, mut shown) = (fields?.as_exact_dict()?, Vec::new());
     fields.entries(0..fields.slots(), |name, field| {
         let slot = |wanted| {
             let mut members = field.non_null()?.class().bases().flat_map(Class::members);

@@ -67,10 +67,14 @@ impl DivertedCall {
         self.builtin.intercept.original()(self.receiver, a, b, c, d)
     }
 
-    /// The values of its arguments, those with keywords last.
+    /// The values of its arguments, those with keywords last; with `METH_VARARGS`, without those.
     pub fn arguments(&self) -> &[Obj] {
         let flags = self.builtin.flags.get();
         let has = |flag| flags & flag != 0;
+        if has(ffi::METH_VARARGS) {
+            // SAFETY: the first word is a tuple, which the caller keeps for the length of the call.
+            return unsafe { &*self.words.as_ptr().cast::<Obj>() }.tuple();
+        }
         if !has(ffi::METH_FASTCALL) {
             // SAFETY: with `METH_O`, the first word is an object.
             return unsafe { slice(self.words.as_ptr() as usize, has(ffi::METH_O).into()) };

@@ -30,11 +30,11 @@ pub fn close_for_existing() {
     }
     let (mut classes, mut seen) = (vec![known().object], rustc_hash::FxHashSet::default());
     while let Some(class) = classes.pop() {
-        classes.extend(class.subclasses().into_iter().filter(|class| seen.insert(class.0)));
+        classes.extend(class.subclasses().into_iter().filter(|class| seen.insert(class.object())));
         if class.is_python_class() {
             make_unfit(class);
             // SAFETY: the rule. It undoes what has been specialised for the class.
-            unsafe { ffi::PyType_Modified(class.0.as_ptr().cast()) };
+            unsafe { ffi::PyType_Modified(class.object().as_ptr().cast()) };
         }
     }
 }

@@ -24,12 +24,12 @@ extern "C" fn free_mark(mark: RawMark) {
     // SAFETY: the interpreter passes each mark of this slot once, as its code dies.
     match unsafe { MARKS.decode(mark) } {
         // SAFETY: the original owns a reference to the copy.
-        Mark::Original(unit) => drop(unsafe { Owned::take_over(unit.copy.0) }),
+        Mark::Original(unit) => drop(unsafe { Owned::take_over(unit.copy.object()) }),
         Mark::Copy(unit) => {
             if unit.owns_original.get() {
                 MARKS.erase(unit.original);
                 // SAFETY: `deallocate` gave the unit this reference.
-                drop(unsafe { Owned::take_over(unit.original.0) });
+                drop(unsafe { Owned::take_over(unit.original.object()) });
             }
             unit::start_generation();
             probe::retire(unit.copy.constants());
@@ -44,12 +44,12 @@ extern "C" fn free_mark(mark: RawMark) {
 extern "C" fn deallocate(code: CodeObj) {
     if in_main_interpreter()
         && let Mark::Original(unit) = code.mark()
-        && unit.copy.0.references() > 1
+        && unit.copy.object().references() > 1
     {
-        code.0.retain().leak();
+        code.object().retain().leak();
         unit.owns_original.set(true);
         // SAFETY: the original owns a reference to the copy, which it gives up here.
-        return drop(unsafe { Owned::take_over(unit.copy.0) });
+        return drop(unsafe { Owned::take_over(unit.copy.object()) });
     }
     DEALLOCATE.get()(code);
 }

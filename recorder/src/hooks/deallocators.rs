@@ -144,7 +144,7 @@ extern "C" fn clear<const HIGH: usize, const LOW: usize>(object: Obj) -> c_int {
     if in_main_interpreter() {
         deaths::clearing(object);
     }
-    // SAFETY: as in `call`.
+    // SAFETY: the function came from the `tp_clear` of the object's type or of a base.
     unsafe {
         std::mem::transmute::<usize, Clear>(CLEARERS.originals[16 * HIGH + LOW].get())(object)
     }

@@ -9,9 +9,7 @@ use pyo3::ffi::{self, PyObject};
 use super::{jump, monitoring, tracing};
 use crate::cpython::global::GilCell;
 use crate::cpython::layout::{DESCRIPTOR_DEFINITION, TRACEBACK_LASTI};
-use crate::cpython::{
-    Class, CodeObj, Frame, Obj, Owned, TypeSlot, in_main_interpreter, known, quietly,
-};
+use crate::cpython::{Class, Frame, Obj, Owned, TypeSlot, in_main_interpreter, known, quietly};
 use crate::instrument::unit::{Mark, Unit};
 
 const OBJECT_TYPE: usize = 8;
@@ -48,12 +46,12 @@ fn filter_attribute(class: Class, name: &'static CStr, get: ffi::getter) -> Opti
     let (twin, doc) = quietly(|| unsafe {
         if is_member {
             (
-                ffi::PyDescr_NewMember(class.0.as_ptr().cast(), old.cast()),
+                ffi::PyDescr_NewMember(class.object().as_ptr().cast(), old.cast()),
                 (*old.cast::<ffi::PyMemberDef>()).doc,
             )
         } else {
             (
-                ffi::PyDescr_NewGetSet(class.0.as_ptr().cast(), old.cast()),
+                ffi::PyDescr_NewGetSet(class.object().as_ptr().cast(), old.cast()),
                 (*old.cast::<ffi::PyGetSetDef>()).doc,
             )
         }
@@ -103,21 +101,25 @@ pub(super) fn give(result: Option<Owned>) -> Obj {
 
 /// The unit that `object` is the copy of, if it is a code object at all.
 pub(super) fn unit_behind(object: Obj) -> Option<&'static Unit> {
-    match (object.is(known().code) && in_main_interpreter()).then(|| CodeObj(object).mark())? {
+    match object.as_code().filter(|_| in_main_interpreter())?.mark() {
         Mark::Copy(unit) => Some(unit),
         _ => None,
     }
 }
 
 pub(super) fn unit_of(frame_or_traceback: Obj) -> Option<&'static Unit> {
-    unit_behind(Frame::behind(frame_or_traceback)?.code().0)
+    unit_behind(Frame::behind(frame_or_traceback)?.code().object())
 }
 
 unsafe extern "C" fn get_code(owner: *mut PyObject, twin: *mut c_void) -> *mut PyObject {
     // SAFETY: the interpreter's own arguments, passed on.
     let actual = unsafe { get_actual(owner, twin) };
-    give(actual.map(|(_, code)| unit_behind(*code).map_or(code, |unit| unit.original.0.retain())))
-        .as_ptr()
+    give(
+        actual.map(|(_, code)| {
+            unit_behind(*code).map_or(code, |unit| unit.original.object().retain())
+        }),
+    )
+    .as_ptr()
 }
 
 unsafe extern "C" fn get_offset(owner: *mut PyObject, twin: *mut c_void) -> *mut PyObject {

@@ -178,10 +178,11 @@ fn make_generator(thread: Thread, frame: Frame, unit: &Unit) -> Obj {
         (recorder.top() == thread.frame() && recorder.top() != Frame::NONE)
             .then(|| recorder.pass_control(frame, None))
     });
-    let code = frame.function().function_code().retain();
-    let extra = i32::from(*code != unit.copy.0);
-    CodeObj(*code).add_frame_slots(extra);
+    let code = frame.function().function_code();
+    let _held = code.object().retain();
+    let extra = i32::from(code != unit.copy);
+    code.add_frame_slots(extra);
     let generator = evaluator::hand_on(thread, frame, 0);
-    CodeObj(*code).add_frame_slots(-extra);
+    code.add_frame_slots(-extra);
     generator
 }

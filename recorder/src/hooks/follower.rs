@@ -80,7 +80,7 @@ fn event(frame: Frame, kind: c_int, argument: Obj) -> Option<Event> {
         CALL => frame.is_generator().then_some(Event::Resume),
         EXCEPTION => {
             let exception = *argument.is(known().tuple).then(|| argument.tuple().get(1))??;
-            let is_stop = |name| matches!(name, "StopIteration" | "StopAsyncIteration");
+            let is_stop = |name: &str| matches!(name, "StopIteration" | "StopAsyncIteration");
             // A loop or an `await` that ends is no exception to the program.
             let is_ordinary_end = exception.class().bases().any(|base| is_stop(base.c_name()))
                 && !matches!(

@@ -56,6 +56,7 @@ fn install(start: &Start) -> Hooks {
 }
 
 extern "C" fn after_fork() {
+    spawn::after_fork();
     runtime::after_fork();
 }
 

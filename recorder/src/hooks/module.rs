@@ -175,10 +175,7 @@ mod _recorder {
     }
 
     fn code_object(code: &Bound<'_, PyAny>) -> PyResult<CodeObj> {
-        Some(Obj::of(code))
-            .filter(|code| code.is(known().code))
-            .map(CodeObj)
-            .ok_or_else(|| value_error("not a code object"))
+        Obj::of(code).as_code().ok_or_else(|| value_error("not a code object"))
     }
 
     /// For tests: the bytecode, line table and exception table after decoding and encoding.
@@ -196,7 +193,7 @@ mod _recorder {
     #[pyfunction]
     fn instrument<'py>(code: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let unit = Unit::build(code_object(code)?, probe::new).map_err(value_error)?;
-        Ok(unit.copy.0.bind(code.py()))
+        Ok(unit.copy.object().bind(code.py()))
     }
 
     /// For tests: the offsets and the instruction set assumed for this interpreter.

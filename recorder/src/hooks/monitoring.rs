@@ -119,9 +119,9 @@ pub fn forward_local_events(unit: &Unit) {
     let Some(get) = GET_LOCAL.get().filter(|_| ANY_LOCAL_EVENTS.get()) else { return };
     for tool in (0..TOOLS).filter_map(Owned::from_int) {
         quietly(|| {
-            let events =
-                call(get, &[*tool, unit.original.0]).filter(|events| events.int() != Some(0))?;
-            call(SET_LOCAL.original(), &[*tool, unit.copy.0, *events])
+            let events = call(get, &[*tool, unit.original.object()])
+                .filter(|events| events.int() != Some(0))?;
+            call(SET_LOCAL.original(), &[*tool, unit.copy.object(), *events])
         });
     }
 }
@@ -134,8 +134,8 @@ extern "C" fn set_local_events(module: Obj, arguments: *const Obj, count: usize)
         && in_main_interpreter()
     {
         ANY_LOCAL_EVENTS.set(true);
-        if let Mark::Original(unit) = CodeObj(code).mark() {
-            quietly(|| call(SET_LOCAL.original(), &[tool, unit.copy.0, events]));
+        if let Some(Mark::Original(unit)) = code.as_code().map(CodeObj::mark) {
+            quietly(|| call(SET_LOCAL.original(), &[tool, unit.copy.object(), events]));
         }
     }
     result
@@ -214,7 +214,7 @@ fn translate(
         return deliver(arguments);
     };
     shown.copy_from_slice(arguments);
-    shown[0] = unit.original.0;
+    shown[0] = unit.original.object();
     let number =
         |index: usize| arguments.get(index).filter(|n| n.is(known().int)).and_then(|n| n.int());
     let Some(mut offset) = number(1).filter(|_| kind != EventKind::Line) else {

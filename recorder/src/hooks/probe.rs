@@ -122,7 +122,7 @@ static RETIRED: GilCell<usize> = GilCell::new(0);
 /// Takes back the probes among the constants of a copy that is being freed.
 pub(super) fn retire(constants: &[Obj]) {
     let is_probe =
-        |constant: &&Obj| CLASSES.iter().any(|class| class.get().1 == constant.class().0);
+        |constant: &&Obj| CLASSES.iter().any(|class| class.get().1 == constant.class().object());
     for constant in constants.iter().rev().take_while(is_probe) {
         // SAFETY: its class says that it is a probe, and those are never freed.
         unsafe { &*(constant.address() as *const Probe) }.place.set(RETIRED.get());

@@ -40,6 +40,7 @@ pub fn watch(atexit: &Bound<'_, PyAny>, finish: &Bound<'_, PyAny>) -> PyResult<(
     divert!(python.import("builtins")?, "breakpoint", breakpoint);
     divert!(python.import("sys")?, "__breakpointhook__", default_breakpoint_hook);
     divert!(python.import("_imp")?, "create_dynamic", load_extension);
+    divert!(python.import("_imp")?, "create_builtin", load_extension);
     spawn::watch(known().int.c_name().as_ptr() as usize);
     if let Ok(loaded) = python.import("sys")?.getattr("modules")?.get_item("_posixsubprocess") {
         watch_if_spawner(Obj::of(&loaded));
@@ -157,6 +158,9 @@ fn watch_if_spawner(module: Obj) {
             name.filter(|&name| name != 0 && unsafe { c_text(name) } == "_posixsubprocess")
         {
             spawn::watch(name);
+            if let Some(function) = module.stored_attribute("fork_exec").non_null() {
+                spawn::watch_fork_exec(function);
+            }
         }
     }
 }

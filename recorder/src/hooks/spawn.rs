@@ -1,19 +1,42 @@
 //! Stands in for the C library where the interpreter starts programs and waits for them.
 //!
-//! The session is added to a child's environment only here, so the program never sees it. These
-//! functions run without the GIL, some after `fork` or `vfork`, where glibc can still allocate.
+//! The session is added to a child's environment only here, so the program never sees it. The
+//! stand-ins run without the GIL. `subprocess` reaches `execve` in a child of `vfork`, which must
+//! not allocate, so the environment for that is made before.
 
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char, c_int};
 
+use std::mem::DropGuard;
+use std::sync::Arc;
+
 use libc::{pid_t, posix_spawn_file_actions_t, posix_spawnattr_t};
 use ttd_ring::Report;
 
-use crate::runtime::session;
-use crate::select::children::{Launch, VARIABLE};
+use super::builtin::{Builtin, DivertedCall};
+use crate::cpython::{Obj, known};
+use crate::runtime::{Session, session};
+use crate::select::children::{self, Launch, VARIABLE};
 use crate::sys::got;
+use crate::sys::spawn::{OwnedStrings, Strings};
 
-type Strings = *const *const c_char;
+/// Where `_posixsubprocess.fork_exec` takes the child's variables, or `None` for the parent's.
+const VARIABLES_ARGUMENT: usize = 5;
+
+static FORK_EXEC: Builtin = Builtin::new();
+
+/// What a call of `fork_exec` has made for its child.
+#[derive(Clone, Copy)]
+struct Prepared {
+    parent: u32,
+    /// The environment that leads into the session, or null if there is none to lead into.
+    environment: *const OwnedStrings,
+}
+
+thread_local! {
+    /// Set for the length of that call. A child of `vfork` shares it with the calling thread.
+    static PREPARED: Cell<Option<Prepared>> = const { Cell::new(None) };
+}
 
 /// Takes over the calls of the loaded object that holds this address.
 pub fn watch(within: usize) {
@@ -37,86 +60,128 @@ pub fn watch(within: usize) {
     };
 }
 
-fn text<'a>(string: *const c_char) -> &'a [u8] {
-    // SAFETY: the interpreter passed it as a C string, which lasts for the call.
-    unsafe { CStr::from_ptr(string) }.to_bytes()
+pub fn watch_fork_exec(function: Obj) {
+    FORK_EXEC.install(function, fork_exec);
 }
 
-fn texts<'a>(strings: Strings) -> Vec<&'a [u8]> {
-    // SAFETY: the array ends with a null pointer.
-    let at = |index| (!strings.is_null()).then(|| unsafe { *strings.add(index) });
-    (0..).map_while(|index| at(index).filter(|string| !string.is_null())).map(text).collect()
+/// A child of `fork` can allocate, and its `preexec_fn` may change the environment.
+pub fn after_fork() {
+    PREPARED.set(None);
 }
 
-fn own_environment() -> Strings {
-    unsafe extern "C" {
-        static mut environ: Strings;
-    }
-    // SAFETY: it is read as the C library's own `execv` would read it.
-    unsafe { environ }
-}
-
-/// The environment to start a program with. It lasts until this thread's next call.
-fn environment_for(program: &[u8], arguments: Strings, environment: Strings) -> Strings {
-    thread_local! {
-        /// After `vfork`, a successful `exec` leaves its allocations in the parent.
-        static LATEST: Cell<Option<(CString, Vec<*const c_char>)>> = const { Cell::new(None) };
-    }
-    let changed = || {
-        let variables = texts(environment);
-        let value = Launch { program, arguments: &texts(arguments), variables: &variables }
-            .search_path(&open_session()?.path)?;
-        let entry = CString::new([VARIABLE, &value].concat()).ok()?;
-        let mut pointers = Vec::from_iter(variables.iter().map(|variable| {
-            if variable.starts_with(VARIABLE) { entry.as_ptr() } else { variable.as_ptr().cast() }
-        }));
-        if !pointers.contains(&entry.as_ptr()) {
-            pointers.push(entry.as_ptr());
-        }
-        pointers.push(std::ptr::null());
-        let array = pointers.as_ptr();
-        LATEST.try_with(|latest| latest.set(Some((entry, pointers)))).ok().map(|()| array)
+/// It leaves the recorder alone, so any interpreter may call it.
+extern "C" fn fork_exec(receiver: Obj, a: usize, b: usize, c: usize, d: usize) -> Obj {
+    let call = DivertedCall { builtin: &FORK_EXEC, receiver, words: [a, b, c, d] };
+    let environment = call.arguments().get(VARIABLES_ARGUMENT).and_then(environment_from);
+    let prepared = Prepared {
+        parent: std::process::id(),
+        environment: environment.as_ref().map_or(std::ptr::null(), std::ptr::from_ref),
     };
-    changed().unwrap_or(environment)
+    let _restore = DropGuard::new(PREPARED.replace(Some(prepared)), |outer| PREPARED.set(outer));
+    call.proceed()
 }
 
-extern "C" fn execv(path: *const c_char, arguments: Strings) -> c_int {
-    execve(path, arguments, own_environment())
+/// The environment that leads into the session, from `None` or a list or tuple of `bytes`.
+fn environment_from(variables: &Obj) -> Option<OwnedStrings> {
+    let (session, known) = (open_session()?, known());
+    let items = match variables.class() {
+        // SAFETY: the program changes its environment only with the GIL, which is held.
+        _ if *variables == known.none => {
+            return children::environment(&session.path, unsafe { Strings::own_environment() });
+        }
+        class if class == known.list => variables.list(),
+        class if class == known.tuple => variables.tuple(),
+        _ => return None,
+    };
+    items.iter().all(|item| item.class().inherits(known.bytes)).then_some(())?;
+    children::environment(&session.path, OwnedStrings::new(items.iter().map(Obj::bytes))?.strings())
 }
 
-extern "C" fn execve(path: *const c_char, arguments: Strings, environment: Strings) -> c_int {
-    // SAFETY: the caller's arguments, with an environment that outlives the call.
-    unsafe { libc::execve(path, arguments, environment_for(text(path), arguments, environment)) }
+fn open_session() -> Option<Arc<Session>> {
+    session().filter(|session| session.reporter.is_session_open())
 }
 
-extern "C" fn fexecve(file: c_int, arguments: Strings, environment: Strings) -> c_int {
-    let environment =
-        environment_for(format!("/proc/self/fd/{file}").as_bytes(), arguments, environment);
-    // SAFETY: as in `execve`.
-    unsafe { libc::fexecve(file, arguments, environment) }
+/// Gives `start` the environment that the launch is to have.
+fn with_environment(launch: Launch<'_>, start: impl FnOnce(Strings<'_>) -> c_int) -> c_int {
+    let made;
+    let changed = match PREPARED.get().filter(|prepared| prepared.parent != std::process::id()) {
+        // SAFETY: this is a child of `vfork`, and the call that owns the environment waits.
+        Some(prepared) => {
+            unsafe { prepared.environment.as_ref() }.filter(|_| launch.leads_to_python())
+        }
+        None => {
+            let session = open_session().filter(|_| launch.leads_to_python());
+            made =
+                session.and_then(|session| children::environment(&session.path, launch.variables));
+            made.as_ref()
+        }
+    };
+    start(changed.map_or(launch.variables, OwnedStrings::strings))
 }
 
-extern "C" fn posix_spawn<const SEARCHES: bool>(
+unsafe extern "C" fn execv(path: *const c_char, arguments: Strings<'_>) -> c_int {
+    // SAFETY: the C library's own `execv` needs the environment to stay as it is too.
+    unsafe { execve(path, arguments, Strings::own_environment()) }
+}
+
+unsafe extern "C" fn execve(
+    path: *const c_char,
+    arguments: Strings<'_>,
+    variables: Strings<'_>,
+) -> c_int {
+    // SAFETY: the caller's C string and arguments, with an environment that outlives the call.
+    unsafe {
+        let launch = Launch { program: CStr::from_ptr(path).to_bytes(), arguments, variables };
+        with_environment(launch, |variables| {
+            libc::execve(path, arguments.as_ptr(), variables.as_ptr())
+        })
+    }
+}
+
+extern "C" fn fexecve(file: c_int, arguments: Strings<'_>, variables: Strings<'_>) -> c_int {
+    let program = format!("/proc/self/fd/{file}");
+    with_environment(Launch { program: program.as_bytes(), arguments, variables }, |variables| {
+        // SAFETY: the caller's arguments, with an environment that outlives the call.
+        unsafe { libc::fexecve(file, arguments.as_ptr(), variables.as_ptr()) }
+    })
+}
+
+unsafe extern "C" fn posix_spawn<const SEARCHES: bool>(
     pid: *mut pid_t,
     path: *const c_char,
     actions: *const posix_spawn_file_actions_t,
     attributes: *const posix_spawnattr_t,
-    arguments: Strings,
-    environment: Strings,
+    arguments: Strings<'_>,
+    variables: Strings<'_>,
 ) -> c_int {
     let spawn = if SEARCHES { libc::posix_spawnp } else { libc::posix_spawn };
-    let environment = environment_for(text(path), arguments, environment);
-    // SAFETY: as in `execve`.
-    unsafe { spawn(pid, path, actions, attributes, arguments.cast(), environment.cast()) }
+    // SAFETY: the caller's C string and arguments, with an environment that outlives the call.
+    unsafe {
+        let launch = Launch { program: CStr::from_ptr(path).to_bytes(), arguments, variables };
+        with_environment(launch, |variables| {
+            spawn(
+                pid,
+                path,
+                actions,
+                attributes,
+                arguments.as_ptr().cast(),
+                variables.as_ptr().cast(),
+            )
+        })
+    }
 }
 
-extern "C" fn system(command: *const c_char) -> c_int {
-    let arguments = &[b"sh", b"-c", text(command)];
-    let launch = Launch { program: b"/bin/sh", arguments, variables: &texts(own_environment()) };
+unsafe extern "C" fn system(command: *const c_char) -> c_int {
+    // SAFETY: the caller's C string. The C library's own `system` reads the environment too.
+    let (text, variables) =
+        unsafe { (CStr::from_ptr(command).to_bytes(), Strings::own_environment()) };
     let exporting = open_session().and_then(|session| {
-        let value = launch.search_path(&session.path)?;
+        let arguments = OwnedStrings::new([b"sh", b"-c", text])?;
+        let launch = Launch { program: b"/bin/sh", arguments: arguments.strings(), variables };
+        let value =
+            launch.leads_to_python().then(|| children::search_path(&session.path, variables))?;
         let value = shlex::bytes::try_quote(&value).ok()?;
-        CString::new([b"export ", VARIABLE, &value, b"; ", text(command)].concat()).ok()
+        CString::new([b"export ", VARIABLE, &value, b"; ", text].concat()).ok()
     });
     // SAFETY: either is a C string.
     unsafe { libc::system(exporting.as_deref().map_or(command, CStr::as_ptr)) }
@@ -150,8 +215,4 @@ extern "C" fn wait4(
         session.reporter.send(Report::Reaped { pid: child as u32, status: status as u16 });
     }
     child
-}
-
-fn open_session() -> Option<std::sync::Arc<crate::runtime::Session>> {
-    session().filter(|session| session.reporter.is_session_open())
 }

@@ -4,7 +4,7 @@
 //! put it back, which no comparison before and after would notice.
 
 use super::intercept::Intercept;
-use crate::cpython::{Class, Dict, Obj, in_main_interpreter, known};
+use crate::cpython::{Class, Obj, in_main_interpreter, known};
 use crate::runtime::{UnseenStore, with_recorder};
 use crate::sys::memory::slice;
 
@@ -22,7 +22,8 @@ pub fn watch_default_dict(default_dict: Class) {
 
 pub fn watch_reflection() {
     // SAFETY: the GIL is held; the dict is borrowed from the interpreter.
-    let builtins = Dict(unsafe { Obj::from_ptr(pyo3::ffi::PyEval_GetBuiltins()) });
+    let builtins = unsafe { Obj::from_ptr(pyo3::ffi::PyEval_GetBuiltins()) };
+    let Some(builtins) = builtins.as_dict() else { return };
     let replacements: [(&str, FastCall); 2] =
         [("setattr", reflect::<0>), ("delattr", reflect::<1>)];
     for (intercept, (name, replacement)) in REFLECTION.iter().zip(replacements) {

@@ -229,3 +229,81 @@ impl Program {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::assert_matches;
+
+    use super::super::assembler::assemble;
+    use super::*;
+
+    fn decoded(body: &Body) -> Result<Program, Error> {
+        let entries = handlers::decode(&body.exception_table).unwrap();
+        Program::decode(&body.bytecode, &locations::decode(&body.line_table, 1), &entries)
+    }
+
+    fn targets(program: &Program) -> Vec<Option<usize>> {
+        program.instructions.iter().map(|instruction| instruction.target).collect()
+    }
+
+    /// Each jump spans the other, so a prefix on one can push the other past a byte.
+    #[test]
+    fn jumps_keep_their_targets_as_they_grow_prefixes() {
+        for padding in 245..260 {
+            let mut source = vec![(1, "JUMP_FORWARD", padding + 2)];
+            source.extend((0..padding).map(|_| (2, "NOP", 0)));
+            source.extend([(3, "JUMP_BACKWARD", 0), (4, "RETURN_CONST", 70_000)]);
+            let program = assemble(&source);
+            let again = decoded(&program.encode(1)).unwrap();
+            assert_eq!(targets(&again), targets(&program), "{padding}");
+            let last = again.instructions.last().unwrap();
+            assert_eq!(
+                (last.argument, last.original_prefixes, last.position.line),
+                (70_000, 2, Some(4))
+            );
+        }
+    }
+
+    #[test]
+    fn neighbours_with_one_handler_share_an_entry() {
+        let mut program = assemble(&[
+            (1, "NOP", 0),
+            (1, "LOAD_ATTR", 0),
+            (1, "NOP", 0),
+            (1, "NOP", 0),
+            (2, "RERAISE", 0),
+        ]);
+        let handler = Handler { target: 4, depth: 2, pushes_position: true };
+        (1..3).for_each(|index| program.instructions[index].handler = Some(handler));
+        let body = program.encode(1);
+        assert_eq!(handlers::decode(&body.exception_table).unwrap().len(), 1);
+        let again = decoded(&body).unwrap();
+        let handled =
+            again.instructions.iter().map(|it| it.handler.map(|to| (to.target, to.depth)));
+        assert_eq!(Vec::from_iter(handled), [None, Some((4, 2)), Some((4, 2)), None, None]);
+    }
+
+    #[test]
+    fn a_jump_to_a_removed_instruction_leads_to_the_next() {
+        let program = assemble(&[
+            (1, "JUMP_FORWARD", 3),
+            (1, "NOP", 0),
+            (1, "NOP", 0),
+            (1, "NOP", 0),
+            (1, "JUMP_BACKWARD", 1),
+        ]);
+        assert_eq!(
+            targets(&program.retain(&[true, false, true, false, true])),
+            [Some(2), None, Some(1)]
+        );
+    }
+
+    #[test]
+    fn a_jump_into_a_cache_or_out_of_the_code_is_refused() {
+        let mut body = assemble(&[(1, "JUMP_FORWARD", 1), (1, "LOAD_ATTR", 0)]).encode(1);
+        for distance in [1, 200] {
+            body.bytecode[1] = distance;
+            assert_matches!(decoded(&body).err(), Some(Error::Malformed("jump")));
+        }
+    }
+}

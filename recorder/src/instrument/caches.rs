@@ -21,15 +21,13 @@ pub struct Cache {
 #[derive(Clone, Copy)]
 pub struct Inlined {
     pub original: Obj,
-    pub copy: CodeObj,
-    pub unit: Option<&'static Unit>,
+    pub copy_and_unit: Option<(CodeObj, &'static Unit)>,
     /// It holds for this [`super::unit::generation`], and with a receiver or without.
     pub conditions: u64,
 }
 
 impl Inlined {
-    pub const NONE: Self =
-        Self { original: Obj::NULL, copy: CodeObj(Obj::NULL), unit: None, conditions: 0 };
+    pub const NONE: Self = Self { original: Obj::NULL, copy_and_unit: None, conditions: 0 };
 }
 
 /// Tells callees apart as far as the binding of a call's arguments goes.

@@ -1,6 +1,6 @@
 //! The `repr` of a code object's constants, for `dis`.
 
-use crate::cpython::{Obj, Set, known};
+use crate::cpython::{Obj, known};
 
 /// The characters after which the rest of a constant is left out.
 const BUDGET: usize = 10_000;
@@ -43,7 +43,7 @@ fn write(text: &mut String, constant: Obj, depth: usize) {
     } else if constant.is(known.slice) {
         list("slice(", &mut constant.slice_parts().into_iter(), ")");
     } else if constant.is(known.frozenset) {
-        let set = Set(constant);
+        let set = constant.expect_set();
         let (open, close) =
             if set.length() == 0 { ("frozenset(", ")") } else { ("frozenset({", "})") };
         list(open, &mut (0..set.slots()).filter_map(|slot| set.member(slot).non_null()), close);

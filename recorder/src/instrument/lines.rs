@@ -75,3 +75,27 @@ impl<'a> LineEvents<'a> {
         self.watched[to] && (source.position.line != target.position.line || loops || restarts)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::assembler::assemble;
+    use super::*;
+
+    #[test]
+    fn a_line_is_reported_on_entry_and_at_each_turn_of_a_loop() {
+        let program = assemble(&[
+            (1, "RESUME", 0),
+            (1, "NOP", 0),
+            (2, "NOP", 0),
+            (2, "NOP", 0),
+            (2, "JUMP_BACKWARD", 2),
+            (3, "JUMP_FORWARD", 6),
+            (3, "NOP", 0),
+        ]);
+        let events = LineEvents::new(&program, &Flow { states: Vec::new(), entry: 0 });
+        assert!(events.fires(1, 2));
+        assert!(!events.fires(2, 3), "the line is the same");
+        assert!(events.fires(4, 2), "a loop goes round on one line");
+        assert!(!events.fires(5, 6), "a jump goes forward on one line");
+    }
+}

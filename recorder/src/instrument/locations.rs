@@ -94,3 +94,49 @@ pub fn encode(positions: &[Position], first_line: i32) -> Vec<u8> {
     }
     table
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(line: u32, columns: Option<(u32, u32)>) -> Position {
+        Position {
+            line: Some(line),
+            end_line: Some(line),
+            column: columns.map(|it| it.0),
+            end_column: columns.map(|it| it.1),
+        }
+    }
+
+    #[test]
+    fn the_compilers_short_forms_are_read() {
+        let short = [0x80 | 1 << 3 | 1, 0x23];
+        let next_line = [0x80 | (ONE_LINE + 1) << 3, 4, 90];
+        let back_two = [0x80 | NO_COLUMNS << 3, 5];
+        let table = [&short[..], &next_line, &back_two, &[0x80 | NOWHERE << 3]].concat();
+        let twice = at(7, Some((10, 13)));
+        assert_eq!(
+            decode(&table, 7),
+            [twice, twice, at(8, Some((4, 90))), at(6, None), Position::default()]
+        );
+    }
+
+    #[test]
+    fn positions_survive_encoding() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut positions = Vec::new();
+        for _ in 0..500 {
+            let line = random.u32(0..100_000);
+            let position = match random.u8(0..3) {
+                0 => Position::default(),
+                1 => at(line, None),
+                _ => Position {
+                    end_line: Some(line + random.u32(0..99)),
+                    ..at(line, Some((random.u32(0..5000), 0)))
+                },
+            };
+            positions.extend(std::iter::repeat_n(position, random.usize(1..3 * MAX_RUN)));
+        }
+        assert_eq!(decode(&encode(&positions, 40), 40), positions);
+    }
+}

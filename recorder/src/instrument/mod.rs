@@ -2,6 +2,8 @@
 //!
 //! The copy keeps every original instruction, with its position, and needs one more stack slot.
 
+#[cfg(test)]
+mod assembler;
 mod bytecode;
 pub mod caches;
 mod constants;

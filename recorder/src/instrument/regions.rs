@@ -102,3 +102,42 @@ fn may_run_other_code(instruction: &Instruction) -> bool {
                 | JumpBackwardQuietly
         )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::assembler::assemble;
+    use super::super::site::Action;
+    use super::*;
+
+    #[test]
+    fn a_site_lists_the_stores_on_every_way_to_the_next() {
+        let copy = assemble(&[
+            (1, "POP_JUMP_IF_TRUE", 3),
+            (1, "STORE_FAST_STORE_FAST", 0x21),
+            (1, "UNARY_NEGATIVE", 0),
+            (1, "STORE_FAST", 5),
+            (1, "LOAD_ATTR", 0),
+            (1, "UNARY_NEGATIVE", 0),
+            (1, "STORE_FAST", 7),
+            (1, "LOAD_FAST", 7),
+            (1, "UNARY_NEGATIVE", 0),
+        ]);
+        let mut sites = [0, 2, 5, 8].map(|index| (index, Site::new(None, 0, Action::None))).into();
+        let regions = explore(&copy, &mut sites, &FxHashMap::default());
+        let found = |number: usize| {
+            let site = &sites[number].1;
+            let mut slots: Vec<u32> = site.stores.iter().map(|store| store.slot).collect();
+            let mut next = regions[number].next.clone();
+            slots.sort_unstable();
+            next.sort_unstable();
+            (slots, next, site.stores_early)
+        };
+        assert_eq!(found(0), (vec![1, 2, 5], vec![1, 2], true));
+        assert_eq!(found(1), (vec![5], vec![2], true));
+        assert_eq!(
+            found(2),
+            (vec![7], vec![3], false),
+            "nothing after the store can run other code"
+        );
+    }
+}

@@ -27,8 +27,8 @@ const IN_PLACE_OR: u32 = 20;
 const IN_PLACE_POWER: u32 = 21;
 const SUBSCRIPT: u32 = 26;
 
-/// Unless it runs Python code, which the hook sees, it changes nothing, consumes no iterator and is
-/// no point at which the interpreter switches threads.
+/// Unless it runs Python code, which the evaluator sees, it changes nothing, consumes no iterator
+/// and is no point at which the interpreter switches threads.
 ///
 /// The built-in containers tell of their own in-place operators, but for `|=`. Arrays do not.
 fn only_reads(instruction: &Instruction, may_meet_arrays: &LazyCell<bool>) -> bool {
@@ -155,5 +155,60 @@ fn drop_idle_hops(copy: &Program, is_kept: &mut [bool]) {
         if let (Role::Checkpoint, Some(target)) = (instruction.role, instruction.target) {
             is_kept[index] = is_kept[index + 1..target].contains(&true);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::assembler::assemble;
+    use super::*;
+
+    /// The ways from site 0, each as the silent sites passed and then its end.
+    fn ways_in(next: &[&[usize]], silent: &[usize]) -> Result<Vec<Vec<usize>>, usize> {
+        let regions = Vec::from_iter(
+            next.iter().map(|next| Region { instructions: Vec::new(), next: next.to_vec() }),
+        );
+        let silent = Vec::from_iter((0..next.len()).map(|site| silent.contains(&site)));
+        Ok(ways(0, &regions, &silent)?
+            .into_iter()
+            .map(|way| [way.passed, vec![way.end]].concat())
+            .collect())
+    }
+
+    #[test]
+    fn a_silent_line_is_passed_on_the_way_to_each_branch() {
+        assert_eq!(
+            ways_in(&[&[1], &[2, 3], &[], &[]], &[1]),
+            Ok(vec![vec![1], vec![1, 2], vec![1, 3]])
+        );
+    }
+
+    #[test]
+    fn a_line_that_may_be_skipped_needs_its_checkpoint() {
+        assert_eq!(ways_in(&[&[1, 2], &[2], &[]], &[1]), Err(1));
+    }
+
+    #[test]
+    fn a_run_of_silent_lines_is_bounded() {
+        let chain: &[&[usize]] = &[&[1], &[2], &[3], &[4], &[5], &[]];
+        assert!(ways_in(chain, &[1, 2, 3]).is_ok());
+        assert_eq!(ways_in(chain, &[1, 2, 3, 4]), Err(4));
+        assert_eq!(ways_in(&[&[1], &[0]], &[0, 1]), Err(0));
+    }
+
+    #[test]
+    fn an_operator_in_place_only_reads_until_arrays_are_imported() {
+        let reads = |name, argument, has_arrays: fn() -> bool| {
+            only_reads(
+                &assemble(&[(1, name, argument)]).instructions[0],
+                &LazyCell::new(has_arrays),
+            )
+        };
+        assert!(reads("BINARY_OP", 0, || true));
+        assert!(reads("BINARY_OP", FIRST_IN_PLACE, || false));
+        assert!(!reads("BINARY_OP", FIRST_IN_PLACE, || true));
+        assert!(!reads("BINARY_OP", IN_PLACE_OR, || false));
+        assert!(!reads("STORE_FAST", 0, || false));
+        assert!(!reads("CALL", 0, || false));
     }
 }

@@ -77,7 +77,7 @@ pub struct Unit {
     pub is_initialiser: bool,
     pub call_prefix: Cell<CallPrefix>,
     pub arity: Option<usize>,
-    /// The units at the copy's start that the hook skips.
+    /// The units at the copy's start that the evaluator skips.
     pub prologue: usize,
     /// How many slots a call's step lists.
     pub listed_slots: usize,
@@ -99,7 +99,7 @@ impl Unit {
         let bytecode = code.bytecode().ok_or(Error::Refused)?;
         let built = super::instrument(code, bytecode.bytes(), new_probe)?;
         let unit = Self {
-            copy: CodeObj(built.copy.leak()),
+            copy: built.copy.leak().as_code().ok_or(Error::Refused)?,
             counterparts: built.counterparts.into(),
             origins: built.origins.into(),
             lines: built.positions.iter().map(|position| position.line).collect(),
@@ -148,8 +148,8 @@ impl Unit {
             is_plain_function: code.is_function()
                 && listed_slots <= MOST_VALUES
                 && !code.may_collect_at_call()
- // With no stack it has no checkpoint for exceptions, and needs the hook to see them.
- && code.stack_size() > 0,
+                // With no stack it has no checkpoint for exceptions, so the evaluator must see them.
+                && code.stack_size() > 0,
             is_initialiser: code.parameters() > 0 && code.qualname().string().ends_with("__init__"),
             call_prefix: Cell::new(CallPrefix::none()),
             arity: code.arity(),

@@ -56,7 +56,7 @@ impl Recorder {
             Mark::Copy(unit) => unit.original,
             _ => frame.code(),
         };
-        let globals = Dict(frame.globals());
+        let globals = frame.globals().expect_dict();
         let mut filename = code.filename().path()?;
         let is_frozen = filename.to_string_lossy().starts_with("<frozen ");
         if is_frozen {
@@ -111,7 +111,7 @@ impl Recorder {
                 });
             }
         }
-        self.heap.own_modules.extend(Dict(frame.globals()).named_string("__name__"));
+        self.heap.own_modules.extend(frame.globals().expect_dict().named_string("__name__"));
         let description = Code { id, file: file.name, module, ..description };
         self.heap.log.announce(&Announcement::Code(Box::new(description)));
         if unit.copy != unit.original {
@@ -137,13 +137,13 @@ fn module_name(globals: Dict) -> String {
 
 /// The text of `python -c`, which is the argument before the program's own.
 fn command() -> Option<Vec<u8>> {
-    let list =
-        |name| Obj::from_sys(name).non_null().filter(|list| list.is(known().list)).map(Obj::list);
+    let list = |name| Obj::from_sys(name).non_null().filter(|list| list.is(known().list));
     let (all, own) = (list(c"orig_argv")?, list(c"argv")?);
+    let (all, own) = (all.list(), own.list());
     let text =
         all.get(all.len().checked_sub(own.len())?).filter(|text| text.is(known().str))?.string();
     // It may be joined to its option, as in `-cpass`.
-    Some(text.strip_prefix("-c").unwrap_or(&text).into())
+    Some(text.trim_prefix("-c").into())
 }
 
 fn is_library_command() -> bool {
@@ -168,7 +168,7 @@ impl Typed {
         let is_outermost =
             || caller.and_callers().next().is_none() && code.flags() & CodeObj::OPTIMIZED == 0;
         let is_typed = (name == COMMAND || name.starts_with(INPUT.trim_end_matches('>')))
-            && (self.nested.iter().any(|nested| **nested == code.0)
+            && (self.nested.iter().any(|nested| **nested == code.object())
                 || is_outermost() && !is_library_command());
         if is_typed {
             self.nested.extend(

@@ -1,4 +1,5 @@
-//! A recorded frame's calls of Python functions: inlined where that is safe, else through the hook.
+//! A recorded frame's calls of Python functions: inlined where that is safe, else through the
+//! evaluator.
 
 use super::stacks::Activation;
 use crate::cpython::inlining::{self, InlinedCall};
@@ -44,7 +45,7 @@ fn function_of(callee: Obj, receiver: Obj) -> Option<(Obj, bool)> {
 
 #[inline(always)]
 fn inlinable(function: Obj) -> Option<&'static Unit> {
-    match CodeObj(function.function_code()).mark() {
+    match function.function_code().mark() {
         Mark::Original(unit) if unit.is_plain_function && unit.is_recorded() => Some(unit),
         _ => None,
     }
@@ -61,10 +62,11 @@ impl Activation {
     pub fn inline_again(&mut self, callee: Obj, receiver: Obj) -> Option<()> {
         let ((function, has_receiver), last) =
             (function_of(callee, receiver)?, self.site.inlined.get());
-        let is_alike = last.original == function.function_code()
+        let is_alike = last.original == function.function_code().object()
             && last.conditions == conditions(has_receiver);
         is_alike.then_some(())?;
-        self.inline(function, last.copy, last.unit?)
+        let (copy, unit) = last.copy_and_unit?;
+        self.inline(function, copy, unit)
     }
 
     #[inline(always)]
@@ -91,11 +93,10 @@ impl Activation {
         let count = call.operands as usize - 2 + usize::from(has_receiver);
         if let Some(unit) = inlinable(function) {
             if call.is_positional() && unit.arity == Some(count) {
-                let (original, conditions) = (unit.original.0, conditions(has_receiver));
+                let (original, conditions) = (unit.original.object(), conditions(has_receiver));
                 self.site.inlined.set(Inlined {
                     original,
-                    copy: unit.copy,
-                    unit: Some(unit),
+                    copy_and_unit: Some((unit.copy, unit)),
                     conditions,
                 });
             } else if self.site.fitted.get() == Fitting::of(unit, function, has_receiver)

@@ -4,7 +4,7 @@ use ttd_format::Token;
 
 use super::calls::Calling;
 use super::recorder::Recorder;
-use crate::cpython::{Dict, Frame, Obj, Thread, known};
+use crate::cpython::{Frame, Obj, Thread, known};
 use crate::heap::callees::{Callees, Effect, Mutation, item_change, slice_change};
 use crate::heap::edits::Edit;
 use crate::heap::pending::{Operation, PendingChange};
@@ -19,8 +19,8 @@ fn is_plain_instance(object: Obj) -> bool {
 
 /// Whether a class that derives from a container has a method of this name written in Python.
 fn overrides(owner: Obj, name: &str) -> bool {
-    let classes = owner.class().mro().tuple().iter().filter_map(|class| class.as_class());
-    let mut own = classes.take_while(|class| class.is_python_class());
+    let class = owner.class();
+    let mut own = class.resolution_order().iter().take_while(|class| class.is_python_class());
     own.any(|class| {
         let method = class.dict().and_then(|dict| dict.named(name).non_null());
         method.is_some_and(|method| method.is(known().function))
@@ -111,8 +111,8 @@ impl Recorder {
                 }
             }
             Action::Slice { owner, start } => {
-                let edit =
-                    Edit::of_slice(slot(owner), [start, start + 1].map(slot), slot(owner - 1));
+                let value = slot(owner - 1);
+                let edit = Edit::of_slice(slot(owner), [start, start + 1].map(slot), &value);
                 if self.edit(slot(owner), edit).is_none() {
                     self.before_change(slot(owner), slice_change(slot(start)), None)
                 }
@@ -188,7 +188,7 @@ impl Recorder {
         if let Some(value) = value.filter(|_| key.is(known().slice))
             && let [start, stop, step] = key.slice_parts()
             && step == known().none
-            && self.edit(owner, Edit::of_slice(owner, [start, stop], value)).is_some()
+            && self.edit(owner, Edit::of_slice(owner, [start, stop], &value)).is_some()
         {
             return;
         }
@@ -257,7 +257,7 @@ impl Recorder {
     /// made for an instance, which is then likely to be in a variable.
     #[inline(never)]
     fn before_unseen(&mut self, owner: Obj) {
-        if owner.is(known().dict) && !Dict(owner).is_plain() {
+        if owner.as_exact_dict().is_some_and(|dict| !dict.is_plain()) {
             let top = self.stacks.top();
             let (frame, slots) = (top.frame, top.unit.slots);
             self.expose((0..slots).map(|slot| frame.slot(slot)));

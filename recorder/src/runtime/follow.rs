@@ -70,7 +70,7 @@ impl Recorder {
             };
             let Some(unit) = unit else { return false };
             if unit.copy == unit.original {
-                self.followed.frames.push((frame, unit, frame.code().0.retain()));
+                self.followed.frames.push((frame, unit, frame.code().object().retain()));
             }
             let mut node = self.new_activation(None, frame, unit);
             let activation = &mut node.value;

@@ -109,7 +109,10 @@ pub fn if_attached<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
 /// For [`super::quick`], whose work can neither panic nor lead back here.
 #[inline(always)]
 pub fn quickly(work: impl FnOnce(&mut Recorder) -> Option<()>) -> Option<()> {
-    RECORDER.lend_briefly(work)?
+    // SAFETY: the quick way runs no Python code and frees no object, so no hook is called.
+    #[expect(unsafe_code, reason = "every step takes this way, and a noted loan would slow it")]
+    let result = unsafe { RECORDER.lend_briefly(work) };
+    result?
 }
 
 /// When a recording starts.

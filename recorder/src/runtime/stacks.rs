@@ -250,7 +250,8 @@ impl Stacks {
         let (mut hasher, mut count) = (FxBuildHasher.build_hasher(), 0);
         for frame in frames() {
             let code = frame.code();
-            (code.0, code.filename(), code.qualname(), frame.instruction()).hash(&mut hasher);
+            (code.object(), code.filename(), code.qualname(), frame.instruction())
+                .hash(&mut hasher);
             count += 3;
         }
         if count == 0 {

@@ -12,8 +12,8 @@ pub fn source(filename: &str) -> Option<Vec<u8>> {
     let modules = Dict::of_modules()?;
     let linecache = only(modules.named("linecache"), known.module)?;
     let cache = only(linecache.stored_attribute("cache"), known.dict)?;
-    let entry = only(Dict(cache).named(filename), known.tuple)?;
-    let lines = only(*entry.tuple().get(2)?, known.list)?.list();
-    let lines = lines.iter().map(|&line| only(line, known.str).map(Obj::string));
+    let entry = only(cache.expect_dict().named(filename), known.tuple)?;
+    let lines = only(*entry.tuple().get(2)?, known.list)?;
+    let lines = lines.list().iter().map(|&line| only(line, known.str).map(Obj::string));
     lines.collect::<Option<String>>().map(String::into_bytes)
 }

@@ -2,9 +2,12 @@
 //!
 //! Nothing here knows about Python.
 
+#[cfg(test)]
+pub mod counting_allocator;
 pub mod got;
 pub mod hint;
 pub mod memory;
 pub mod process;
 pub mod signals;
+pub mod spawn;
 pub mod stack;
