@@ -45,8 +45,9 @@ pub use redaction::{Names, Pending, Redaction, SecretKind};
 pub use retention::Dropped;
 pub use writer::Writer;
 
-/// The version of the format that this crate reads and writes.
-pub const VERSION: u32 = 1;
+/// The version of the format that this crate writes. Each only adds to the one before, so one
+/// reader serves them all.
+pub const VERSION: u32 = 2;
 
 /// The most bytes that a record, and so a chunk, a source or the index, holds uncompressed.
 pub const MAX_RECORD: usize = 256 << 20;

@@ -73,7 +73,7 @@ impl Trace {
         let file = contents.bytes();
         let version = file.strip_prefix(&record::MAGIC).and_then(<[u8]>::first_chunk);
         match version.copied().map(u32::from_le_bytes) {
-            Some(VERSION) => {}
+            Some(1..=VERSION) => {}
             Some(newer) if newer > VERSION => return Err(TraceError::Newer(newer)),
             _ => return Err(TraceError::NotATrace),
         }
