@@ -9,14 +9,13 @@ use crate::{CodeId, Step};
 pub enum Announcement {
     /// Always a process's first token.
     Process(Process),
-    /// A file as it is on disk, sent before the first code from it. Later code with this `file`,
-    /// in this process and those forked from it, has this source.
+    /// A file as it is on disk, sent before the first code from it and again once it has changed.
+    /// Later code with this `file`, in this process and those forked from it, may be from it.
     Source {
         file: String,
         #[serde(with = "serde_bytes")]
         bytes: Vec<u8>,
-        /// The bytes are UTF-8 whatever their coding line says, as for `-c`.
-        decoded: bool,
+        origin: Origin,
     },
     Code(Box<Code>),
     /// Variables as [`environment`] gives them, for their secrets to be removed. Never stored.
@@ -27,6 +26,19 @@ pub enum Announcement {
     Exec {
         is_under_way: bool,
     },
+}
+
+/// Where a source was found, which says how far it can be trusted to be the text that ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    /// A command or a notebook's cell: UTF-8, whatever its coding line says.
+    Typed,
+    /// The interpreter's standard input.
+    Input,
+    /// A file that is older than any code that the process has loaded from it.
+    SettledFile,
+    /// A file that may have been written after its code was compiled.
+    RecentFile,
 }
 
 /// This process's variables, each as `NAME=value` and a zero byte.
@@ -94,7 +106,8 @@ pub struct Shared {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Code {
     pub id: CodeId,
-    /// `co_filename`, made absolute if it names a file.
+    /// `co_filename`, made absolute if it names a file. If the code was compiled from some other
+    /// text, as a template's is, ` (generated)` follows.
     pub file: String,
     /// The blake3 hash of its source text, filled in by the collector.
     pub source: Option<[u8; 32]>,
@@ -118,6 +131,9 @@ pub struct Code {
     pub constants: Vec<String>,
     #[serde(with = "serde_bytes")]
     pub exception_table: Vec<u8>,
+    /// It has no source because its file had changed by the time that it was read.
+    #[serde(default)]
+    pub is_source_changed: bool,
 }
 
 /// A local, cell or free variable.

@@ -15,6 +15,8 @@ pub enum Error {
     Malformed(&'static str),
     #[error("no steps were recorded")]
     NoSteps,
+    #[error("no step was kept, since the trace's size limit could not hold one")]
+    NoRoomForSteps,
     #[error("there is no step {step}; the trace holds steps {first} to {last}")]
     NoSuchStep { step: Step, first: Step, last: Step },
     #[error("step {0} was lost to damage in the trace")]

@@ -59,4 +59,4 @@ pub use error::{Error, Exception, Refusal, Result};
 pub use eval::{Evaluated, Expression};
 pub use session::{Panes, Scene, Session};
 pub use state::{Frame, Marks, ObjectView, Omitted, Scope, State, UnrecordedFrame, Variable, View};
-pub use store::{Event, Object, Timeline, Value};
+pub use store::{Cutoff, Event, Object, ProcessEnd, Timeline, Value};

@@ -125,6 +125,34 @@ for number in range(10):
     assert recording.info()["complete"]
 
 
+DEEP = """
+import os, sys
+def descend(depth, noise):
+    if depth:
+        return descend(depth - 1, os.urandom(20))
+    for turn in range(50_000):
+        last = turn
+    if sys.argv[1] == "stay":
+        os._exit(0)
+sys.setrecursionlimit(20_000)
+descend(10_000, b"")
+"""
+
+
+def test_the_newest_steps_outlast_a_stack_that_did_not_fit(ttd, one_python):
+    recording = ttd.record(one_python, *SMALL, ttd.write("deep.py", DEEP), "return")
+    assert len(kept_steps(recording)) > 100
+    assert "descend" in recording.transcript("where")
+
+
+def test_a_bound_that_holds_no_step_is_named(ttd, one_python):
+    recording = ttd.record(one_python, *SMALL, ttd.write("deep.py", DEEP), "stay")
+    assert "no step was kept" in recording.done.stderr
+    for command in ["replay", "report", "info"]:
+        done = ttd.run(command, recording.path)
+        assert "--max-size" in done.stdout + done.stderr
+
+
 @pytest.mark.parametrize("size", ["12", "lots", "-5M", ""])
 def test_a_bad_size_is_refused(ttd, size):
     done = ttd.run("record", f"--max-size={size}", "-c", "pass")

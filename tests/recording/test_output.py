@@ -56,7 +56,29 @@ for _ in range(30_000):
     pass
 words.put("late")
 """
-    assert written(ttd.record(one_python, "-c", program).dump()) == [(4, "stdout", "late\n")]
+    recording = ttd.record(one_python, "-c", program)
+    rows = recording.dump()
+    assert written(rows) == [(4, "stdout", "late\n")]
+    (run,) = (run for row in rows for run in row.get("output", []))
+    put = next(row["step"] for row in rows if row["line"] == 10)
+    assert recording.replay("output")[0]["rows"][0]["after"] == run["after"] >= put
+
+
+def test_what_a_library_prints_between_callbacks_is_dated(ttd, one_python):
+    program = """\
+import sched
+def handle():
+    return 200
+print(handle())
+events = sched.scheduler()
+events.enterabs(0, 1, handle); events.enterabs(0, 2, print, ["handled"])
+events.run()
+"""
+    recording = ttd.record(one_python, "-c", program)
+    handled = [row for row in recording.dump() if row["function"] == "handle"][-1]["step"]
+    rows = recording.replay("output")[0]["rows"]
+    assert [(row["line"], row.get("after")) for row in rows] == [(4, None), (7, handled)]
+    assert f"handled  <printed after step {handled}>" in recording.transcript("output")
 
 
 def marked_lines(recording):

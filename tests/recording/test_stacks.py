@@ -122,6 +122,72 @@ def test_unrecorded_frames_and_c_functions_are_in_the_stack(ttd, python):
     assert "  list.sort (C, not recorded)\n> program.py:3 in key" in stacks[2]
 
 
+def test_a_c_function_that_has_returned_is_not_in_the_stack(ttd, python):
+    source = """
+        import json, os
+        def look(*_, **__): return 0
+        def key(number): return number
+        def again(): yield look()
+        def work(file):
+            look(file.read())
+            look(sorted([2, 1], key=key))
+            look(*sorted([2, 1], key=key), other=file.read())
+            work.text = file.read(); look()
+            json.loads(file.read() + "{}", object_hook=look)
+            [file.read(), *again()]
+        for _ in range(20):
+            work(open(os.devnull))
+    """
+    recording = record(ttd, python, source, env={"TTD_ALLOWANCE_PERCENT": "0"})
+
+    def natives(function):
+        moves = [it for row in calls(recording, function) for it in (f"goto {row['step']}", "w")]
+        stacks = [stack["frames"] for stack in recording.replay(*moves)[1::2]]
+        return [[it["function"] for it in stack if it["kind"] == "native"] for stack in stacks]
+
+    assert natives("look") == [[]] * 120
+    assert natives("key") == [["sorted"]] * 80
+
+
+def test_a_line_that_lets_other_threads_run_has_its_step_before_theirs(ttd, one_python):
+    source = """
+        import ctypes, functools, os, threading
+        (there, go), (back, done) = os.pipe(), os.pipe()
+        def other():
+            os.read(there, 1)
+            os.write(done, b"x")
+        # Reading an attribute calls C functions that let go of the GIL.
+        class Slow:
+            wake = property(functools.partial(ctypes.CDLL(None).write, go, b"x", 1))
+            wait = property(functools.partial(ctypes.CDLL(None).read, back, bytes(9), 1))
+            _as_parameter_ = 0
+        def work(slow):
+            if slow.wake + slow.wait:
+                return 1
+        threading.Thread(target=other).start()
+        work(Slow())
+    """
+    rows = record(ttd, one_python, source).dump()
+    lines = [(row["function"], row["line"]) for row in rows if row["event"] == "line"]
+    assert lines.index(("work", 13)) < lines.index(("other", 6))
+
+
+def test_an_exception_leaves_a_function_with_no_stack_at_its_line(ttd, python):
+    source = """
+        def again():
+            raise
+        try:
+            try:
+                1 / 0
+            except ZeroDivisionError:
+                again()
+        except ZeroDivisionError:
+            pass
+    """
+    rows = [row for row in record(ttd, python, source).dump() if row["function"] == "again"]
+    assert (rows[-1]["event"], rows[-1]["line"]) == ("return", 3)
+
+
 def test_greenlets_have_their_own_stacks(ttd, python):
     source = """
         import threading, greenlet

@@ -3,12 +3,13 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use ttd_format::trace::Redaction;
+use ttd_format::trace::{Halt, Redaction};
+use ttd_replayer::ProcessEnd;
 use ttd_replayer::analysis::info::{Info, Process};
 use ttd_replayer::text::{inert, json};
 
 use crate::open::TraceArgument;
-use crate::present::{self, ending, labelled};
+use crate::present::{self, ending, inexactness, labelled};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -20,14 +21,17 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let (info, redaction) =
-        options.trace.read(|trace| Ok((Info::of(trace)?, trace.redaction().clone())))?;
+    let (info, redaction, halt) = options
+        .trace
+        .read(|trace| Ok((Info::of(trace)?, trace.redaction().clone(), trace.halt())))?;
     let mut out = io::stdout().lock();
     if options.json {
         json::write(&mut out, &info)?;
         return Ok(writeln!(out)?);
     }
     let state = match info.complete {
+        _ if halt == Some(Halt::Running) => "still being recorded",
+        _ if halt == Some(Halt::Bound) => "incomplete, as --max-size was too small",
         _ if info.truncated => "incomplete, cut short",
         _ if !info.damage.is_empty() => "damaged",
         true => "complete",
@@ -60,7 +64,7 @@ fn rows(process: &Process) -> Vec<(&'static str, String)> {
         ("Directory", process.directory.clone()),
         ("Python", process.python.clone()),
         ("Steps", steps),
-        ("Ended", ending(process)),
+        ("Ended", ending(process.ending)),
     ];
     if let Some(shared) = &process.shared {
         let lacks_end = shared.end.0 > process.first_step.0.saturating_add(process.steps);
@@ -76,8 +80,15 @@ fn rows(process: &Process) -> Vec<(&'static str, String)> {
         rows.extend(crash.exception.as_ref().map(|raised| ("Uncaught", raised.text.clone())));
         let paths = present::Paths::new(&process.directory);
         let place = paths.place(&crash.place);
-        rows.push(("Crash", format!("step {}, {place}", crash.step)));
-        rows.extend(crash.native.clone().map(|function| ("Calling", function)));
+        rows.push((
+            "Crash",
+            format!("step {}, {place}{}", crash.step, inexactness(process.ending)),
+        ));
+        let doubt = match process.ending {
+            ProcessEnd::Killed { .. } => ", unless that had returned",
+            _ => "",
+        };
+        rows.extend(crash.native.clone().map(|function| ("Calling", function + doubt)));
         if process.signal.is_some() {
             let calls = process.fatal.iter().flat_map(|fatal| &fatal.scene.calls);
             let unrecorded = calls.map(|call| {

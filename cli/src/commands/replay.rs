@@ -40,7 +40,12 @@ fn debug(timeline: &Arc<Timeline>, options: &Options) -> Result<ExitCode> {
     if let Some(step) = options.at {
         console.session.goto(&Target::Step(Step(step)))?;
     }
-    if let Some(notice) = present::dropped_steps(timeline).filter(|_| !options.json) {
+    // Opening a file that has no index has said that it lacks its end.
+    let notice = match timeline.trace().is_indexed() {
+        true => present::missing_steps(timeline),
+        false => present::dropped_steps(timeline),
+    };
+    if let Some(notice) = notice.filter(|_| !options.json) {
         writeln!(io::stderr(), "{notice}")?;
     }
     if !options.commands.is_empty() {

@@ -13,7 +13,7 @@ use ttd_replayer::tools::report::Report;
 
 use super::share;
 use crate::open::TraceArgument;
-use crate::present::{Paths, ending, spaced};
+use crate::present::{Paths, ending, inexactness, spaced};
 
 /// With the report's own limits on steps and output, these keep it within GitHub's 65,536
 /// characters: at most 180 lines, fences included.
@@ -50,11 +50,11 @@ pub fn run(options: &Options) -> Result<()> {
 
 fn summary(report: &Report, secrets: String) -> Vec<String> {
     let (process, crash) = (&report.process, report.process.crash.as_ref());
-    let of_all = |step| format!("step {step} of {}", report.steps);
+    let of_all = |step| format!("step {step} of {}{}", report.steps, inexactness(process.ending));
     let rows = [
         ("Exception", crash.and_then(|it| Some(it.exception.as_ref()?.text.clone()))),
         ("At", crash.map(|it| format!("{}, {}", paths().place(&it.place), of_all(it.step)))),
-        ("Ended", Some(ending(process))),
+        ("Ended", Some(ending(process.ending))),
         ("Gave up", process.fault.clone()),
         ("Command", Some(process.argv.join(" "))),
         ("Process", (process.process > 0).then(|| process.process.to_string())),

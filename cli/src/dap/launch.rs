@@ -17,7 +17,7 @@ use super::recording;
 use super::sources::Sources;
 use super::transport::{output, say};
 use crate::open::TraceArgument;
-use crate::present::dropped_steps;
+use crate::present::missing_steps;
 
 /// `None` if the program was only to be run.
 pub fn launch(arguments: &Launch, client: Client, queue: &Queue) -> Result<Option<Debugger>> {
@@ -51,10 +51,7 @@ pub fn launch(arguments: &Launch, client: Client, queue: &Queue) -> Result<Optio
         .read(|trace| Ok(Session::open(&Timeline::new(trace, arguments.process)?)?))?;
     session.follow(queue.progress.clone());
     let timeline = Arc::clone(session.state().timeline());
-    if !timeline.trace().is_indexed() {
-        say("The trace is cut short; the run may have gone on past its last step.");
-    }
-    dropped_steps(&timeline).inspect(|notice| say(notice));
+    missing_steps(&timeline).inspect(|notice| say(notice));
     if trace.is_some() {
         show_output(&session);
     }

@@ -149,7 +149,7 @@ impl Debugger {
         self.select_thread(thread)?;
         let (stop, stack) = (self.session.stop()?, self.session.stack()?);
         let signal = match stack.last() {
-            Some(StackEntry::Signal { signal }) => Some(signal_name(*signal)),
+            Some(StackEntry::Signal { signal, .. }) => Some(signal_name(*signal)),
             _ => None,
         };
         let is_fatal = matches!(stop.reason, StopReason::Uncaught | StopReason::Died);

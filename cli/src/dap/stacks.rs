@@ -9,7 +9,7 @@ use ttd_replayer::text::inert;
 use super::adapter::Answer;
 use super::debugger::Debugger;
 use super::protocol::{StackFrame, StackTrace, Thread};
-use crate::present::signal_name;
+use crate::present::killed_by;
 
 /// Where the ids start that are not of real threads. All must fit in 31 bits.
 const TASKS: u64 = 1_000_000_000;
@@ -119,7 +119,7 @@ impl Debugger {
                 format!("{function} ({}, not recorded)", self.paths().line(file, *line))
             }
             StackEntry::Native { function } => format!("{function} (C, not recorded)"),
-            StackEntry::Signal { signal } => format!("Killed by {}", signal_name(*signal)),
+            StackEntry::Signal { signal, maybe_later } => killed_by(*signal, *maybe_later),
         };
         let (id, name) = (self.frames.add(None), inert(&name));
         Ok(StackFrame { id, name, presentation_hint: SOURCELESS, ..StackFrame::default() })

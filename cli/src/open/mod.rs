@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use ttd_format::trace::{Trace, TraceError};
+use ttd_format::trace::{Halt, Trace, TraceError};
 use ttd_replayer::Timeline;
 
 #[derive(clap::Args)]
@@ -31,11 +31,15 @@ impl TraceArgument {
     pub fn read<T>(&self, read: impl FnOnce(&Arc<Trace>) -> Result<T>) -> Result<T> {
         let trace = self.open()?;
         if !trace.is_indexed() {
+            let state = match trace.halt() {
+                Some(Halt::Running) => "is still being recorded",
+                Some(Halt::Cut) => "is cut short, or its recording never finished",
+                _ => "is cut short, as its recording had to stop",
+            };
             let path = self.path.display();
-            let cause = "is cut short, or its recording never finished";
             let _ = writeln!(
                 io::stderr(),
-                "ttd: {path} {cause}; the run may have gone on past its last step"
+                "ttd: {path} {state}; the run may have gone on past its last step"
             );
         }
         read(&trace).map_err(|error| match error.is::<ttd_replayer::Error>() {

@@ -41,9 +41,10 @@ impl Paths {
     }
 
     pub fn output(&self, page: &Page<Printed>) -> Vec<String> {
-        self.page(page, "No output.", |Printed { stream, text }| match stream {
-            ttd_format::Stream::Stdout => spaced(text),
-            ttd_format::Stream::Stderr => format!("(stderr) {}", spaced(text)),
+        self.page(page, "No output.", |Printed { stream, text, after }| {
+            let stream = if *stream == ttd_format::Stream::Stderr { "(stderr) " } else { "" };
+            let date = after.map_or_default(|step| format!("  <printed after step {step}>"));
+            format!("{stream}{}{date}", spaced(text))
         })
     }
 

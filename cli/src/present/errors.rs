@@ -5,6 +5,7 @@ use ttd_replayer::Error;
 pub fn advised(error: &Error) -> String {
     match error {
         Error::NoSteps => format!("{error}; select the code to record with `ttd record --include`"),
+        Error::NoRoomForSteps => format!("{error}; record again with a larger --max-size"),
         Error::NoSuchProcess(_) => format!("{error}; `ttd info` lists them"),
         _ => error.to_string(),
     }

@@ -8,7 +8,7 @@ mod replies;
 mod runs;
 
 pub use errors::{advised, with_causes};
-pub use replies::{
-    Paths, command_list, displayed, dropped_steps, event, reason, signal_name, spaced,
+pub use replies::{Paths, command_list, displayed, event, reason, spaced};
+pub use runs::{
+    dropped_steps, ending, inexactness, killed_by, labelled, missing_steps, signal_name,
 };
-pub use runs::{ending, labelled};

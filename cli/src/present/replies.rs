@@ -11,9 +11,10 @@ use ttd_replayer::session::{
     Displayed, PlacedMark, SourceLine, StackEntry, StackRow, Stop, Variables,
 };
 use ttd_replayer::state::SourcePlace;
-use ttd_replayer::{Event, Reply, Session, Timeline};
+use ttd_replayer::{Event, ProcessEnd, Reply, Session};
 
 use super::origins;
+use super::runs::{killed_by, unseen_end};
 
 /// How many identical frames in a row a stack shows, as in a traceback.
 const REPEATS_SHOWN: usize = 3;
@@ -94,7 +95,8 @@ impl Paths {
     }
 
     pub fn place(&self, place: &SourcePlace) -> String {
-        format!("{} in {}", self.line(&place.file, place.line), place.function)
+        let mark = if place.source_changed { " <source changed>" } else { "" };
+        format!("{} in {}{mark}", self.line(&place.file, place.line), place.function)
     }
 
     fn row(&self, kind: &str, row: &StackRow) -> String {
@@ -167,7 +169,9 @@ impl Paths {
                 vec![format!("  {} in {function} (not recorded)", self.line(file, *line))]
             }
             StackEntry::Native { function } => vec![format!("  {function} (C, not recorded)")],
-            StackEntry::Signal { signal } => vec![format!("  Killed by {}", signal_name(*signal))],
+            StackEntry::Signal { signal, maybe_later } => {
+                vec![format!("  {}", killed_by(*signal, *maybe_later))]
+            }
         }
     }
 
@@ -199,6 +203,9 @@ pub fn reason(stop: &Stop) -> Option<String> {
         StopReason::Breakpoint { breakpoint } => Some(format!("Breakpoint {breakpoint}.")),
         StopReason::Mark => Some("The program left a mark here.".into()),
         StopReason::Uncaught => Some("An uncaught exception ended the program.".into()),
+        StopReason::Died if matches!(stop.ending, Some(ProcessEnd::Killed { .. })) => {
+            Some("The program died after this step, perhaps a few lines later.".into())
+        }
         StopReason::Died => Some("The program died after this step.".into()),
         StopReason::Damaged => {
             Some("Part of the trace is damaged; `ttd info` may say more.".into())
@@ -207,7 +214,10 @@ pub fn reason(stop: &Stop) -> Option<String> {
             Some("Start of the recording; earlier steps were dropped.".into())
         }
         StopReason::Start => Some("Start of the recording.".into()),
-        StopReason::End => Some("End of the recording.".into()),
+        StopReason::End => {
+            let sequel = stop.ending.and_then(unseen_end).map_or_default(|it| format!(" {it}"));
+            Some(format!("End of the recording.{sequel}"))
+        }
         StopReason::ThreadStart => Some("This thread has no earlier step.".into()),
         StopReason::ThreadEnd => Some("This thread has no later step.".into()),
     }
@@ -225,11 +235,6 @@ pub fn event(stop: &Stop) -> Option<String> {
         Event::Unwind => Some("is left by an exception".into()),
         Event::Raise => Some(format!("raises {value}")),
     }
-}
-
-pub fn signal_name(signal: i32) -> String {
-    let name = signal_hook::low_level::signal_name(signal);
-    format!("signal {}", name.map_or_else(|| signal.to_string(), Into::into))
 }
 
 fn current(place: &SourcePlace) -> Vec<String> {
@@ -284,10 +289,4 @@ pub fn displayed(row: &Displayed) -> String {
         Some(value) => format!("{} = {}", row.expression, value.text),
         None => format!("{}: {}", row.expression, row.error.as_deref().unwrap_or_default()),
     })
-}
-
-/// What to say on opening a trace that starts in the middle of its run.
-pub fn dropped_steps(timeline: &Timeline) -> Option<String> {
-    let first = timeline.steps().start;
-    (first.0 > 0).then(|| format!("The steps before step {first} were dropped from this trace."))
 }

@@ -8,23 +8,21 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
-use ttd_format::meta::{Announcement, Process};
+use ttd_format::meta::{Announcement, Origin, Process};
 use ttd_format::trace::{
-    Chunk, ChunkBuilder, Dropped, Exit, Item, Names, ProcessId, Redaction, SourceHash, Writer,
+    Chunk, ChunkBuilder, Dropped, Exit, Item, Names, ProcessId, Redaction, Writer,
 };
 use ttd_redact::{FoundSecrets, WatchedWriter};
 use ttd_ring::{Consumer, Hub, Report};
 
-use super::output::{Output, Saved, unwritable};
-use super::sources::SourceDecoder;
+use super::output::{Output, Saved, halt_for, unwritable};
+use super::sources::{Interpreters, Sources};
 use super::{os, say};
 
 /// How often the collector looks for slow writers and ended processes.
 const TICK: Duration = Duration::from_millis(50);
 /// How much of the run, at most, is lost if the collector is killed.
 const SAVE_INTERVAL: Duration = Duration::from_millis(250);
-
-type Sources = HashMap<String, SourceHash>;
 
 #[derive(Default)]
 pub struct Outcome {
@@ -58,8 +56,8 @@ pub struct Collector<'a> {
     hub: &'a Hub,
     output: Output,
     writer: WatchedWriter,
-    decoder: SourceDecoder,
-    /// The latest source of each file in any process, for a fork that outlived its parent.
+    interpreters: Interpreters,
+    /// The latest sources of each file in any process, for a fork that outlived its parent.
     sources: Sources,
     /// The latest process under each pid, which `exec` passes on.
     pids: HashMap<u32, ProcessId>,
@@ -93,8 +91,8 @@ impl<'a> Collector<'a> {
             hub,
             output,
             writer: WatchedWriter::new(writer, secret_names),
-            decoder: SourceDecoder::default(),
-            sources: Sources::new(),
+            interpreters: Interpreters::default(),
+            sources: Sources::default(),
             pids: HashMap::new(),
             processes: 0,
             steps: 0,
@@ -116,7 +114,10 @@ impl<'a> Collector<'a> {
             return Outcome { saved: self.output.close(), ..Outcome::default() };
         }
         let Self { mut output, writer, processes, steps, has_warned, .. } = self;
-        let closed = if collected.is_ok() { writer.finish() } else { writer.abandon() };
+        let closed = match &collected {
+            Ok(()) => writer.finish(),
+            Err(error) => writer.abandon(halt_for(error)),
+        };
         let result =
             collected.and(closed.result.map_err(Into::into)).and_then(|()| output.restore());
         if let Err(error) = &result {
@@ -185,7 +186,7 @@ impl<'a> Collector<'a> {
                 next_save = now + SAVE_INTERVAL;
                 self.save(&mut feeds)?;
                 self.pids.retain(|_, id| self.writer.has_process(*id));
-                self.sources.retain(|_, hash| self.writer.has_source(hash));
+                self.sources.retain(|hash| self.writer.has_source(hash));
             }
         }
         if let Some((pid, status)) = program.get()
@@ -239,7 +240,7 @@ impl<'a> Collector<'a> {
                 builder: ChunkBuilder::default(),
                 id: None,
                 executable: String::new(),
-                sources: Sources::new(),
+                sources: Sources::default(),
                 has_unsaved: false,
                 has_ending: false,
                 has_fault: false,
@@ -292,14 +293,22 @@ impl<'a> Collector<'a> {
                 feed.executable.clone_from(&process.executable);
                 self.introduce(feed, process)?;
             }
-            Announcement::Source { file, bytes, decoded } => {
-                let text = self.decoder.text(&bytes, decoded, &feed.executable);
-                let hash = self.writer.source(feed.id, &text)?;
-                self.sources.insert(file.clone(), hash);
-                feed.sources.insert(file, hash);
+            Announcement::Source { file, bytes, origin } => {
+                let text =
+                    self.interpreters.text(&bytes, origin == Origin::Typed, &feed.executable);
+                feed.sources.add(&file, text, origin);
+                self.sources.learn(&file, &feed.sources);
             }
             Announcement::Code(mut code) => {
-                code.source = feed.sources.get(&code.file).copied();
+                let found = feed.sources.find(&mut code, &mut self.interpreters, &feed.executable);
+                if let Some(version) = found {
+                    code.source =
+                        version.stored.get().copied().filter(|hash| self.writer.has_source(hash));
+                    if code.source.is_none() {
+                        let hash = self.writer.source(feed.id, version.text())?;
+                        code.source = Some(*version.stored.get_or_init(|| hash));
+                    }
+                }
                 self.writer.code(feed.id, *code)?;
             }
             Announcement::Fault(reason) => {
@@ -343,7 +352,10 @@ impl<'a> Collector<'a> {
         if feed.is_replaced {
             self.pids.retain(|_, other| *other != id);
             self.writer.exit(id, Exit::Replaced)?;
-        } else if let Some(fatal) = feed.consumer.pid().and_then(|pid| self.hub.last_words(pid)) {
+        } else if let Some(fatal) = feed.consumer.pid().and_then(|pid| self.hub.last_words(pid))
+            // A handler may have let it live after all.
+            && feed.is_over
+        {
             self.writer.exit(id, Exit::Signal(fatal.signal))?;
             self.writer.fatal(id, fatal)?;
         } else if !feed.is_over && !feed.has_ending {

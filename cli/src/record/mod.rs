@@ -15,7 +15,7 @@ mod sources;
 
 use std::io::Write;
 use std::path::Path;
-use std::process::ExitStatus;
+use std::process::{Command, ExitStatus};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::{fmt, io, thread};
@@ -30,25 +30,42 @@ use session::Session;
 
 /// Returns only if the program could not be started; otherwise it ends as the program did.
 pub fn run(options: &Options) -> Result<!> {
-    os::end_as(record(options)?)
-}
-
-fn record(options: &Options) -> Result<ExitStatus> {
-    let command = launch::command(options)?;
+    let mut command = launch::command(options)?;
     let project = project::Project::find()?;
     // From here on no signal can end ttd before it has cleaned up.
     let signals = os::Signals::hold();
+    match record(&mut command, &signals, &project, options) {
+        Ok(status) => os::end_as(status),
+        Err(error) if output::lacks_room(&error) => {
+            say(format_args!("{error:#}; the program runs unrecorded"));
+            let error = signals.become_program(&mut command);
+            Err(cannot_run(&command, &error))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn cannot_run(command: &Command, error: &io::Error) -> anyhow::Error {
+    let name = Path::new(command.get_program()).display();
+    anyhow!("cannot run {name}: {error}; name an interpreter with --python")
+}
+
+/// Fails only before the program has started.
+fn record(
+    command: &mut Command,
+    signals: &os::Signals,
+    project: &project::Project,
+    options: &Options,
+) -> Result<ExitStatus> {
     let output = Output::prepare(options.output.as_deref())?;
-    let session = Session::create(&options.settings(&project)?)?;
-    session.enter();
+    let session = Session::create(&options.settings(project)?)?;
     let hub = Hub::create(session.path()).context("cannot make the shared buffer")?;
     let _presence = hub.attend().context("cannot open the shared buffer")?;
-    let collector = Collector::new(&hub, options.secret_names(&project), output, options.max_size)?;
+    let collector = Collector::new(&hub, options.secret_names(project), output, options.max_size)?;
 
-    let name = Path::new(command.get_program()).display().to_string();
-    let mut program = signals.spawn(command, session.path()).map_err(|error| {
-        anyhow!("cannot run {name}: {error}; name an interpreter with --python")
-    })?;
+    session.enter();
+    let mut program =
+        signals.spawn(command, session.path()).map_err(|error| cannot_run(command, &error))?;
     let ended = OnceLock::new();
     let (status, outcome) = thread::scope(|scope| {
         let collecting = thread::Builder::new().spawn_scoped(scope, || {
@@ -81,7 +98,12 @@ fn report(outcome: &Outcome, status: ExitStatus, options: &Options) {
     let explain = !outcome.failed && (!options.quiet || status.success());
     let dropped = outcome.dropped;
     let bound = bytesize::ByteSize(options.max_size).display().si();
-    if dropped.lacks_objects {
+    if dropped.steps > 0 && dropped.steps >= outcome.steps {
+        say(format_args!(
+            "no step was kept, as the program's last stack and values do not fit in {bound}; \
+             raise --max-size"
+        ));
+    } else if dropped.lacks_objects {
         say(format_args!(
             "the program's live objects do not fit in {bound}, so some values are missing from \
              the trace; raise --max-size, or lower --max-items or --max-text"

@@ -7,7 +7,7 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Error, Result, anyhow, bail};
 use tempfile::TempPath;
-use ttd_format::trace;
+use ttd_format::trace::{self, Halt};
 
 use super::os;
 
@@ -50,6 +50,8 @@ impl Output {
     fn create(name: &Path, keeps_earlier: bool) -> Result<Self> {
         let path = resolve(name)?;
         let (file, hidden) = create_hidden(path.parent().unwrap_or(&path))?;
+        // It tells a reader that the recording is under way. Some file systems have no locks.
+        let _ = file.try_lock();
         Ok(Self {
             name: name.into(),
             path,
@@ -101,6 +103,7 @@ impl Output {
 
     /// `None` if no trace was left.
     pub fn close(self) -> Option<Saved> {
+        let _ = self.file.unlock();
         let size = self.file.metadata().ok()?.len();
         let is_saved = self.hidden.is_none() && !os::is_unlinked(&self.file);
         is_saved.then_some(Saved { path: self.name, size, earlier: self.earlier })
@@ -108,7 +111,24 @@ impl Output {
 }
 
 pub fn unwritable(name: &Path, cause: Error) -> Error {
-    anyhow!("cannot write the trace to {}: {cause}; choose another file with -o", name.display())
+    let failure = format!("cannot write the trace to {}", name.display());
+    match lacks_room(&cause) {
+        true => cause.context(failure),
+        false => anyhow!("{failure}: {cause}; choose another file with -o"),
+    }
+}
+
+pub fn halt_for(error: &Error) -> Halt {
+    let cause = error.chain().find_map(|cause| match cause.downcast_ref() {
+        Some(ttd_redact::Error::Io(cause)) => Some(cause),
+        _ => cause.downcast_ref(),
+    });
+    cause.map_or(Halt::Error, Halt::of)
+}
+
+/// That is no mistake of the user's, so it never keeps the program from running.
+pub fn lacks_room(error: &Error) -> bool {
+    matches!(halt_for(error), Halt::DiskFull | Halt::FileLimit)
 }
 
 fn resolve(name: &Path) -> Result<PathBuf> {

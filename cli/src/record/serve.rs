@@ -9,7 +9,8 @@
 //! | `always` or `if-kept`, the directory, options of `ttd record`, an empty field, the environment | `started` and the session |
 //! | `keep` or `discard` | `saved` or `unsaved`, and the messages for the user |
 //!
-//! Either may be answered with `failed` and the reason.
+//! Either may be answered with `failed` and the reason, or with `full` if that is a lack of room.
+//! If there is none for the socket either, it prints a zero byte and the reason.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -30,7 +31,7 @@ use ttd_ring::Hub;
 
 use super::collector::Collector;
 use super::os::{self, daemon};
-use super::output::Output;
+use super::output::{Output, lacks_room};
 use super::project::Project;
 use super::session::Session;
 
@@ -70,6 +71,13 @@ struct Server {
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    serve(options).or_else(|error| match lacks_room(&error) {
+        true => Ok(write!(io::stdout(), "\0{error:#}")?),
+        false => Err(error),
+    })
+}
+
+fn serve(options: &Options) -> Result<()> {
     let directory = os::private_directory().context("cannot make a working directory")?;
     let socket = directory.path().join("socket");
     let listener = UnixListener::bind(&socket).context("cannot make a socket; shorten TMPDIR")?;
@@ -82,7 +90,8 @@ pub fn run(options: &Options) -> Result<()> {
     while let Some(request) = server.next(Some(Instant::now() + IDLE_LIMIT)) {
         let mut waiting = Some(request);
         if let (Err(error), Some(request)) = (server.record(&mut waiting), waiting) {
-            request.answer("failed", format!("{error:#}").as_bytes());
+            let word = if lacks_room(&error) { "full" } else { "failed" };
+            request.answer(word, format!("{error:#}").as_bytes());
         }
     }
     Ok(())

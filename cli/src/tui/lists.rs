@@ -15,7 +15,7 @@ use super::source;
 use super::theme::{self, span};
 use super::worker::{Job, SceneView};
 use crate::present::choices::{Choice, goto};
-use crate::present::signal_name;
+use crate::present::killed_by;
 
 /// A shorter container shows its length by its items.
 const LONG: u64 = 6;
@@ -122,8 +122,8 @@ fn frame(SceneView { scene, paths, .. }: &SceneView, row: usize) -> Item {
             faint(format!("  {function} (not recorded)  {}", paths.line(file, *line)))
         }
         StackEntry::Native { function } => faint(format!("  {function} (C, not recorded)")),
-        StackEntry::Signal { signal } => Item::new(
-            vec![span(format!("  Killed by {}", signal_name(*signal)), theme::ERROR)],
+        StackEntry::Signal { signal, maybe_later } => Item::new(
+            vec![span(format!("  {}", killed_by(*signal, *maybe_later)), theme::ERROR)],
             None,
         ),
     }

@@ -50,7 +50,7 @@ pub fn run(session: Session) -> Result<()> {
 }
 
 fn interact(session: Session, signal: &AtomicUsize) -> Result<()> {
-    let dropped = crate::present::dropped_steps(session.state().timeline());
+    let dropped = crate::present::missing_steps(session.state().timeline());
     let mut worker = Worker::new(session);
     let (progress, side_progress) = worker.progress();
     let ((updates, messages), (batches, inbox)) = (mpsc::channel(), mpsc::channel());

@@ -1,6 +1,7 @@
 //! The index. Each entry is also written as a record of its own, after those that it points to,
 //! so that a file with no index can be read by gathering them.
 
+use std::io;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -27,7 +28,41 @@ pub enum Exit {
     Outlived,
     /// It became another program, by `exec`.
     Replaced,
+    /// The trace stops before the process did.
+    Unseen(Halt),
 }
+
+/// Why a trace holds no more than it does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Halt {
+    /// It was still being written when it was read.
+    Running,
+    /// Its writer was killed, or the file has lost its end.
+    Cut,
+    DiskFull,
+    /// The system limits the size of a file.
+    FileLimit,
+    /// The trace's own bound is too small.
+    Bound,
+    /// Its writer met some other error.
+    Error,
+}
+
+impl Halt {
+    /// For a write that failed.
+    pub fn of(error: &io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::DiskFull,
+            io::ErrorKind::FileTooLarge => Self::FileLimit,
+            _ if error.get_ref().is_some_and(|cause| cause.is::<CodeOverBound>()) => Self::Bound,
+            _ => Self::Error,
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the program's code and sources alone do not fit; raise --max-size")]
+pub(super) struct CodeOverBound;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ChunkInfo {
@@ -48,6 +83,7 @@ pub(super) enum Entry {
     Exit(ProcessId, Exit),
     Fatal(ProcessId, Fatal),
     Redaction(super::Redaction),
+    Halt(Halt),
 }
 
 impl Entry {

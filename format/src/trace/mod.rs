@@ -37,7 +37,7 @@ mod writer;
 pub use builder::{BuildError, ChunkBuilder, Item};
 pub use chunk::{Chunk, Directory, Drift, Raise, Sample, Summary, Texts};
 pub use id_set::IdSet;
-pub use index::{ChunkInfo, Exit, ProcessId, ProcessInfo, SourceHash};
+pub use index::{ChunkInfo, Exit, Halt, ProcessId, ProcessInfo, SourceHash};
 pub use lookback::Lookback;
 pub use reader::{Trace, is_trace};
 pub use record::Damage;

@@ -1,7 +1,7 @@
 //! Reads a trace file. Opening reads only the index; the rest is read when asked for.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
@@ -12,8 +12,8 @@ use super::contents::Contents;
 use super::index::Entry;
 use super::record::{self, Block, Kind, Record};
 use super::{
-    ChunkInfo, Damage, Directory, MAX_RECORD, ProcessInfo, Redaction, SourceHash, Texts,
-    TraceError, VERSION,
+    ChunkInfo, Damage, Directory, Exit, Halt, MAX_RECORD, ProcessInfo, Redaction, SourceHash,
+    Texts, TraceError, VERSION,
 };
 use crate::CodeId;
 use crate::meta::Code;
@@ -46,6 +46,7 @@ impl<T> Lazy<T> {
 pub struct Trace {
     contents: Contents,
     indexed: bool,
+    halt: Option<Halt>,
     impossible_chunks: usize,
     /// The bytes of sources and codes read so far, which are kept.
     kept: AtomicUsize,
@@ -62,14 +63,19 @@ impl Trace {
         if !is_trace(path)? {
             return Err(TraceError::NotATrace);
         }
-        Self::new(Contents::map(&File::open(path)?)?)
+        let file = File::open(path)?;
+        // Asked first, so that a recording which ends meanwhile is not taken for a cut one.
+        let is_running = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let _ = file.unlock();
+        Self::new(Contents::map(&file)?, if is_running { Halt::Running } else { Halt::Cut })
     }
 
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, TraceError> {
-        Self::new(Contents::Held(Box::new(bytes)))
+        Self::new(Contents::Held(Box::new(bytes)), Halt::Cut)
     }
 
-    fn new(contents: Contents) -> Result<Self, TraceError> {
+    /// `halt` is why it would lack an index, unless it gives a reason itself.
+    fn new(contents: Contents, halt: Halt) -> Result<Self, TraceError> {
         let file = contents.bytes();
         let version = file.strip_prefix(&record::MAGIC).and_then(<[u8]>::first_chunk);
         match version.copied().map(u32::from_le_bytes) {
@@ -84,6 +90,7 @@ impl Trace {
         let mut trace = Self {
             contents,
             indexed,
+            halt: (!indexed).then_some(halt),
             impossible_chunks: 0,
             kept: AtomicUsize::new(0),
             redaction: Redaction::Off,
@@ -108,6 +115,7 @@ impl Trace {
                 Entry::Exit(id, exit) => processes.entry(id).or_default().exit = Some(exit),
                 Entry::Fatal(id, fatal) => processes.entry(id).or_default().fatal = Some(fatal),
                 Entry::Redaction(redaction) => self.redaction = redaction,
+                Entry::Halt(halt) => self.halt = Some(halt),
                 Entry::Source(hash, block) => drop(self.sources.insert(hash, Lazy::new(block))),
                 Entry::Codes(ids, block) => {
                     let batch = self.batches.len();
@@ -117,6 +125,11 @@ impl Trace {
             }
         }
         self.code_runs.sort_unstable_by_key(|(run, _)| run.start);
+        if let Some(halt) = self.halt.filter(|_| !self.indexed) {
+            for info in processes.values_mut().filter(|info| info.ending.is_none()) {
+                info.exit.get_or_insert(Exit::Unseen(halt));
+            }
+        }
         self.processes =
             processes.into_iter().map(|(id, info)| ProcessInfo { id, ..info }).collect();
     }
@@ -124,6 +137,11 @@ impl Trace {
     /// False if the file was cut short or its recording never finished, and so was scanned.
     pub fn is_indexed(&self) -> bool {
         self.indexed
+    }
+
+    /// Why it lacks its index, or has lost all of its steps.
+    pub fn halt(&self) -> Option<Halt> {
+        self.halt
     }
 
     pub fn redaction(&self) -> &Redaction {

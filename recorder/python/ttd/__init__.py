@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from ._steps import Step as Step
     from ._steps import Steps as Steps
     from ._steps import UnrecordedFrame as UnrecordedFrame
+    from ._trace import Ending as Ending
     from ._trace import Process as Process
     from ._trace import Trace as Trace
     from ._values import Value as Value
@@ -49,7 +50,7 @@ else:
     _READER = {
         "_rows": "Call Change Found Link Logged Mark Printed Raised Row Rows",
         "_steps": "Frame Step Steps UnrecordedFrame",
-        "_trace": "Process Trace",
+        "_trace": "Ending Process Trace",
         "_values": "Value Variables",
     }
     _HOMES = {name: module for module, names in _READER.items() for name in names.split()}

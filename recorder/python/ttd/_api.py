@@ -3,6 +3,7 @@
 import _thread
 import contextlib
 import copy
+import errno
 import functools
 import os
 import sys
@@ -11,7 +12,7 @@ from types import TracebackType
 from typing import Any, ParamSpec, Self, TypeVar, cast
 
 from . import _extension
-from ._errors import RecordingError
+from ._errors import NoRoomError, RecordingError
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -19,6 +20,9 @@ Patterns = str | Iterable[str]
 
 _starting_or_ending = _thread.RLock()
 _explained: set[str] = set()
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# In place of a pid, for a block that there was no room to record.
+_UNRECORDED = 0
 
 
 def record(
@@ -105,7 +109,11 @@ class Recording:
         self._blocks: list[int | None] = []
 
     def __enter__(self) -> Self:
-        self._start()
+        try:
+            self._start()
+        except NoRoomError as error:
+            self._blocks.append(_UNRECORDED)
+            _tell(f"ttd: {error}; the block runs unrecorded\n")
         return self
 
     def __exit__(
@@ -160,7 +168,9 @@ class Recording:
                 )
             except (OSError, ValueError) as error:
                 _collector.finish(keep=False)
-                raise RecordingError(f"cannot start recording: {error}") from None
+                lacks_room = isinstance(error, OSError) and error.errno in _NO_ROOM
+                kind = NoRoomError if lacks_room else RecordingError
+                raise kind(f"cannot start recording: {error}") from None
             self._blocks.append(os.getpid())
             _relay_monitoring()
 
@@ -169,6 +179,8 @@ class Recording:
         recorder = _extension.load()
         with _starting_or_ending:
             owner = self._blocks.pop()
+            if owner == _UNRECORDED:
+                return ""
             if owner is None:
                 recorder.mark(f"end of {self.path}")
                 if not keep or self.path in _explained:

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Sequence
 
 from . import _binary
-from ._errors import RecordingError
+from ._errors import NoRoomError, RecordingError
 
 # By pid, since a fork needs a collector of its own.
 _addresses: dict[int, bytes] = {}
@@ -18,6 +18,8 @@ def _launch() -> bytes:
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if done.returncode or not done.stdout:
         raise RecordingError(f"cannot start the collector: {os.fsdecode(done.stderr).strip()}")
+    if done.stdout.startswith(b"\0"):
+        raise NoRoomError(os.fsdecode(done.stdout[1:]))
     return done.stdout
 
 
@@ -55,6 +57,8 @@ def start(options: Sequence[str], is_conditional: bool) -> str:
     if not word:
         _addresses[os.getpid()] = _launch()
         word, detail = _ask(request)
+    if word == "full":
+        raise NoRoomError(detail)
     if word != "started":
         raise RecordingError(detail.removesuffix(" with -o") or "the collector has ended")
     return detail

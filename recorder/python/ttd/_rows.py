@@ -121,10 +121,12 @@ class Printed(Row):
     stream: Literal["stdout", "stderr"]
     text: str
     """One line, less its end."""
+    after: "_steps.Step | None"
+    """The latest step when it was printed, if `step` would date it too early."""
 
     @staticmethod
     def _read(replayer: Replayer, row: Any) -> tuple[Any, ...]:
-        return row["stream"], row["text"]
+        return row["stream"], row["text"], _step(replayer, row.get("after"))
 
 
 @dataclass(frozen=True, slots=True, repr=False)

@@ -6,11 +6,32 @@ import operator
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self, SupportsIndex, overload
+from typing import Any, Literal, Self, SupportsIndex, overload
 
 from ._replayer import Replayer, inert
 from ._rows import Call, Found, Kind, Logged, Mark, Printed, Raised, Rows, read
 from ._steps import Step, Steps, step_at
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """How a process ended."""
+
+    kind: Literal[
+        "exited",
+        "finished",
+        "uncaught",
+        "crashed",
+        "killed",
+        "replaced",
+        "running",
+        "outlived",
+        "unrecorded",
+    ]
+    status: int | None = None
+    signal: int | None = None
+    cause: Literal["cut", "disk_full", "file_limit", "bound", "fault"] | None = None
+    """Why the recording stopped first, if the kind is `unrecorded`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +48,7 @@ class Process:
     complete: bool
     status: int | None
     signal: int | None
+    ending: Ending
 
 
 class Trace:
@@ -56,6 +78,10 @@ class Trace:
         return bool(self._info["complete"])
 
     @property
+    def ending(self) -> Ending:
+        return Ending(**self._replayer.run["ending"])
+
+    @property
     def crash(self) -> Step | None:
         """The raise of the uncaught exception, or the last step of a program that died."""
         number = self._replayer.run["crash"]
@@ -64,7 +90,8 @@ class Trace:
     @property
     def processes(self) -> list[Process]:
         names = [field.name for field in dataclasses.fields(Process)]
-        return [Process(*map(each.get, names)) for each in self._info["processes"]]
+        rows = (each | {"ending": Ending(**each["ending"])} for each in self._info["processes"])
+        return [Process(*map(row.get, names)) for row in rows]
 
     @property
     def marks(self) -> list[Mark]:

@@ -14,12 +14,16 @@ use std::time::Duration;
 use memmap2::{MmapOptions, MmapRaw};
 use rustix::io::Errno;
 use rustix::mm::{self, MapFlags, ProtFlags};
-use rustix::process::{self, Pid};
+use rustix::process::{self, Pid, Resource};
 use rustix::thread::futex;
 
 /// Creates a file that its owner alone can read. Its space is reserved, because a full disk
 /// would otherwise be a SIGBUS at some later write to the mapping.
 pub fn create_reserved(path: &Path, length: usize) -> io::Result<File> {
+    // To try would raise SIGXFSZ in the program.
+    if process::getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < length as u64) {
+        return Err(Errno::FBIG.into());
+    }
     let file = File::options().read(true).write(true).create_new(true).mode(0o600).open(path)?;
     loop {
         // SAFETY: the descriptor is open. Unlike the system call, glibc's works on any file system.

@@ -39,6 +39,24 @@ impl Thread {
         unsafe { (symbols().current_thread)() }
     }
 
+    /// The calling thread's, whether or not it holds the GIL.
+    pub fn own() -> Option<Self> {
+        // SAFETY: it reads a thread-local.
+        Some(unsafe { (symbols().own_thread)() }).filter(|own| !own.is_null())
+    }
+
+    /// Those of the main interpreter. One is removed only under the GIL, so call it with that held
+    /// or with no other thread running.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let present = |thread: Self| (!thread.is_null()).then_some(thread);
+        // SAFETY: both only follow a link, from a state that is alive.
+        let first = unsafe { (symbols().first_thread)(super::interpreter::main_interpreter()) };
+        // SAFETY: as above.
+        std::iter::successors(present(first), move |&it| {
+            present(unsafe { (symbols().next_thread)(it) })
+        })
+    }
+
     /// The frame that is running, if any.
     #[inline(always)]
     pub fn frame(self) -> Frame {

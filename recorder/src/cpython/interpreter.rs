@@ -22,6 +22,10 @@ fn current() -> usize {
     unsafe { ffi::PyInterpreterState_Get() as usize }
 }
 
+pub(super) fn main_interpreter() -> usize {
+    MAIN.get()
+}
+
 /// A sub-interpreter that shares the GIL can load the extension, whose state is the process's.
 pub(super) fn require_main() -> Result<(), Unsupported> {
     // SAFETY: the GIL is held.

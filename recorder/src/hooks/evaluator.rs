@@ -164,7 +164,12 @@ fn run_recorded(thread: Thread, frame: Frame, throwing: c_int, unit: &'static Un
         return make_generator(thread, frame, unit);
     }
     enter(thread, thread.frame(), frame, unit);
+    // With no stack it has no checkpoint for exceptions, and its unit must outlive the frame.
+    let stackless = (unit.original.stack_size() == 0).then(|| unit.copy.object().retain());
     let result = evaluator::run(thread, frame, throwing);
+    if stackless.is_some() && result.is_null() {
+        with_recorder(|recorder| recorder.fail_at_latest_line(frame));
+    }
     if is_resumable || result.is_null() {
         exit(frame, result);
     }

@@ -1,51 +1,42 @@
 //! Says where the program was when a fatal signal came, and brings its log up to date.
 
 use std::os::fd::AsFd;
-use std::sync::OnceLock;
 
 use pyo3::ffi;
+use pyo3::prelude::*;
 use ttd_format::meta::{Scene, UnrecordedCall};
 use ttd_ring::LastWords;
 
-use crate::cpython::{Thread, find_symbol};
+use crate::cpython::{Thread, known};
 use crate::instrument::unit::Mark;
 use crate::runtime::{if_attached, session};
+use crate::sys::process::library_at;
 use crate::sys::signals::{self, Crash};
 
 const MAX_FRAMES: usize = 128;
 
-/// The interpreter's list of threads, found beforehand since `dlsym` takes a lock.
-struct Threads {
-    own: unsafe extern "C" fn() -> Thread,
-    first: unsafe extern "C" fn(usize) -> Thread,
-    next: unsafe extern "C" fn(Thread) -> Thread,
-    interpreter: usize,
-}
-
-static THREADS: OnceLock<Threads> = OnceLock::new();
-
 /// `signal.getsignal` answers from a table that was filled before this.
-pub fn watch() -> Option<()> {
-    // SAFETY: the symbols have these signatures in every version, and the GIL is held.
-    let threads = unsafe {
-        Threads {
-            own: find_symbol(&[c"PyGILState_GetThisThreadState"]).ok()?,
-            first: find_symbol(&[c"PyInterpreterState_ThreadHead"]).ok()?,
-            next: find_symbol(&[c"PyThreadState_Next"]).ok()?,
-            interpreter: ffi::PyInterpreterState_Get() as usize,
-        }
+pub fn watch(python: Python<'_>) -> Option<()> {
+    let signals = python.import("_signal").ok()?;
+    let has_python_handler = |signal: i32| {
+        signals.call_method1("getsignal", (signal,)).is_ok_and(|handler| handler.is_callable())
     };
-    THREADS.get_or_init(|| threads);
-    signals::watch(|crash| _ = describe(crash))
+    let interpreter = library_at(known().int.c_name().as_ptr() as usize);
+    // `faulthandler` prints, then hands the signal to the handler that it found. Of the
+    // interpreter's handlers, only its has this flag.
+    let is_fatal = |signal, action: &libc::sigaction| {
+        action.sa_flags & libc::SA_NODEFER != 0
+            && library_at(action.sa_sigaction) == interpreter
+            && !has_python_handler(signal)
+    };
+    signals::watch(|crash| _ = describe(crash), is_fatal)
 }
 
 /// Runs in a copy of the process, so a fault or a deadlock here ends only that.
 fn describe(crash: &Crash) -> Option<()> {
     let words = LastWords::begin(&session()?.path, crash.pid, crash.signal).ok()?;
     crash.write_backtrace(words.0.as_fd());
-    let threads = THREADS.get()?;
-    // SAFETY: it reads a thread-local, and needs no GIL.
-    let thread = Some(unsafe { (threads.own)() }).filter(|own| !own.is_null())?;
+    let thread = Thread::own()?;
     let holds_lock = Thread::current() == thread;
     if holds_lock {
         if_attached(|recorder| recorder.pass_silent_lines(thread.frame()));
@@ -53,14 +44,11 @@ fn describe(crash: &Crash) -> Option<()> {
     words.end(&scene(thread)).ok()?;
     // In the original, another thread that can take the GIL may still be writing the log.
     if !holds_lock {
-        // SAFETY: no other thread runs in the copy, so none can change the list.
-        unsafe {
-            let is_alone =
-                (threads.first)(threads.interpreter) == thread && (threads.next)(thread).is_null();
-            is_alone.then(|| ffi::PyGILState_Ensure())?;
-        }
+        // SAFETY: no other thread can hold the GIL.
+        Thread::all().eq([thread]).then(|| unsafe { ffi::PyGILState_Ensure() })?;
     }
     if_attached(|recorder| {
+        recorder.name_last_native_call(thread.frame());
         recorder.sweep();
         recorder.publish();
     })

@@ -84,7 +84,7 @@ mod _recorder {
         let (settings, reporter) = (Settings::load(&session)?, Reporter::open(&session)?);
         let selection = Selection::new(&settings, &standard_library).map_err(value_error)?;
         watch(module, atexit)?;
-        let start = Start::Midway(Producer::attach(&session)?);
+        let start = Start::Midway(Producer::attach(&session).map_err(os_error)?);
         let process = describe(module, executable, argv);
         let hooks = hooks::install(&start);
         runtime::start(
@@ -118,6 +118,14 @@ mod _recorder {
     fn mark(name: &Bound<'_, PyString>) {
         let name = name.to_string_lossy();
         if_attached(|recorder| recorder.mark(Some(&name)));
+    }
+
+    /// With its `errno`, which pyo3's conversion leaves out.
+    fn os_error(error: std::io::Error) -> PyErr {
+        match error.raw_os_error() {
+            Some(number) => pyo3::exceptions::PyOSError::new_err((number, error.to_string())),
+            None => error.into(),
+        }
     }
 
     fn watch(module: &Bound<'_, PyModule>, atexit: &Bound<'_, PyAny>) -> PyResult<()> {

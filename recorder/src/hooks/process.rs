@@ -45,7 +45,7 @@ pub fn watch(atexit: &Bound<'_, PyAny>, finish: &Bound<'_, PyAny>) -> PyResult<(
     if let Ok(loaded) = python.import("sys")?.getattr("modules")?.get_item("_posixsubprocess") {
         watch_if_spawner(Obj::of(&loaded));
     }
-    fatal::watch();
+    fatal::watch(python);
     streams::watch(python)
 }
 

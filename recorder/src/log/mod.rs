@@ -224,9 +224,16 @@ impl Log {
 
     /// Lengthens the chunk by a multiple of what `describe` writes, so that describing a deep
     /// stack again in each chunk stays a small share of the log.
-    pub fn allow_for_description(&mut self, started_at: u64) {
+    /// Says whether the description was long enough to matter.
+    pub fn allow_for_description(&mut self, started_at: u64) -> bool {
         let written = self.encoder.sink.written() - started_at;
         self.end_chunk_at(self.chunk_end + 4 * written.saturating_sub(self.chunk_bytes() / 16));
+        written > self.chunk_bytes()
+    }
+
+    /// Has the next step start a chunk.
+    pub fn end_chunk_soon(&mut self) {
+        self.end_chunk_at(self.chunk_end.min(self.encoder.sink.written()));
     }
 
     fn end_chunk_at(&mut self, end: u64) {

@@ -1,6 +1,6 @@
 //! The decision about a code object at its first call, and what the log learns if it is selected.
 
-use ttd_format::meta::{Announcement, Code};
+use ttd_format::meta::{Announcement, Code, Origin};
 
 use super::recorder::Recorder;
 use crate::cpython::{CodeObj, Dict, Frame, Obj, known};
@@ -96,20 +96,9 @@ impl Recorder {
         let id = self.heap.log.producer().next_code_id();
         unit.id.set(id);
         unit.recorded_in.set(recording_number());
-        if self.selection.announced.insert(file.name.clone()) {
-            let bytes = match &file.path {
-                Some(path) => std::fs::read(path).ok(),
-                None if file.name == COMMAND => command(),
-                None if notebook::is_cell(&file.name) => notebook::source(&file.name),
-                None => self.typed.input.take(),
-            };
-            if let Some(bytes) = bytes {
-                self.heap.log.announce(&Announcement::Source {
-                    file: file.name.clone(),
-                    bytes,
-                    decoded: file.name == COMMAND || notebook::is_cell(&file.name),
-                });
-            }
+        if let Some((bytes, origin)) = self.unsent_source(&file, frame, &description) {
+            let file = file.name.clone();
+            self.heap.log.announce(&Announcement::Source { file, bytes, origin });
         }
         self.heap.own_modules.extend(frame.globals().expect_dict().named_string("__name__"));
         let description = Code { id, file: file.name, module, ..description };
@@ -119,20 +108,47 @@ impl Recorder {
         }
         Some(unit)
     }
+
+    /// The collector decides which of a file's texts, if any, a code was compiled from.
+    fn unsent_source(
+        &mut self,
+        file: &File,
+        frame: Frame,
+        code: &Code,
+    ) -> Option<(Vec<u8>, Origin)> {
+        let readings = &mut self.selection.readings;
+        match &file.path {
+            Some(path) => {
+                let cache = || bytecode_cache(frame.globals().expect_dict());
+                readings.news(&file.name, path, code.qualname == "<module>", cache)
+            }
+            None if !readings.is_new(&file.name) => None,
+            None if file.name == COMMAND => Some((command()?, Origin::Typed)),
+            None if notebook::is_cell(&file.name) => {
+                Some((notebook::source(&file.name)?, Origin::Typed))
+            }
+            None => Some((self.typed.input.take()?, Origin::Input)),
+        }
+    }
 }
 
 /// `__name__`, but for `python -m package` the name that it was run by.
 fn module_name(globals: Dict) -> String {
     let name = globals.named_string("__name__").unwrap_or_default();
-    let specified = || {
-        globals
-            .named("__spec__")
-            .non_null()?
-            .stored_attribute("name")
-            .non_null()
-            .filter(|name| name.is(known().str))
-    };
-    if name == "__main__" { specified().map_or(name, Obj::string) } else { name }
+    if name == "__main__" { specified(globals, "name").unwrap_or(name) } else { name }
+}
+
+/// The `.pyc` that a module may have come from. A loader such as pytest's keeps its own elsewhere.
+fn bytecode_cache(globals: Dict) -> Option<String> {
+    let is_standard =
+        globals.named("__loader__").non_null()?.class().c_name() == "SourceFileLoader";
+    specified(globals, "_cached").filter(|_| is_standard)
+}
+
+/// A text that a module's `__spec__` holds.
+fn specified(globals: Dict, attribute: &str) -> Option<String> {
+    let value = globals.named("__spec__").non_null()?.stored_attribute(attribute).non_null()?;
+    value.is(known().str).then(|| value.string())
 }
 
 /// The text of `python -c`, which is the argument before the program's own.

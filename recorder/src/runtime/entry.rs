@@ -64,6 +64,24 @@ impl Recorder {
         };
     }
 
+    /// The top frame is at a checkpoint, so any C function that the log names for it has returned.
+    pub(super) fn end_native_call(&mut self) {
+        let top = self.stacks.top();
+        if matches!(top.calling, Calling::Native { logged: true, .. }) {
+            top.calling = Calling::Nothing;
+            self.heap.log.put(Token::Native);
+            self.heap.write(Seen::NONE);
+        }
+    }
+
+    /// `frame` is where the process crashed. Has the log name the C function that it was in, if any.
+    pub fn name_last_native_call(&mut self, frame: Frame) {
+        if frame == self.top && frame != Frame::NONE {
+            let position = self.stacks.top().position();
+            self.name_native_caller(position);
+        }
+    }
+
     /// Counts a call of unrecorded Python code. `Some` if recorded code may be making it, and
     /// [`Self::before_unrecorded_call`] must follow.
     #[inline(always)]
@@ -299,6 +317,17 @@ impl Recorder {
             };
             let at = top.position();
             self.depart(Token::Yield { at }, Some(value));
+        }
+    }
+
+    /// `frame`, which has no room to catch an exception, has been left by one. Its code is alive.
+    #[cold]
+    pub fn fail_at_latest_line(&mut self, frame: Frame) {
+        let is_top = frame == self.top;
+        let failed =
+            if is_top { self.stacks.current.frames.top() } else { self.stacks.parked_top(frame) };
+        if let Some(failed) = failed {
+            failed.entry = failed.site.line.unwrap_or(failed.entry);
         }
     }
 

@@ -38,6 +38,10 @@ impl Recorder {
         }
         let is_recorded = self.turn_to(visit.frame());
         if is_recorded {
+            // A line's step says as much.
+            if visit.site().lines_after(self.stacks.top().site).count == 0 {
+                self.end_native_call();
+            }
             self.pass(visit.site(), steps, Self::catch_up);
         }
         is_recorded
@@ -65,7 +69,7 @@ impl Recorder {
         }
     }
 
-    fn pass_silent_lines_to(&mut self, instruction: usize) {
+    pub(super) fn pass_silent_lines_to(&mut self, instruction: usize) {
         let top = self.stacks.top();
         if let Some((site, _)) = top.silent_lines(instruction).filter(|_| top.is_live()) {
             if self.needs_catch_up {
@@ -122,6 +126,7 @@ impl Recorder {
     #[inline(never)]
     fn catch_up(&mut self) {
         self.catch_up_with_heap(true);
+        self.end_chunk_if_unwound();
         if self.top.is_exposed() {
             // A debugger, or a write to `f_locals`, may have set any of them.
             let Activation { site, unit, .. } = *self.stacks.top();

@@ -11,19 +11,22 @@ use super::recorder::Recorder;
 use super::suspended::Suspended;
 use super::variables::Shadow;
 use crate::cpython::context::Asyncio;
-use crate::cpython::{Frame, Obj, known};
+use crate::cpython::{Frame, Obj, Thread, known};
 use crate::heap::pending::PendingChange;
 use crate::heap::{FULL, Handle, Heap, Seen};
 use crate::instrument::site::{Action, Call, Site, Source};
 use crate::instrument::unit::Unit;
 use crate::log::LineSteps;
 
+/// A stack of fewer frames is not worth a chunk's early end.
+const DEEP: usize = 64;
+
 pub struct Activation {
     pub frame: Frame,
     /// The frame beneath it, recorded or not.
     pub caller: Frame,
     pub unit: &'static Unit,
-    /// The unit's, which may be gone by the time that a frame is found to have failed there.
+    /// Where it failed, if it did so unseen. The unit may be gone by the time that is found.
     pub entry: u32,
     pub id: FrameId,
     /// The latest checkpoint.
@@ -193,6 +196,8 @@ pub struct Stacks {
     /// The runs of unrecorded frames that this chunk has listed, by hash.
     outsides: FxHashMap<u64, u32>,
     outsides_chunk: u32,
+    /// Halfway up a stack whose description has lengthened this chunk.
+    halfway: Option<Frame>,
     pub asyncio: Asyncio,
 }
 
@@ -281,6 +286,7 @@ impl Stacks {
 impl Recorder {
     /// Makes current the parked strand whose innermost frame is `top`, or else a new one.
     pub fn switch_strand(&mut self, top: Option<Frame>, thread: u32) {
+        self.pass_interrupted_lines();
         if let Some(pending) = self.stacks.current.frames.top().and_then(|top| top.pending.as_mut())
         {
             self.heap.interrupt(pending);
@@ -308,6 +314,22 @@ impl Recorder {
                 strand: self.stacks.current.id,
                 thread: self.stacks.current.thread,
             });
+        }
+    }
+
+    /// An operator written in C may have let other threads run from a line with no checkpoint. Its
+    /// step comes before theirs.
+    fn pass_interrupted_lines(&mut self) {
+        let (own, frame) = (self.stacks.current.thread, self.top);
+        let may_wait =
+            self.stacks.current.frames.top().is_some_and(|top| top.site.has_silent_sequel);
+        // The frames of a thread that has ended cannot be read.
+        let is_waiting = |thread: Thread| thread.number() == own && thread.frame() == frame;
+        if may_wait && Thread::current().number() != own && Thread::all().any(is_waiting) {
+            let log = &self.heap.log;
+            let begun = (log.horizon() - log.steps) as u32;
+            self.pass_silent_lines_to(frame.instruction());
+            self.heap.log.begin_steps(begun);
         }
     }
 
@@ -374,7 +396,22 @@ impl Recorder {
             }
             parent = activation.frame;
         }
+        if heap.log.allow_for_description(started_at) {
+            let depth = frames.downwards().count();
+            if let Some(halfway) = frames.downwards().nth(depth / 2).filter(|_| depth >= DEEP) {
+                // That leads the next checkpoint in it to `end_chunk_if_unwound`.
+                halfway.is_in_unrecorded = true;
+                self.stacks.halfway = Some(halfway.frame);
+            }
+        }
         self.stacks.current.frames = frames;
-        heap.log.allow_for_description(started_at);
+    }
+
+    /// A bounded trace keeps or drops a chunk whole. So the last steps of a run must not share one
+    /// with a deep stack that has long been unwound.
+    pub fn end_chunk_if_unwound(&mut self) {
+        if self.stacks.halfway.take_if(|halfway| *halfway == self.top).is_some() {
+            self.heap.log.end_chunk_soon();
+        }
     }
 }

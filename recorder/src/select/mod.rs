@@ -2,12 +2,15 @@
 
 pub mod children;
 pub mod notebook;
+mod readings;
 
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use ttd_ring::Settings;
+
+use readings::Readings;
 
 /// A path, a module or package, or either with `:qualname`. It covers all that lies within.
 struct Pattern {
@@ -77,8 +80,7 @@ pub struct Selection {
     /// As the interpreter names it, and its real path.
     standard_library: Vec<PathBuf>,
     files: FxHashMap<PathBuf, File>,
-    /// The names of the files whose source has been sent.
-    pub announced: FxHashSet<String>,
+    pub readings: Readings,
 }
 
 impl Selection {
@@ -103,13 +105,13 @@ impl Selection {
                 .chain([standard_library.into()])
                 .collect(),
             files: FxHashMap::default(),
-            announced: FxHashSet::default(),
+            readings: Readings::default(),
         })
     }
 
     /// This, with what it knows of files, for another recording that selects the same.
     pub fn reuse_for(mut self, next: &Self) -> Option<Self> {
-        self.announced.clear();
+        self.readings = Readings::default();
         (self.terms == next.terms).then_some(self)
     }
 

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::os::fd::{BorrowedFd, FromRawFd, RawFd};
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
 
 use super::memory::c_text;
 
@@ -29,6 +31,31 @@ pub fn peek_at_input() -> Vec<u8> {
         }
     }
     source
+}
+
+/// When this process started, or the one that it is a fork of. No code in it is older.
+pub fn program_start() -> SystemTime {
+    static START: OnceLock<SystemTime> = OnceLock::new();
+    *START.get_or_init(|| start_of("self").unwrap_or(SystemTime::UNIX_EPOCH))
+}
+
+fn start_of(pid: &str) -> Option<SystemTime> {
+    const FORKED_WITHOUT_EXEC: u64 = 0x40;
+    /// The unit of times in `/proc`.
+    const TICK_MILLIS: u64 = 10;
+    let status = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    let fields = Vec::from_iter(status.rsplit_once(')')?.1.split_whitespace());
+    let [parent, flags, ticks] = [1, 6, 19].map(|field| fields.get(field).copied());
+    if flags?.parse::<u64>().ok()? & FORKED_WITHOUT_EXEC != 0 {
+        return start_of(parent?);
+    }
+    let mut uptime = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer outlives the call.
+    unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut uptime) };
+    let boot = SystemTime::now() - Duration::new(uptime.tv_sec as u64, uptime.tv_nsec as u32);
+    // Rounded up, since an interpreter takes longer than a tick to reach any of the program.
+    Some(boot + Duration::from_millis((ticks?.parse::<u64>().ok()? + 1) * TICK_MILLIS))
 }
 
 /// The most bytes that this process has had resident.

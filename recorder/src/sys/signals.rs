@@ -55,7 +55,13 @@ struct Watch {
 static WATCH: OnceLock<Watch> = OnceLock::new();
 
 /// From now on a fatal signal runs `describe` in a copy of the process that has no other thread.
-pub fn watch(describe: fn(&Crash)) -> Option<()> {
+///
+/// The copy writes to the log, so the original must not live on. A signal that already has a
+/// handler is left to it, unless `is_fatal` says that it ends the process.
+pub fn watch(
+    describe: fn(&Crash),
+    is_fatal: impl Fn(c_int, &libc::sigaction) -> bool,
+) -> Option<()> {
     let stacks = map_stack(WORK_STACK + HANDLER_STACK).ok()?;
     // SAFETY: all zeros is a valid value of these structs, each pointer is null or outlives its
     // call, and the stacks are never unmapped.
@@ -83,7 +89,7 @@ pub fn watch(describe: fn(&Crash)) -> Option<()> {
         action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
         libc::sigfillset(&mut action.sa_mask);
         for (signal, previous) in SIGNALS.into_iter().zip(&watch.previous) {
-            if previous.sa_sigaction != libc::SIG_IGN {
+            if previous.sa_sigaction == libc::SIG_DFL || is_fatal(signal, previous) {
                 libc::sigaction(signal, &action, null_mut());
             }
         }
@@ -97,7 +103,9 @@ extern "C" fn handle(signal: c_int, details: &libc::siginfo_t, context: &libc::u
     else {
         return;
     };
-    if !IS_DYING.swap(true, Ordering::SeqCst) {
+    // The kernel drops a signal that is sent to a container's first process.
+    let is_dropped = std::process::id() == 1 && details.si_code <= 0;
+    if !is_dropped && !IS_DYING.swap(true, Ordering::SeqCst) {
         let at = context.uc_mcontext.gregs[libc::REG_RIP as usize] as *mut c_void;
         watch.describe_in_copy(&Crash { pid: std::process::id(), signal, at });
     }

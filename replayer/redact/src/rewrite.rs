@@ -31,6 +31,7 @@ pub fn rewrite<W: Read + Write + Seek>(
     let mut copy = Rewriter { finder, matcher, known, writer: Writer::new(file)? };
     copy.codes(trace)?;
     trace.processes().iter().try_for_each(|info| copy.process(trace, info))?;
+    trace.halt().into_iter().try_for_each(|halt| copy.writer.halt(halt))?;
     let redaction = Redaction::Finished(copy.finder.secrets.removed());
     copy.writer.redaction(redaction.clone())?;
     Ok((copy.writer.finish()?, redaction))

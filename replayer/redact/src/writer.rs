@@ -7,7 +7,7 @@ use std::path::Path;
 
 use ttd_format::meta::{Code, Fatal, Process};
 use ttd_format::trace::{
-    Chunk, Dropped, Exit, Names, ProcessId, Redaction, SourceHash, Trace, Writer,
+    Chunk, Dropped, Exit, Halt, Names, ProcessId, Redaction, SourceHash, Trace, Writer,
 };
 
 use crate::error::Result;
@@ -147,11 +147,14 @@ impl WatchedWriter {
             .map_or(Ok(()), |redaction| self.writer.redaction(redaction))
             .and_then(|()| self.writer.settle());
         let (dropped, secrets) = (self.writer.dropped(), FoundSecrets::of(self.finder));
+        let settled = settled.inspect_err(|error| _ = self.writer.abandon(Halt::of(error)));
         Closed { result: settled.and_then(|()| self.writer.finish().map(drop)), dropped, secrets }
     }
 
     /// Writes no more, as after an error.
-    pub fn abandon(self) -> Closed {
+    pub fn abandon(mut self, halt: Halt) -> Closed {
+        // Without it the trace still reads as cut short.
+        let _ = self.writer.abandon(halt);
         let (dropped, secrets) = (self.writer.dropped(), FoundSecrets::of(self.finder));
         Closed { result: Ok(()), dropped, secrets }
     }

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::render::Shown;
 use crate::search::{Progress, landmarks};
 use crate::state::{SourcePlace, State};
-use crate::store::{Event, Timeline};
+use crate::store::{Event, ProcessEnd, Timeline};
 
 const STACK_SHOWN: usize = 20;
 
@@ -48,6 +48,7 @@ pub struct Process {
     pub steps: u64,
     pub first_step: Step,
     pub complete: bool,
+    pub ending: ProcessEnd,
     pub status: Option<i32>,
     pub signal: Option<i32>,
     /// It was still running when the recording ended.
@@ -133,6 +134,7 @@ impl Process {
             steps: total(|summary| summary.steps),
             first_step: info.steps().start,
             complete: info.ending == Some(Ending::Finished) && info.fault.is_none(),
+            ending: ProcessEnd::of(info),
             status: if let Some(Exit::Status(status)) = info.exit { Some(status) } else { None },
             signal: if let Some(Exit::Signal(signal)) = info.exit { Some(signal) } else { None },
             outlived: info.exit == Some(Exit::Outlived),

@@ -15,6 +15,7 @@ use crate::state::SourcePlace;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "reply", rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "there is one for each command")]
 pub enum Reply {
     Stop(Stop),
     /// The frame that is now selected.

@@ -7,7 +7,7 @@ use ttd_format::{Step, Stream};
 
 use crate::error::Result;
 use crate::store::Timeline;
-use crate::store::output::{Written, written};
+use crate::store::output::{Written, written_after};
 
 /// How many lines are kept, how many characters of each, and how many chunks are read for them.
 const LINES: usize = 500;
@@ -16,7 +16,7 @@ const CHUNKS: usize = 16;
 
 #[derive(Clone, Debug)]
 pub struct OutputLine {
-    /// The step that began it.
+    /// The latest step when it was begun.
     pub step: Step,
     pub stream: Stream,
     pub text: String,
@@ -40,12 +40,12 @@ impl OutputReader {
     pub fn before(&mut self, timeline: &Timeline, now: Step) -> Result<OutputTail> {
         let end = if now == timeline.last_step() { timeline.steps().end } else { now };
         let (mut used, mut count, mut tail) = (BTreeMap::new(), 0, OutputTail::default());
-        let mut later_since = Step(u64::MAX);
         for (chunk, steps) in timeline.chunks_in(timeline.steps()).rev() {
-            // A later chunk may hold what one of this chunk's steps wrote.
-            later_since =
-                later_since.min(timeline.summary(chunk).output_since.unwrap_or(later_since));
-            if steps.start >= end || later_since >= steps.end {
+            // What follows this chunk's last step may be logged in later ones.
+            let mut holders = (chunk..timeline.process().chunks.len())
+                .map(|holder| timeline.summary(holder))
+                .take_while(|holder| holder.first_step <= steps.end);
+            if steps.start >= end || holders.all(|holder| holder.outputs == 0) {
                 continue;
             }
             if count > LINES || used.len() == CHUNKS {
@@ -54,7 +54,7 @@ impl OutputReader {
             }
             let writes = match self.chunks.entry(chunk) {
                 Entry::Occupied(known) => known.remove(),
-                Entry::Vacant(_) => written(timeline, steps)?,
+                Entry::Vacant(_) => written_after(timeline, steps)?,
             };
             let runs = writes.range(..end).flat_map(|(_, runs)| runs);
             count += runs.flat_map(|run| run.text.matches('\n')).take(LINES + 1).count();

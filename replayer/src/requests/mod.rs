@@ -18,6 +18,7 @@ use crate::render::access::Handle;
 use crate::search::Direction;
 use crate::session::Session;
 use crate::state::ChildGroup;
+use crate::store::ProcessEnd;
 
 use values::Look;
 
@@ -91,6 +92,7 @@ enum Answer {
         first: Step,
         last: Step,
         crash: Option<Step>,
+        ending: ProcessEnd,
     },
     Info(Info),
     Steps(steps::Steps),
@@ -122,6 +124,7 @@ impl Session {
                 first: timeline.steps().start,
                 last: timeline.last_step(),
                 crash: self.crash(),
+                ending: timeline.end(),
             },
             Request::Info => Answer::Info(Info::of(timeline.trace())?),
             Request::Marks => Answer::Reply(Reply::Marks { marks: self.marks()? }.into()),

@@ -6,13 +6,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 use ttd_format::meta::Fatal;
-use ttd_format::trace::Exit;
-use ttd_format::{Ending, ObjectId, Step, Token};
+use ttd_format::{ObjectId, Step, Token};
 
 use super::{Direction, Progress, scan};
 use crate::error::Result;
 use crate::state::State;
-use crate::store::{Event, Timeline, Value};
+use crate::store::{Event, ProcessEnd, Timeline, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Mark {
@@ -68,20 +67,14 @@ pub fn crash(timeline: &Arc<Timeline>, progress: &Progress) -> Result<Option<Ste
     if let Some(shared) = &process.process.shared {
         return Ok(shared.crash.filter(|crash| timeline.steps().contains(crash)));
     }
-    if timeline.steps().is_empty()
-        || process.ending == Some(Ending::GaveUp)
-        || process.fault.is_some()
-    {
-        return Ok(None);
-    }
-    if let Some(exception) = process.uncaught.filter(|_| process.exit != Some(Exit::Status(0))) {
-        return Ok(origin(timeline, exception, progress)?.or(Some(timeline.last_step())));
-    }
-    let died = match process.exit {
-        Some(exit) => matches!(exit, Exit::Signal(_)),
-        None => process.ending.is_none(),
-    };
-    Ok(died.then(|| fatal_step(timeline)))
+    Ok(match (timeline.end(), process.uncaught) {
+        _ if timeline.steps().is_empty() => None,
+        (ProcessEnd::Uncaught { .. }, Some(exception)) => {
+            origin(timeline, exception, progress)?.or(Some(timeline.last_step()))
+        }
+        (ProcessEnd::Crashed { .. } | ProcessEnd::Killed { .. }, _) => Some(fatal_step(timeline)),
+        _ => None,
+    })
 }
 
 /// The last step of the thread that crashed, where that is known, or else of any.

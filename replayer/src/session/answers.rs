@@ -12,7 +12,7 @@ use crate::motion::breakpoints::StopDetail;
 use crate::render::{Named, Shown};
 use crate::search::landmarks::Mark;
 use crate::state::{Marks, SourcePlace, State};
-use crate::store::Event;
+use crate::store::{Event, ProcessEnd};
 
 /// The step that a move ended at.
 #[derive(Clone, Debug, Serialize)]
@@ -29,6 +29,9 @@ pub struct Stop {
     pub place: SourcePlace,
     /// What the step returns, yields or raises.
     pub value: Option<Shown>,
+    /// How the process ended, at its crash and where a move runs into its end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ending: Option<ProcessEnd>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub displays: Vec<Displayed>,
     #[serde(flatten)]
@@ -37,8 +40,13 @@ pub struct Stop {
 
 impl Stop {
     pub fn at(state: &State, reason: StopReason) -> Result<Self> {
+        let has_ended = match reason {
+            StopReason::Uncaught | StopReason::Died => true,
+            reason => reason == StopReason::End && !state.timeline().lacks_end(),
+        };
         Ok(Self {
             reason,
+            ending: has_ended.then(|| state.timeline().end()),
             detail: None,
             step: state.step(),
             event: state.event(),
@@ -74,6 +82,9 @@ pub enum StackEntry {
     /// The signal that killed the process here.
     Signal {
         signal: i32,
+        /// It came with no warning, so the process may have got a little further.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        maybe_later: bool,
     },
 }
 

@@ -1,7 +1,5 @@
 //! Looking at the current step.
 
-use ttd_format::trace::Exit;
-
 use super::{Listing, Session, SourceLine, StackEntry, Variables};
 use crate::analysis::dis::{self, Disassembly};
 use crate::error::{Result, check_size, refuse};
@@ -9,6 +7,7 @@ use crate::eval::Expression;
 use crate::render::{Named, Shown};
 use crate::search::landmarks;
 use crate::state::{Scope, SourcePlace, UnrecordedFrame, Variable};
+use crate::store::ProcessEnd;
 
 /// Lines listed on each side of a line.
 const CONTEXT: u32 = 5;
@@ -60,15 +59,13 @@ impl Session {
             }));
             let native = fatal.backtrace.iter().rev().cloned();
             frames.extend(native.map(|function| StackEntry::Native { function }));
-            frames.push(StackEntry::Signal { signal: fatal.signal });
-        } else if let Some(Exit::Signal(signal)) = self.state.timeline().process().exit
+            frames.push(StackEntry::Signal { signal: fatal.signal, maybe_later: false });
+        } else if let ProcessEnd::Killed { signal: Some(signal) } = self.state.timeline().end()
             && self.state.step() == self.state.timeline().last_step()
             && !self.state.timeline().lacks_end()
-            && self.state.timeline().process().fatal.is_none()
-            && self.state.timeline().process().fault.is_none()
             && self.state.timeline().process().ending.is_none()
         {
-            frames.push(StackEntry::Signal { signal });
+            frames.push(StackEntry::Signal { signal, maybe_later: true });
         }
         Ok(frames)
     }
@@ -97,7 +94,11 @@ impl Session {
         let frame = self.other.as_ref().unwrap_or(&self.state).frame(self.selected)?;
         let file = &frame.code.file;
         let Some(source) = frame.source()? else {
-            refuse!(NotRecorded, "the trace has no source for {file}")
+            let cause = match frame.code.is_source_changed {
+                true => ", as the file changed after this code was compiled",
+                false => "",
+            };
+            refuse!(NotRecorded, "the trace has no source for {file}{cause}")
         };
         let around = |line: u32| {
             let first = line.saturating_sub(CONTEXT).max(1);

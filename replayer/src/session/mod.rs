@@ -61,13 +61,15 @@ pub struct Session {
 }
 
 impl Session {
-    /// Opens at the crash, else at the program's first mark, else at the first step.
+    /// Opens at the crash or where the file breaks off, else at the program's first mark, else at
+    /// the first step.
     pub fn open(timeline: &Arc<Timeline>) -> Result<Self> {
         let progress = Progress::default();
         let opening = || {
             let crash = landmarks::crash(timeline, &progress)?;
             let (step, reason) = match (crash, landmarks::marked_steps(timeline).next()) {
                 (Some(crash), _) => (crash, StopReason::Arrived),
+                _ if timeline.end().is_interrupted() => (timeline.last_step(), StopReason::End),
                 (None, Some(mark)) => (mark?, StopReason::Mark),
                 (None, None) => (timeline.steps().start, StopReason::Arrived),
             };

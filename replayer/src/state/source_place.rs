@@ -15,6 +15,9 @@ pub struct SourcePlace {
     pub line: Option<u32>,
     /// The text of that line.
     pub source: Option<String>,
+    /// There is no text because the file changed after the code was compiled.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub source_changed: bool,
     /// At an exception, the bytes of `source` that failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub underline: Option<std::ops::Range<usize>>,
@@ -31,6 +34,7 @@ impl SourcePlace {
             file: frame.code.file.clone(),
             line: frame.line(),
             source: source.map(Into::into),
+            source_changed: frame.code.is_source_changed,
             underline: frame
                 .line()
                 .zip(source)

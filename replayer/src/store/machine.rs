@@ -77,6 +77,8 @@ pub(crate) struct Activation {
     /// Which of [`Machine::outsides`] lies between it and its recorded caller.
     pub outside: Option<usize>,
     pub native: Raw,
+    /// A frame has been pushed on it since `native` was named, so `at` is where that call is.
+    has_called_back: bool,
     pub task: Option<[Raw; 2]>,
 }
 
@@ -276,7 +278,12 @@ impl Machine {
                 let described = self.read_frame(decoder, frame, code, Some(at), count)?;
                 self.suspended.insert(frame, described);
             }
-            Token::Push { frame } => self.push_described(frame)?,
+            Token::Push { frame } => {
+                if let Some(caller) = self.strand.stack.last_mut() {
+                    caller.has_called_back = true;
+                }
+                self.push_described(frame)?;
+            }
             Token::Pop => self.suspend(),
             Token::Outside { count } => {
                 self.next_outside = Some(self.outsides.len());
@@ -286,7 +293,7 @@ impl Machine {
             Token::Native => {
                 let name = decoder.value()?;
                 if let Some(top) = self.strand.stack.last_mut() {
-                    top.native = name;
+                    (top.native, top.has_called_back) = (name, false);
                 }
             }
             Token::Task => self.next_task = Some([decoder.value()?, decoder.value()?]),
@@ -309,11 +316,25 @@ impl Machine {
         for _ in 0..count {
             variables.push(decoder.value()?);
         }
-        Ok(Activation { id, code, at, variables, outside: None, native: Raw::Unbound, task: None })
+        let (native, has_called_back) = (Raw::Unbound, false);
+        Ok(Activation {
+            id,
+            code,
+            at,
+            variables,
+            outside: None,
+            native,
+            has_called_back,
+            task: None,
+        })
     }
 
     fn move_caller(&mut self, from: u32) {
         if let Some(caller) = self.strand.stack.last_mut() {
+            // A C function's callbacks all come from one instruction, so at another it has returned.
+            if std::mem::replace(&mut caller.has_called_back, true) && caller.at != Some(from) {
+                caller.native = Raw::Unbound;
+            }
             caller.at = Some(from);
         }
     }

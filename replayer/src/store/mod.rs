@@ -8,6 +8,7 @@ mod machine;
 mod object;
 mod outline;
 pub mod output;
+mod process_end;
 mod timeline;
 mod value;
 
@@ -19,6 +20,7 @@ pub(crate) use machine::{Activation, GLOBALS, Machine, NAMESPACE, SLOTS};
 pub use machine::{BareStep, Event};
 pub use object::Object;
 pub(crate) use outline::{Outline, Running};
+pub use process_end::{Cutoff, ProcessEnd};
 pub(crate) use timeline::Drifts;
 pub use timeline::Timeline;
 pub(crate) use value::parse_hex;

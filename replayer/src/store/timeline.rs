@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use ttd_format::meta::Code;
-use ttd_format::trace::{Directory, Drift, ProcessInfo, Summary, Trace};
+use ttd_format::trace::{Directory, Drift, Halt, ProcessInfo, Summary, Trace};
 use ttd_format::{CodeId, FrameId, ObjectId, Step};
 
-use super::{Cache, Changes, Chunk};
+use super::{Cache, Changes, Chunk, ProcessEnd};
 use crate::error::{Error, Result};
 use crate::text::repr::Unicode;
 
@@ -44,13 +44,17 @@ impl Drifts {
     }
 }
 
+fn no_steps(trace: &Trace) -> Error {
+    if trace.halt() == Some(Halt::Bound) { Error::NoRoomForSteps } else { Error::NoSteps }
+}
+
 impl Timeline {
     /// The process with this number, or else the first that has steps.
     pub fn new(trace: &Arc<Trace>, process: Option<u32>) -> Result<Arc<Self>> {
         let mut all = trace.processes().iter();
         let process = match process {
             Some(id) => all.position(|info| info.id.0 == id).ok_or(Error::NoSuchProcess(id))?,
-            None => all.position(|info| !info.steps().is_empty()).ok_or(Error::NoSteps)?,
+            None => all.position(|info| !info.steps().is_empty()).ok_or_else(|| no_steps(trace))?,
         };
         Ok(Arc::new(Self {
             trace: Arc::clone(trace),
@@ -68,6 +72,10 @@ impl Timeline {
 
     pub fn process(&self) -> &ProcessInfo {
         &self.trace.processes()[self.process]
+    }
+
+    pub fn end(&self) -> ProcessEnd {
+        ProcessEnd::of(self.process())
     }
 
     pub fn unicode(&self) -> Unicode {
@@ -99,7 +107,7 @@ impl Timeline {
     /// The chunk that holds a step.
     pub fn chunk_of(&self, step: Step) -> Result<usize> {
         self.process().chunk_of(step).ok_or_else(|| match self.steps() {
-            steps if steps.is_empty() => Error::NoSteps,
+            steps if steps.is_empty() => no_steps(&self.trace),
             steps if steps.contains(&step) => Error::LostStep(step),
             steps => Error::NoSuchStep { step, first: steps.start, last: self.last_step() },
         })

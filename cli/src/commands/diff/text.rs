@@ -41,7 +41,7 @@ impl<'a> Text<'a> {
             let raised = run.crash.as_ref().and_then(|crash| crash.exception.as_ref());
             let end = match raised {
                 Some(raised) => format!("failed with {}", raised.text),
-                None => format!("ended {}", ending(run)),
+                None => format!("ended {}", ending(run.ending)),
             };
             let (file, python) = (files[side].display(), &run.python);
             self.side(

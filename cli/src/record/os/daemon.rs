@@ -19,6 +19,8 @@ pub fn detach(messages: &File) -> io::Result<()> {
             _ => libc::_exit(0),
         };
     }
+    // SAFETY: it sets no handler. A write past the limit on a file's size then just fails.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     rustix::process::setsid()?;
     dup2_stdout(messages)?;
     Ok(dup2_stderr(messages)?)

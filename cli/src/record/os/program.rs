@@ -28,9 +28,25 @@ impl Signals {
     }
 
     /// Call it before starting any thread. `session` is removed if ttd is killed.
-    pub fn spawn(&self, mut command: Command, session: &Path) -> io::Result<Program> {
+    pub fn spawn(&self, command: &mut Command, session: &Path) -> io::Result<Program> {
+        self.bequeath(command);
+        let pid = Pid::from_child(&command.spawn()?);
+        inherited::release_descriptors();
+        Ok(Program { pid, listener: GroupListener::start(session).ok(), was_asked_to_stop: false })
+    }
+
+    /// Runs the program in ttd's place. Returns only if that fails.
+    pub fn become_program(&self, command: &mut Command) -> io::Error {
+        // ttd's own write may have raised it, and a pending signal survives `exec`.
+        while signal_set::take(libc::SIGXFSZ) {}
+        self.bequeath(command);
+        command.exec()
+    }
+
+    /// Has the program start with what ttd inherited.
+    fn bequeath(&self, command: &mut Command) {
         let (inherited, mask) = (Inherited::at_start(), self.inherited_mask);
-        // SAFETY: the closure runs between `fork` and `exec`, and makes only system calls.
+        // SAFETY: the closure runs just before `exec`, and makes only system calls.
         unsafe {
             command.pre_exec(move || {
                 inherited.restore();
@@ -38,9 +54,6 @@ impl Signals {
                 Ok(())
             });
         }
-        let pid = Pid::from_child(&command.spawn()?);
-        inherited::release_descriptors();
-        Ok(Program { pid, listener: GroupListener::start(session).ok(), was_asked_to_stop: false })
     }
 }
 

@@ -4,11 +4,11 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::mem;
 use std::ops::Range;
 
-use super::{Writer, pack};
-use crate::trace::index::Entry;
+use super::{RESERVE, Writer, pack};
+use crate::trace::index::{CodeOverBound, Entry};
 use crate::trace::record::{self, Kind};
 use crate::trace::retention::{Dropped, Piece, Retention};
-use crate::trace::{ProcessId, SourceHash};
+use crate::trace::{Halt, ProcessId, SourceHash};
 
 /// The file's header and trailer, and what the index takes beyond its entries.
 const FRAMING: u64 = 1024;
@@ -60,7 +60,8 @@ impl<W: Read + Write + Seek> Writer<W> {
             pieces: Vec::new(),
             places: Vec::new(),
         };
-        Ok(Self { bound: Some(bound), ..Self::new(file)? })
+        let mut writer = Self { bound: Some(bound), reserve: RESERVE, ..Self::new(file)? };
+        writer.flush().map(|()| writer)
     }
 
     /// Keeps the code that is added next for as long as the process, or a later fork of it.
@@ -100,7 +101,15 @@ impl<W: Read + Write + Seek> Writer<W> {
     pub fn settle(&mut self) -> io::Result<()> {
         self.unfinished.clear();
         self.append_codes()?;
-        self.make_room(self.dropped().lacks_objects)
+        self.make_room(self.dropped().lacks_objects)?;
+        let explains_itself = |entry: &Entry| match entry {
+            Entry::Chunk(chunk) => chunk.summary.steps > 0,
+            entry => matches!(entry, Entry::Halt(_)),
+        };
+        if self.dropped().steps > 0 && !self.entries.iter().any(explains_itself) {
+            self.halt(Halt::Bound)?;
+        }
+        Ok(())
     }
 
     /// Trims the trace if what is waiting to be written would not fit, or if `is_forced`.
@@ -119,9 +128,7 @@ impl<W: Read + Write + Seek> Writer<W> {
         let (kept, dropped): (Vec<_>, Vec<_>) = all.partition(|(_, stays)| *stays);
         bound.used = kept.iter().map(|(((_, piece), _), _)| piece.size).sum();
         if bound.used > bound.room {
-            return Err(io::Error::other(
-                "the program's code and sources alone do not fit; raise --max-size",
-            ));
+            return Err(io::Error::other(CodeOverBound));
         }
         if bound.used + provisional > bound.room {
             self.unfinished.clear();
@@ -139,6 +146,7 @@ impl<W: Read + Write + Seek> Writer<W> {
             }
         }
         let mut end = record::FILE_HEADER as u64;
+        self.sound_end = self.length;
         for (((mut entry, piece), place), _) in kept {
             let place = self.move_down(&mut entry, place, end)?;
             end = place.whole.end;
@@ -148,7 +156,7 @@ impl<W: Read + Write + Seek> Writer<W> {
                 bound.places.push(place);
             }
         }
-        (self.length, self.provisional) = (end, 0);
+        (self.length, self.provisional, self.sound_end) = (end, 0, end);
         self.buffer.clear();
         Ok(())
     }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::index::Entry;
 use super::record::{self, Block, Kind};
-use super::{Chunk, ChunkInfo, Exit, ProcessId, SourceHash, Trace, VERSION};
+use super::{Chunk, ChunkInfo, Exit, Halt, ProcessId, SourceHash, Trace, VERSION};
 use crate::meta::{Code, Fatal, Process};
 
 const ZSTD_LEVEL: i32 = 1;
@@ -20,6 +20,8 @@ const HURRIED_ZSTD_LEVEL: i32 = -20;
 const POOR_RATIO: usize = 4;
 /// Reading one code costs its batch, while larger batches compress better.
 const CODES_IN_BATCH: usize = 128;
+/// The zeros kept at the end of a recording, so that a full disk still has room for a [`Halt`].
+const RESERVE: usize = 128;
 
 fn pack(value: &impl Serialize) -> Vec<u8> {
     rmp_serde::to_vec(value).expect("plain data always serialises")
@@ -43,7 +45,8 @@ impl Compressed {
     }
 }
 
-/// Whatever has been written opens as a trace, finished or not. After an error, write no more.
+/// Whatever has been written opens as a trace, finished or not. After an error, write no more,
+/// but call [`Self::abandon`].
 pub struct Writer<W> {
     file: W,
     /// Records not yet written, which belong at `length`.
@@ -51,6 +54,10 @@ pub struct Writer<W> {
     length: u64,
     /// How many bytes of provisional records lie past `length`.
     provisional: usize,
+    /// How many zeros are to follow the records.
+    reserve: usize,
+    /// From here on the file holds nothing sound.
+    sound_end: u64,
     unfinished: BTreeMap<ProcessId, Compressed>,
     compressor: zstd::bulk::Compressor<'static>,
     is_hurried: bool,
@@ -71,6 +78,8 @@ impl<W: Read + Write + Seek> Writer<W> {
             buffer: [&record::MAGIC[..], &VERSION.to_le_bytes()].concat(),
             length: 0,
             provisional: 0,
+            reserve: 0,
+            sound_end: 0,
             unfinished: BTreeMap::new(),
             compressor: zstd::bulk::Compressor::new(ZSTD_LEVEL)?,
             is_hurried: false,
@@ -172,10 +181,13 @@ impl<W: Read + Write + Seek> Writer<W> {
                 &entry,
             )?;
         }
+        let records = self.buffer.len();
         // Zeros blank what is left of earlier provisional records.
-        self.buffer.resize(self.buffer.len().max(self.provisional), 0);
+        self.buffer.resize((records + self.reserve).max(self.provisional), 0);
+        self.sound_end = self.length;
         self.file.seek(SeekFrom::Start(self.length))?;
         self.file.write_all(&self.buffer)?;
+        self.sound_end += records as u64;
         self.length += lasting as u64;
         self.provisional = self.buffer.len() - lasting;
         self.buffer.clear();
@@ -199,16 +211,38 @@ impl<W: Read + Write + Seek> Writer<W> {
         self.enter(Entry::Fatal(process, fatal))
     }
 
+    pub fn halt(&mut self, halt: Halt) -> io::Result<()> {
+        self.enter(Entry::Halt(halt))
+    }
+
+    /// Says in the file why it ends here, within the room that the file already takes.
+    pub fn abandon(&mut self, halt: Halt) -> io::Result<()> {
+        let (mut note, entry) = (Vec::new(), pack(&Entry::Halt(halt)));
+        record::append(&mut note, self.sound_end, &mut self.compressor, Kind::Entry, &entry)?;
+        // A write that failed may have left entries whose records the note overwrites.
+        let rest = self.file.seek(SeekFrom::End(0))?.saturating_sub(self.sound_end);
+        note.resize(note.len().max(rest as usize), 0);
+        self.file.seek(SeekFrom::Start(self.sound_end))?;
+        self.file.write_all(&note)
+    }
+
     pub fn finish(mut self) -> io::Result<W> {
+        self.write_index().inspect_err(|error| _ = self.abandon(Halt::of(error)))?;
+        Ok(self.file)
+    }
+
+    fn write_index(&mut self) -> io::Result<()> {
         self.settle()?;
+        // The last steps must not be lost for want of room for the index.
+        self.flush()?;
+        self.reserve = 0;
         let index = self.append(Kind::Index, &pack(&self.entries))?;
         // The file never shrinks, since a reader may have it mapped.
         let size = self.file.seek(SeekFrom::End(0))?;
         self.flush()?;
         let trailer = self.length.max(size.saturating_sub(record::TRAILER as u64));
         self.file.seek(SeekFrom::Start(trailer))?;
-        self.file.write_all(&record::trailer(index))?;
-        Ok(self.file)
+        self.file.write_all(&record::trailer(index))
     }
 
     fn compress(&mut self, process: ProcessId, chunk: &Chunk) -> io::Result<Compressed> {

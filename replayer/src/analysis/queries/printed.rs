@@ -7,7 +7,7 @@ use super::{Page, PageRow, QueryRun};
 use crate::error::Result;
 use crate::search::{Direction, nearest_line};
 use crate::state::{PlacedStep, State};
-use crate::store::output;
+use crate::store::output::{self, Write};
 
 /// The characters shown of one line.
 const LINE_BUDGET: usize = 4_000;
@@ -17,12 +17,17 @@ pub struct Printed {
     pub stream: Stream,
     /// As recorded, less its line end.
     pub text: String,
+    /// The latest step when it was printed, if the row's step would date it too early.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<Step>,
 }
 
 /// A line of output, and the step that its first piece is tied to.
 #[derive(Clone)]
 pub(super) struct LineBytes {
     pub step: Step,
+    /// The latest step of any thread by then.
+    pub after: Step,
     pub stream: Stream,
     pub bytes: Vec<u8>,
 }
@@ -43,7 +48,8 @@ impl QueryRun<'_> {
         let mut hits = self.hits();
         self.lines(|line| _ = hits.offer(line.step, || line.clone()))?;
         self.page(hits, |state, line| {
-            let what = Printed { stream: line.stream, text: line.text() };
+            let after = self.late_date(state, &line)?;
+            let what = Printed { stream: line.stream, text: line.text(), after };
             Ok(PageRow { at: self.printer(state, line.step)?, what })
         })
     }
@@ -54,12 +60,13 @@ impl QueryRun<'_> {
         // A last chunk may hold output and no step, so this is no scan of steps.
         for chunk in 0..self.timeline.process().chunks.len() {
             self.progress.reach(self.timeline.chunk_steps(chunk).start)?;
-            for (step, stream, bytes) in output::writes(self.timeline, chunk)? {
+            for Write { step, after, stream, bytes } in output::dated_writes(self.timeline, chunk)?
+            {
                 for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
                     let index = open.iter().position(|line| line.stream == stream);
                     let mut line = match index {
                         Some(index) => open.remove(index),
-                        None => LineBytes { step, stream, bytes: Vec::new() },
+                        None => LineBytes { step, after, stream, bytes: Vec::new() },
                     };
                     line.bytes.extend(piece);
                     if line.bytes.pop_if(|last| *last == b'\n').is_some() {
@@ -72,6 +79,19 @@ impl QueryRun<'_> {
         }
         open.iter().for_each(give);
         Ok(())
+    }
+
+    /// The step that a line came after, unless [`Self::printer`] dates it well enough. It does not
+    /// where other threads ran meanwhile, or where a library printed between its callbacks.
+    pub(super) fn late_date(&self, state: &mut State, line: &LineBytes) -> Result<Option<Step>> {
+        if line.after != line.step {
+            return Ok(Some(line.after));
+        }
+        state.seek(line.step.clamp(self.timeline.steps().start, self.timeline.last_step()))?;
+        let is_late = state.event().leaves()
+            && state.depth() > 1
+            && (state.running().outside.is_some() || state.frame(1)?.native_callee()?.is_some());
+        Ok(is_late.then_some(line.after))
     }
 
     /// Output is tied to its thread's latest step, which in `print(f())` is the return of `f`.

@@ -110,7 +110,7 @@ pub(crate) fn failing_process(trace: &Arc<Trace>, process: Option<u32>) -> Resul
         let timeline = Timeline::new(trace, Some(info.id.0))?;
         let is_first = trace.processes().first().is_some_and(|first| first.id == info.id);
         // A pool ends its workers with a signal, which is no failure.
-        let may_have_failed = is_first || info.uncaught.is_some() || info.fatal.is_some();
+        let may_have_failed = is_first || timeline.end().is_own_failure();
         if may_have_failed && landmarks::crash(&timeline, &Progress::default())?.is_some() {
             return Ok(timeline);
         }

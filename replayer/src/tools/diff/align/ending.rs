@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use ttd_format::trace::{Exit, ProcessInfo};
-use ttd_format::{Ending, Step};
+use ttd_format::Step;
+use ttd_format::trace::Exit;
 
 use crate::error::Result;
 use crate::search::{Progress, landmarks};
@@ -12,21 +12,14 @@ use crate::store::{Event, Timeline};
 
 /// Whether the run went on past the trace's last step.
 pub fn is_cut_short(timeline: &Timeline) -> bool {
-    let process = timeline.process();
-    timeline.lacks_end()
-        || process.fault.is_some()
-        || process.ending == Some(Ending::GaveUp)
-        || process.exit == Some(Exit::Outlived)
-        || (process.ending.is_none() && process.exit.is_none() && !timeline.trace().is_indexed())
+    timeline.lacks_end() || timeline.end().is_unseen()
 }
 
 /// Where a process failed. A pool ends its workers with a signal, which is no failure.
 pub fn failure(timeline: &Arc<Timeline>, progress: &Progress) -> Result<Option<State>> {
-    let ProcessInfo { id, uncaught, fatal, .. } = timeline.process();
-    let is_first = timeline.trace().processes().first().is_some_and(|first| first.id == *id);
-    let is_recorded = uncaught.is_some() || fatal.is_some();
-    let may_have_failed =
-        is_recorded || (is_first && (timeline.lacks_end() || !is_cut_short(timeline)));
+    let id = timeline.process().id;
+    let is_first = timeline.trace().processes().first().is_some_and(|first| first.id == id);
+    let may_have_failed = is_first || timeline.end().is_own_failure();
     let crash = landmarks::crash(timeline, progress)?.filter(|_| may_have_failed);
     let crash = if crash.is_none() { failing_exit(timeline, progress)? } else { crash };
     crash.map(|step| State::new(timeline, step)).transpose()

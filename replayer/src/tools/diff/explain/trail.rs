@@ -177,7 +177,15 @@ pub(super) mod tests {
     pub fn changed(expression: &str, change: impl Fn(usize, &mut Origin)) -> Clue {
         let origins = [0, 1].map(|side| {
             let (function, file, line, source, underline) = Default::default();
-            let place = SourcePlace { frame: FrameId(0), function, file, line, source, underline };
+            let place = SourcePlace {
+                frame: FrameId(0),
+                function,
+                file,
+                line,
+                source,
+                source_changed: false,
+                underline,
+            };
             let mut origin = Origin {
                 expression: expression.into(),
                 value: Some(side.to_string()),
