@@ -128,6 +128,8 @@ class Tracer:
 
     def step(self, serial, frame, event, argument):
         code, line = frame.f_code, frame.f_lineno
+        if event == "call" and line is None:  # 3.11.0, in a generator expression with a closure.
+            line = code.co_firstlineno
         if event == "exception" and argument[0] in (StopIteration, StopAsyncIteration):
             return
         if event == "line" and not line:

@@ -25,15 +25,19 @@ def is_step(frame, event, argument):
     return event != "line" or bool(frame.f_lineno)
 
 
+def has_returned(caller):
+    """3.11.0 leaves a frame on the stack while it frees that frame's variables."""
+    return dis.opname[caller.f_code.co_code[caller.f_lasti]] == "RETURN_VALUE"
+
+
 def main():
     output, script = sys.argv[1], os.path.abspath(sys.argv[2])
     rows, serials = [], itertools.count()
 
     def depth(frame):
-        count = 0
-        while frame:
-            count += frame.f_code.co_filename == script
-            frame = frame.f_back
+        count = 1
+        while frame := frame.f_back:
+            count += frame.f_code.co_filename == script and not has_returned(frame)
         return count
 
     def follower(serial):
