@@ -142,6 +142,22 @@ def test_what_the_block_changes_is_true_or_marked(one_program, allowance):
 
 
 @pytest.mark.since(3, 12)
+def test_block_adds_no_reference_to_the_receiver_of_a_c_method(program):
+    # numpy's `resize` refuses an array that has one.
+    source = """
+        import sys, ttd
+        def counts():
+            items = [1]
+            seen = []
+            items.sort(key=lambda _: seen.append(sys.getrefcount(items)))
+            return seen, [1].copy()
+        plain = counts()
+        with ttd.record("x.ttd"):
+            assert counts() == plain, (counts(), plain)
+    """
+    program.run(source)
+
+
 def test_monitoring_tool_that_came_first_sees_the_original(program):
     program.run("""
         import sys, ttd

@@ -6,8 +6,9 @@
 #include <internal/pycore_frame.h>
 #if PY_MINOR_VERSION >= 14
 #include <internal/pycore_interpframe_structs.h>
-#include <internal/pycore_runtime.h>
 #endif
+#include <internal/pycore_interp.h>
+#include <internal/pycore_runtime.h>
 
 #define SHOW(name, value) printf(#name " %zu\n", (size_t)(value))
 #define FIELD(name, type, field) SHOW(name, offsetof(type, field))
@@ -52,6 +53,26 @@ int main(void) {
     SHOW(runtime_interpreter_size, 0);
     SHOW(constants_to_jit, 0);
 #endif
+#if PY_MINOR_VERSION <= 12
+    SHOW(thread_requests, 0);
+    FIELD(runtime_signal_due, _PyRuntimeState, ceval.signals_pending);
+#else
+    FIELD(thread_requests, PyThreadState, eval_breaker);
+    SHOW(runtime_signal_due, 0);
+#endif
+#if PY_MINOR_VERSION == 12
+    FIELD(interpreter_collection_due, PyInterpreterState, ceval.gc_scheduled);
+#else
+    SHOW(interpreter_collection_due, 0);
+#endif
+#if PY_MINOR_VERSION >= 14
+    FIELD(thread_debugger_call, PyThreadState, remote_debugger_support.debugger_pending_call);
+#else
+    SHOW(thread_debugger_call, 0);
+#endif
+    SHOW(newest_to_main_thread, offsetof(_PyRuntimeState, main_thread) - offsetof(_PyRuntimeState, interpreters.head));
+    FIELD(thread_interpreter, PyThreadState, interp);
+    FIELD(thread_profiler, PyThreadState, c_profilefunc);
     FRAME(previous, previous);
     FRAME(globals, f_globals);
     FRAME(namespace, f_locals);

@@ -63,9 +63,19 @@ impl CodeObj {
     }
 
     #[inline(always)]
+    pub(super) fn positional_count(self) -> usize {
+        self.count(layout().code_argcount) as usize
+    }
+
+    /// All but `*args` and `**kwargs`, which come last.
+    #[inline(always)]
+    pub(super) fn named_parameters(self) -> usize {
+        self.positional_count() + self.count(layout().code_argcount + CODE_KWONLYARGCOUNT) as usize
+    }
+
+    #[inline(always)]
     pub fn parameters(self) -> usize {
-        let arguments = layout().code_argcount;
-        (self.count(arguments) + self.count(arguments + CODE_KWONLYARGCOUNT)) as usize
+        self.named_parameters()
             + (self.flags() & (Self::VARARGS | Self::VARKEYWORDS)).count_ones() as usize
     }
 

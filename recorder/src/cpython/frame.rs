@@ -7,12 +7,11 @@ use super::object::{read, write};
 use super::opcodes::{Op, Opcode};
 use super::symbols::symbols;
 use super::{CodeObj, Obj, Owned, Unsupported, known};
-use crate::sys::stack::StackRange;
 
-const WORD: usize = 8;
-const TAG_BITS: usize = 3;
+pub(super) const WORD: usize = 8;
+pub(super) const TAG_BITS: usize = 3;
 /// A reference that does not count towards its object's life.
-const BORROWED: usize = 1;
+pub(super) const BORROWED: usize = 1;
 const TAGGED_INT: usize = 3;
 
 const OWNED_BY_THREAD: u8 = 0;
@@ -20,7 +19,7 @@ const OWNED_BY_GENERATOR: u8 = 1;
 const OWNED_BY_INTERPRETER: u8 = 3;
 
 #[inline(always)]
-fn untag(bits: usize) -> Obj {
+pub(super) fn untag(bits: usize) -> Obj {
     Obj::at(bits & !TAG_BITS)
 }
 
@@ -76,6 +75,15 @@ impl Thread {
         self.0 == 0
     }
 
+    #[inline(always)]
+    pub(super) fn address(self) -> usize {
+        self.0
+    }
+
+    pub fn is_profiled(self) -> bool {
+        read::<usize>(self.0 + layout().thread_profiler) != 0
+    }
+
     pub fn tracer(self) -> Option<Tracer> {
         read(self.0 + layout().thread_tracer)
     }
@@ -87,17 +95,6 @@ impl Thread {
     /// `tracer` must be able to take the object that the present one was installed with.
     pub unsafe fn swap_tracer(self, tracer: Tracer) -> Option<Tracer> {
         self.tracer().inspect(|_| write(self.0 + layout().thread_tracer, tracer))
-    }
-
-    /// Tells an interpreter that measures recursion by the stack pointer where the stack is.
-    ///
-    /// # Safety
-    /// `range` must be the stack that the thread goes on to use.
-    pub unsafe fn announce_stack(self, range: StackRange) {
-        if let Some(protect) = symbols().protect_stack {
-            // SAFETY: the caller vouches for the range.
-            super::quietly(|| unsafe { protect(self, range.low as *mut _, range.size) });
-        }
     }
 
     /// 3.11 counts calls of C functions towards the recursion limit.
@@ -181,6 +178,12 @@ impl Frame {
         self.owner() == OWNED_BY_THREAD
     }
 
+    /// Neither null nor an entry frame of the interpreter's, which may have no code.
+    #[inline(always)]
+    pub fn is_python(self) -> bool {
+        self != Self::NONE && self.owner() < OWNED_BY_INTERPRETER
+    }
+
     pub fn caller(self) -> Frame {
         read(self.0 + layout().frame_previous)
     }
@@ -213,7 +216,7 @@ impl Frame {
     }
 
     #[inline(always)]
-    fn slot_address(self, index: usize) -> usize {
+    pub(super) fn slot_address(self, index: usize) -> usize {
         self.0 + layout().frame_slots + WORD * index
     }
 
@@ -221,38 +224,6 @@ impl Frame {
     #[inline(always)]
     pub fn slot(self, index: usize) -> Obj {
         untag(read(self.slot_address(index)))
-    }
-
-    /// Leaves an argument in a stack slot as an inlined call would: moved to `callee`, or lent to
-    /// it if the slot only borrows it.
-    #[inline(always)]
-    pub fn pass_argument(self, index: usize, callee: Frame) {
-        let bits: usize = read(self.slot_address(index));
-        if bits & TAG_BITS == BORROWED {
-            callee.borrow_parameter(untag(bits));
-        } else if bits != 0
-            && bits & TAG_BITS == 0
-            && (2..1 << 30).contains(&untag(bits).references())
-        {
-            let none = known().none.retain().leak().address();
-            write(
-                self.slot_address(index),
-                none | if layout().tags_references { BORROWED } else { 0 },
-            );
-            drop(Owned::new(untag(bits).0));
-        }
-    }
-
-    #[inline(always)]
-    fn borrow_parameter(self, object: Obj) {
-        if object.is_null() || !(2..1 << 30).contains(&object.references()) {
-            return;
-        }
-        let mut slots = (0..self.code().parameters()).map(|index| self.slot_address(index));
-        if let Some(slot) = slots.find(|&slot| read::<Obj>(slot) == object) {
-            write(slot, object.address() | BORROWED);
-            drop(Owned::new(object.0));
-        }
     }
 
     /// The position that an exception handler was given in a stack slot.

@@ -55,6 +55,12 @@ pub fn in_main_interpreter() -> bool {
     newest == MAIN.get() || newest != 0 && current() == MAIN.get()
 }
 
+/// Where the runtime keeps the id of its main thread.
+#[inline(always)]
+pub(super) fn main_thread_field() -> usize {
+    NEWEST.get() + layout().newest_to_main_thread
+}
+
 /// Where `words` first lie in the `size` bytes from `start`.
 ///
 /// Fields of the interpreter's state move between patch releases and with a build's options, so

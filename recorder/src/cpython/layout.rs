@@ -96,7 +96,15 @@ table! {
         /// A class's `__init__` is inlined exactly when there is no frame evaluator.
         pub(super) inlines_initialisers: bool = [false, false, false, true, true],
         /// A call's receiver is read from the stack again after the call.
-        pub rereads_receiver: bool = [true, true, true, false, false],
+        pub(super) rereads_receiver: bool = [true, true, true, false, true],
+        /// A call with `*` or `**` is inlined as others are.
+        pub inlines_unpacking_calls: bool = [false, true, true, true, true],
+        /// It puts the tuple that it makes of another sequence in that one's slot.
+        pub stacks_unpacked_tuple: bool = [false, false, false, true, true],
+        /// Under a trace function, a C method is bound to its receiver for each call.
+        pub binds_methods_for_tracers: bool = [true, false, false, false, false],
+        /// Recursion in C is measured by the stack pointer.
+        pub(super) measures_stack: bool = [false, false, false, true, true],
         /// A frame evaluator has nothing to undo after the interpreter's: no count of recursion in
         /// C, and no `pthread_exit` to stop.
         pub(super) allows_tail_call: bool = [false, false, false, true, true],
@@ -142,6 +150,12 @@ table! {
         thread_datastack_top: [304, 240, 240, 240, 264],
         thread_id: [240, 224, 224, 224, 248],
         thread_tracer: [72, 72, 88, 88, 112],
+        thread_profiler: [64, 64, 80, 80, 104],
+        thread_requests: [0, 0, 24, 24, 24],
+        thread_debugger_call: [0, 0, 0, 304, 344],
+        interpreter_collection_due: [0, 396, 0, 0, 0],
+        runtime_signal_due: [352, 2008, 0, 0, 0],
+        newest_to_main_thread: [40, 24, 24, 24, 24],
         code_stacksize: [68, 64, 64, 64, 64],
         code_firstlineno: [72, 68, 68, 68, 68],
         code_argcount: [56, 52, 52, 52, 52],
@@ -163,6 +177,7 @@ table! {
     // `CODE_*ONLYARGCOUNT` count from `code_argcount`; the code fields after
     // `CODE_LOCALSPLUSKINDS`, and it, from `CODE_LOCALSPLUSNAMES`.
     fixed {
+        THREAD_INTERPRETER: 16,
         FRAME_INSTRUCTION: 56,
         CODE_NLOCALS: 80,
         CODE_LOCALSPLUSNAMES: 96,

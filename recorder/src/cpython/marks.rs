@@ -78,9 +78,9 @@ impl<T> Marks<T> {
     }
 
     /// # Safety
-    /// The mark must be that of a copy that is dying, and nothing may use its record afterwards.
+    /// The mark must be that of dying code, and nothing may use its record afterwards.
     pub unsafe fn free_record(&self, RawMark(bits): RawMark) {
-        // SAFETY: it is the box that `adopt` leaked.
+        // SAFETY: it is the box that `adopt` or `attach` leaked.
         drop(unsafe { Box::from_raw((bits & !COPY) as *mut T) });
     }
 
@@ -116,6 +116,12 @@ impl<T> Marks<T> {
     /// Makes code undecided, without passing its mark to the function that frees them.
     pub fn erase(&self, code: CodeObj) {
         self.address(code).into_iter().for_each(|mark| write(mark, 0usize));
+    }
+
+    /// Gives a record to code that has no copy. It reads as [`Mark::Original`].
+    pub fn attach(&self, code: CodeObj, record: Box<T>) -> Option<&'static T> {
+        let record: &'static T = Box::leak(record);
+        self.set(code, std::ptr::from_ref(record) as usize).then_some(record)
     }
 
     /// Gives both code objects the record.

@@ -8,6 +8,7 @@
 //!
 //! Only this module makes a handle from an address, or reads at an offset, without saying `unsafe`.
 
+pub mod arguments;
 pub mod array;
 mod class;
 mod code;
@@ -23,7 +24,9 @@ pub mod layout;
 pub mod marks;
 mod object;
 pub mod opcodes;
+mod quiet;
 mod scalars;
+mod stack_limits;
 mod symbols;
 
 pub use class::{Class, Member, Storage, TypeSlot, known};
@@ -31,7 +34,8 @@ pub use code::CodeObj;
 pub use containers::{Dict, Keys, Lookup};
 pub use frame::{Frame, Thread, Tracer};
 pub use interpreter::in_main_interpreter;
-pub use object::{Obj, Owned, quietly};
+pub use object::{Obj, Owned};
+pub use quiet::quietly;
 pub use scalars::Chars;
 pub use symbols::{find as find_symbol, silent_close_flag, stack_effect};
 
@@ -55,5 +59,6 @@ pub fn adapt(python: pyo3::Python<'_>) -> Result<(), Unsupported> {
     symbols::resolve()?;
     class::find_known()?;
     Class(Obj::of(&python.get_type::<pyo3::panic::PanicException>())).unlist();
-    frame::check_layout()
+    frame::check_layout()?;
+    stack_limits::find()
 }

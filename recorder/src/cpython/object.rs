@@ -6,7 +6,7 @@ use std::ops::Deref;
 use pyo3::ffi::{self, PyObject};
 
 use super::layout::*;
-use super::{Class, CodeObj, Thread, known};
+use super::{Class, CodeObj, known, quietly};
 use crate::sys::memory;
 
 const TYPE: usize = 8;
@@ -221,6 +221,11 @@ impl Obj {
         if is_wrapped { self.read(SIZE) } else { self }
     }
 
+    /// The offset of a `datetime.timezone`, and its name or null.
+    pub fn timezone_parts(self) -> [Obj; 2] {
+        self.read(SIZE)
+    }
+
     /// The start, stop and step of a `slice` or a `range`.
     pub fn slice_parts(self) -> [Obj; 3] {
         self.read(SIZE)
@@ -354,31 +359,6 @@ impl Drop for Owned {
             count => self.0.write(0, count - 1),
         }
     }
-}
-
-/// Runs C API calls unnoticed: no collection starts, an exception in flight is kept, and any
-/// that they raise is dropped.
-pub fn quietly<R>(work: impl FnOnce() -> R) -> R {
-    /// Levels of recursion, for when the program is at its limit.
-    const HEADROOM: i32 = 16;
-    let [mut class, mut value, mut traceback] = [std::ptr::null_mut(); 3];
-    // SAFETY: the rule; what is fetched is restored.
-    let collecting = unsafe {
-        ffi::PyErr_Fetch(&mut class, &mut value, &mut traceback);
-        ffi::PyGC_Disable() != 0
-    };
-    let thread = Thread::current();
-    thread.credit_recursion(HEADROOM);
-    let result = work();
-    thread.credit_recursion(-HEADROOM);
-    // SAFETY: the GIL is held, and the three references are those that were fetched.
-    unsafe {
-        ffi::PyErr_Restore(class, value, traceback);
-        if collecting {
-            ffi::PyGC_Enable();
-        }
-    }
-    result
 }
 
 #[inline(always)]

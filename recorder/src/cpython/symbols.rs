@@ -33,7 +33,10 @@ pub(super) struct Symbols {
     /// In builds of 3.13 that can have a JIT.
     pub optimiser: Option<unsafe extern "C" fn() -> Obj>,
     closes_for_tracers: bool,
-    /// From 3.14, which measures recursion by the stack pointer.
+    /// The address of the runtime's state.
+    pub runtime: usize,
+    pub signal_received: Option<unsafe extern "C" fn(*mut PyInterpreterState)>,
+    /// From 3.14.1.
     pub protect_stack: Option<unsafe extern "C" fn(Thread, *mut c_void, usize) -> c_int>,
 }
 
@@ -82,6 +85,8 @@ pub(super) fn resolve() -> Result<(), Unsupported> {
             clear_weak_reference: find(&[c"_PyWeakref_ClearRef"]).ok(),
             optimiser: find(&[c"PyUnstable_GetOptimizer"]).ok(),
             closes_for_tracers: find::<usize>(&[c"_PyEval_NoToolsForUnwind"]).is_ok(),
+            runtime: find(&[c"_PyRuntime"])?,
+            signal_received: find(&[c"_PyEval_SignalReceived"]).ok(),
             protect_stack: find(&[c"PyUnstable_ThreadState_SetStackProtection"]).ok(),
         }
     };

@@ -136,17 +136,27 @@ fn has_plain_repr(object: Obj, base: Class) -> bool {
         "slice" => {
             object.slice_parts().iter().all(|&part| part == known.none || part.is(known.int))
         }
-        "datetime.datetime" | "datetime.time" => {
-            object.c_attribute(base, c"tzinfo").is_some_and(|zone| {
-                *zone == known.none
-                    || !zone.class().is_python_class()
-                        && matches!(
-                            zone.class().c_name(),
-                            "datetime.timezone" | "zoneinfo.ZoneInfo"
-                        )
-            })
-        }
+        "datetime.datetime" | "datetime.time" => object
+            .c_attribute(base, c"tzinfo")
+            .is_some_and(|zone| *zone == known.none || is_plain_zone(*zone)),
+        "datetime.timezone" => is_plain_zone(object),
         _ => true,
+    }
+}
+
+/// A zone's `repr` takes those of its offset, name or key, which can be of the program's classes.
+fn is_plain_zone(zone: Obj) -> bool {
+    let (class, known) = (zone.class(), known());
+    match class.c_name() {
+        _ if class.is_python_class() => false,
+        "datetime.timezone" => {
+            let [offset, name] = zone.timezone_parts();
+            is_value_type(offset.class()) && (name.is_null() || name.is(known.str))
+        }
+        "zoneinfo.ZoneInfo" => zone
+            .c_attribute(class, c"key")
+            .is_some_and(|key| *key == known.none || key.is(known.str)),
+        _ => false,
     }
 }
 

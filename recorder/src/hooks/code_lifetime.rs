@@ -5,19 +5,31 @@
 
 use super::probe;
 use crate::cpython::global::GilCell;
-use crate::cpython::marks::RawMark;
+use crate::cpython::marks::{self, RawMark};
 use crate::cpython::{CodeObj, Owned, TypeSlot, Unsupported, in_main_interpreter, known};
+use crate::instrument::operands::OPERAND_TABLES;
 use crate::instrument::unit::{self, MARKS, Mark};
 
 static DEALLOCATE: GilCell<extern "C" fn(CodeObj)> = GilCell::new(deallocate);
 
 pub fn install() -> Result<(), Unsupported> {
     if !MARKS.is_reserved() {
+        // First, so that the room made for a mark has a place for this too.
+        OPERAND_TABLES.reserve(free_operand_table)?;
         MARKS.reserve(free_mark)?;
         // SAFETY: it has the slot's signature, and frees the code or else revives it.
         DEALLOCATE.set(unsafe { known().code.replace(TypeSlot::Dealloc, deallocate) });
     }
     Ok(())
+}
+
+extern "C" fn free_operand_table(mark: RawMark) {
+    // SAFETY: the interpreter passes each mark of this slot once, as its code dies.
+    unsafe {
+        if let marks::Mark::Original(_) = OPERAND_TABLES.decode(mark) {
+            OPERAND_TABLES.free_record(mark);
+        }
+    }
 }
 
 extern "C" fn free_mark(mark: RawMark) {

@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use super::stack;
 use crate::cpython::{CodeObj, Frame, Obj, Thread, evaluator};
 use crate::heap::by_lookup::Scope;
+use crate::instrument::operands::operands_of;
 use crate::instrument::unit::{Mark, Unit};
 use crate::runtime::{INLINED_CALL, quickly, with_recorder};
 
@@ -24,6 +25,12 @@ extern "C-unwind" fn entry_making_room(thread: Thread, frame: Frame, throwing: c
 
 #[inline(always)]
 fn evaluate(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+    let caller = thread.frame();
+    if frame.is_fresh()
+        && let Some(operands) = operands_of(caller)
+    {
+        operands.hand_over(caller, frame);
+    }
     match frame.code().mark() {
         Mark::Skipped => run_unrecorded(thread, frame, throwing),
         Mark::Original(unit)

@@ -22,6 +22,7 @@ thread_local! {
 
 pub fn start() {
     IS_WANTED.set(true);
+    super::method_binding::install(traces_alone);
     stay_in_front();
 }
 
@@ -45,6 +46,10 @@ fn current() -> Option<Tracer> {
 
 fn is_in_front() -> bool {
     current().is_some_and(|tracer| tracer as usize == trace as Tracer as usize)
+}
+
+fn traces_alone() -> bool {
+    is_in_front() && BEHIND.get().is_none() && !Thread::current().is_profiled()
 }
 
 /// Only the interpreter can turn tracing on or off.

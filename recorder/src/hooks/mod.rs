@@ -16,6 +16,7 @@ mod follower;
 mod in_place;
 mod intercept;
 mod jump;
+mod method_binding;
 mod module;
 mod monitoring;
 mod probe;

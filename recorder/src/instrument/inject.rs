@@ -15,8 +15,9 @@ use ttd_format::bytecode::handlers::Handler;
 /// start of the code, and only a function has a checkpoint there.
 pub type Sites = Vec<(usize, Site)>;
 
+pub const CHECKPOINT: [Op; 3] = [Op::LoadConst, Op::Negate, Op::PopTop];
 /// In instructions.
-pub const CHECKPOINT_LENGTH: usize = 3;
+pub const CHECKPOINT_LENGTH: usize = CHECKPOINT.len();
 
 /// The ways into an original instruction.
 #[derive(Clone, Copy, Default)]
@@ -62,6 +63,15 @@ impl Builder {
         Handler { target, depth, pushes_position: false }
     }
 
+    /// No signal is handled between `__enter__` and its `with` block, which the interpreter knows
+    /// by a `LOAD_SPECIAL` just before the call. So one stands there again, and is jumped over.
+    fn repeat_unreached(&mut self, previous: Instruction, like: Instruction) {
+        let jump = self.code.len();
+        self.add(Opcode::of(Op::JumpForward), 0, like);
+        self.add(previous.opcode, previous.argument, like);
+        self.code[jump].target = Some(self.code.len());
+    }
+
     /// Returns where the checkpoint starts, or would have.
     fn checkpoint(&mut self, site: Option<Site>, like: Instruction) -> usize {
         let start = self.code.len();
@@ -90,7 +100,7 @@ fn starts_by_storing(program: &Program, places: &[Placement]) -> bool {
 
 /// A checkpoint's load names its site until [`number_probes`] has run.
 pub fn inject(code: CodeObj, program: &Program, mut places: Vec<Placement>) -> (Program, Sites) {
-    let opcodes = [Op::LoadConst, Op::Negate, Op::PopTop].map(Opcode::of);
+    let opcodes = CHECKPOINT.map(Opcode::of);
     let mut builder = Builder { code: Vec::new(), sites: Vec::new(), opcodes };
     let start = Site::new(None, 0, Action::Enter);
     let first = Instruction { handler: None, ..program.instructions[0] };
@@ -106,7 +116,7 @@ pub fn inject(code: CodeObj, program: &Program, mut places: Vec<Placement>) -> (
         builder.sites.push((0, start));
     }
     let (mut entrances, mut ranges) = (Vec::new(), Vec::new());
-    for (&instruction, place) in program.instructions.iter().zip(&mut places) {
+    for (index, (&instruction, place)) in program.instructions.iter().zip(&mut places).enumerate() {
         let start = builder.checkpoint(place.after_call.take(), instruction);
         let hop = builder.code.len();
         let hops = place.entered_quietly && place.line.is_some();
@@ -117,7 +127,13 @@ pub fn inject(code: CodeObj, program: &Program, mut places: Vec<Placement>) -> (
             by_exception: builder.checkpoint(place.handler.take(), instruction),
             with_line: builder.checkpoint(place.line.take(), instruction),
             quiet: builder.checkpoint(place.action.take(), instruction),
-            itself: builder.code.len(),
+            itself: {
+                let previous = program.instructions[index.saturating_sub(1)];
+                if previous.op() == Op::LoadSpecial && instruction.op() == Op::Call {
+                    builder.repeat_unreached(previous, instruction);
+                }
+                builder.code.len()
+            },
         };
         if hops {
             builder.code[hop].target = Some(entrance.quiet);

@@ -11,6 +11,7 @@ mod flow;
 mod inject;
 mod lines;
 mod locations;
+pub mod operands;
 mod plan;
 mod regions;
 mod silence;

@@ -42,7 +42,8 @@ fn only_reads(instruction: &Instruction, may_meet_arrays: &LazyCell<bool>) -> bo
         },
         op => matches!(
             op,
-            Read | Negate
+            Read | BuildTuple
+                | Negate
                 | LoadFast
                 | LoadFastPair
                 | LoadConst

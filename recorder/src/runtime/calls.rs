@@ -3,7 +3,6 @@
 
 use super::stacks::Activation;
 use crate::cpython::inlining::{self, InlinedCall};
-use crate::cpython::layout::layout;
 use crate::cpython::{CodeObj, Frame, Obj, known};
 use crate::instrument::caches::{Fitting, Inlined};
 use crate::instrument::site::{Action, Call};
@@ -16,8 +15,8 @@ pub static INLINED_CALL: InlinedCall<Unit> = InlinedCall::new();
 #[derive(Clone, Copy)]
 pub enum Calling {
     Nothing,
-    /// A Python function that has yet to start, and the first stack slot of its arguments.
-    Function(Obj, u32),
+    /// A Python function that has yet to start.
+    Function(Obj),
     StartedFunction,
     Native {
         callee: usize,
@@ -106,9 +105,7 @@ impl Activation {
             }
         }
         if self.inline_again(callee, receiver).is_none() {
-            let moves_receiver = !receiver.is_null() && layout().rereads_receiver;
-            let skipped = if call.unpacks { call.operands } else { 2 - u32::from(moves_receiver) };
-            self.calling = Calling::Function(function, call.first + skipped);
+            self.calling = Calling::Function(function);
         }
         Some(())
     }
@@ -117,28 +114,22 @@ impl Activation {
     #[inline(always)]
     pub fn call_of(&self, frame: Frame) -> Option<Call> {
         match (self.calling, self.site.action) {
-            (Calling::Function(function, _), Action::Call(call))
-                if function == frame.function() =>
-            {
+            (Calling::Function(function), Action::Call(call)) if function == frame.function() => {
                 Some(call)
             }
             _ => None,
         }
     }
 
-    /// An inlined call would have moved the arguments, so that the callee can free them.
+    /// The evaluator has the callee's frame, so the arguments fit and the next call can be inlined.
     #[inline(always)]
-    pub fn pass_arguments(&mut self, callee: Frame, unit: Option<&Unit>) {
-        if let (Calling::Function(_, first), Action::Call(call)) = (self.calling, self.site.action)
-        {
+    pub fn note_started(&mut self, callee: Frame, unit: Option<&Unit>) {
+        if let (Calling::Function(_), Action::Call(call)) = (self.calling, self.site.action) {
             if let Some(unit) = unit.filter(|_| !call.unpacks) {
                 let has_receiver = call.has_receiver(self.frame);
                 self.site.fitted.set(Fitting::of(unit, callee.function(), has_receiver));
             }
             self.calling = Calling::StartedFunction;
-            for slot in first..call.first + call.operands {
-                self.frame.pass_argument(slot as usize, callee);
-            }
         }
     }
 }

@@ -31,7 +31,7 @@ impl Recorder {
             && parent.call_of(frame).is_some()
             && frame.is_fresh()
         {
-            parent.pass_arguments(frame, unit);
+            parent.note_started(frame, unit);
         }
     }
 

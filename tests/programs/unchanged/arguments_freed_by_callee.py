@@ -31,6 +31,22 @@ class Owner:
         print("  dropped")
 
 
+class Dynamic:
+    """With `__getattr__`, as pandas' classes have, a method is bound before it is called."""
+
+    def __getattr__(self, name):
+        raise AttributeError(name)
+
+    def count(self, unused=None):
+        return sys.getrefcount(self)
+
+
+def gather(*values, **named):
+    print("  counts", [sys.getrefcount(value) for value in (*values, *named.values())])
+    del values, named
+    print("  dropped")
+
+
 def function(value, other=None):
     del value
     print("  dropped")
@@ -40,6 +56,14 @@ def generator(value):
     del value
     print("  dropped")
     yield
+
+
+def in_handler():
+    for _ in "x":
+        try:
+            raise KeyError
+        except KeyError:
+            [1, 2, function(Noisy())]
 
 
 def count(value):
@@ -57,18 +81,27 @@ for name, call in {
     "class method": lambda: Owner.of_class(Noisy()),
     "static": lambda: Owner.static(Noisy()),
     "generator": lambda: next(generator(Noisy())),
+    "gathered": lambda: gather(Noisy(), named=Noisy()),
+    "nested": lambda: function(Noisy(), function(Noisy())),
+    "unpacked": lambda: function(Noisy(), *[1]),
+    "no keywords": lambda: function(Noisy(), **{}),
+    "conditional": lambda: function(*([1] if owner else (Noisy(),))),
+    "in a handler": lambda: in_handler(),
     "class": lambda: Owner(Noisy()),
 }.items():
     print(name)
     call()
     print("  returned")
-if sys.version_info < (3, 14):  # See docs/limits.md.
+if sys.version_info[:2] != (3, 14):  # See docs/limits.md.
     Noisy().forget()
 
 
 def counts():
     held = Owner()
     print(count(held), count(value=held), count([]), sys.getrefcount(held))
+    print(Dynamic().count(), Dynamic().count(unused=1))
+    gather(held, [], named=held)
 
 
-counts()
+for _ in range(30):
+    counts()
