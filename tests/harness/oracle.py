@@ -16,6 +16,7 @@ import importlib.machinery
 import inspect
 import itertools
 import marshal
+import opcode
 import os
 import sys
 import types
@@ -128,15 +129,15 @@ class Tracer:
 
     def step(self, serial, frame, event, argument):
         code, line = frame.f_code, frame.f_lineno
-        if event == "call" and line is None:  # 3.11.0, in a generator expression with a closure.
-            line = code.co_firstlineno
         if event == "exception" and argument[0] in (StopIteration, StopAsyncIteration):
             return
         if event == "line" and not line:
             return
         callers, caller = [], frame
         while caller := caller.f_back:
-            if self.is_followed(caller):
+            # 3.11.0 leaves a frame on the stack while it frees that frame's variables.
+            has_returned = caller.f_code.co_code[caller.f_lasti] == opcode.opmap["RETURN_VALUE"]
+            if self.is_followed(caller) and not has_returned:
                 callers.append(caller)
         place = event, code.co_qualname, None if event == "call" else line, len(callers) + 1
         row = {"place": place, "frame": serial}
