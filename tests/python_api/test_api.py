@@ -141,7 +141,6 @@ def test_what_the_block_changes_is_true_or_marked(one_program, allowance):
             assert answer["text"] == name or (allowance == "0" and answer.get("uncertain"))
 
 
-@pytest.mark.since(3, 12)
 def test_block_adds_no_reference_to_the_receiver_of_a_c_method(program):
     # numpy's `resize` refuses an array that has one.
     source = """
@@ -158,6 +157,7 @@ def test_block_adds_no_reference_to_the_receiver_of_a_c_method(program):
     program.run(source)
 
 
+@pytest.mark.since(3, 12)
 def test_monitoring_tool_that_came_first_sees_the_original(program):
     program.run("""
         import sys, ttd
