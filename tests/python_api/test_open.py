@@ -344,6 +344,14 @@ def test_questions_of_the_whole_run(trace):
     assert [step.returned for step in trace if step.kind == "yield"] == [1.5]
 
 
+def test_rows_say_what_they_may_lack(api, ttd, one_python):
+    program = ttd.write("cut.py", "cut, whole = [0] * 60, [0] * 40\ncut[55] = 1")
+    with api.open(ttd.record(one_python, "--max-items=50", program).path) as trace:
+        rows = trace[-1].history("cut")
+        assert rows.gaps == (api.Gap("omitted", 2, trace[-1].number, None),)
+        assert "omitted" in repr(rows) and trace[-1].history("whole").gaps == ()
+
+
 def test_pages_join_up_across_chunks(api, ttd, one_python):
     source = """
         def work(n):

@@ -1,6 +1,7 @@
 """Stops, and the questions about a whole run, on real traces."""
 
 import json
+import re
 
 import pytest
 
@@ -163,6 +164,30 @@ def test_exceptions_are_listed_once_with_their_fate(ttd, python, shop):
     swallowed = "class A:\n  def __getattr__(s, n):\n    raise AttributeError(n)\nhasattr(A(), 'x')"
     (row,) = ttd.record(python, "-c", swallowed).replay("exceptions")[0]["rows"]
     assert (row["line"], row["fate"]) == (3, "escaped")
+
+
+def test_an_exception_ends_at_the_clause_that_took_it(ttd, python):
+    program = PROGRAMS / "handlers.py"
+    expected = {
+        label: (fate, number)
+        for number, source in enumerate(program.read_text().splitlines(), 1)
+        for fate, labels in re.findall(r"# (caught|partly|replaced|escaped): ([\w -]+)", source)
+        for label in labels.split()
+    }
+    (answer,) = ttd.record(python, program).replay("exceptions")
+    found = {}
+    for row in answer["rows"]:
+        if label := re.search(r"([\w-]+)'[,)]", row["exception"]["text"]):
+            fate = "partly" if row.get("partly") else row["fate"]
+            found.setdefault(label[1], (fate, (row.get("handler") or row["last"])["line"]))
+    assert found == expected
+    assert "gaps" not in answer
+
+
+def test_without_bytecode_the_clause_is_in_doubt(ttd, shop):
+    ttd.run("share", shop.path, "-o", "bare.ttd", "--drop-sources")
+    answer = json.loads(ttd.run("replay", "bare.ttd", "--json", "-c", "exceptions").stdout)
+    assert [gap["cause"] for gap in answer["gaps"]] == ["no_bytecode"]
 
 
 def test_a_name_that_is_never_set_is_refused(ttd, shop):

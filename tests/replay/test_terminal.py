@@ -97,6 +97,17 @@ def test_keys_and_resizing(terminal, replay):
     terminal.wait_for("Box.__init__(self=Box(), size=6) -> None")
 
 
+def test_a_move_says_what_it_could_not_see(terminal, ttd, one_python):
+    program = ttd.write("cut.py", "cut = [0] * 60\nbreakpoint()\ncut[55] = 1")
+    recording = ttd.record(one_python, "--max-items=50", program)
+    terminal.start(ttd.binary, "replay", recording.path)
+    terminal.wait_for("q quit")
+    terminal.keys(":watch cut", "Enter")
+    terminal.wait_for("on a change of cut")
+    terminal.keys("c")
+    terminal.wait_for("Breakpoint 1 may have missed a stop")
+
+
 def test_one_key_asks_why(terminal, replay):
     terminal.start(*replay)
     terminal.wait_for("q quit")

@@ -83,6 +83,7 @@ impl Debugger {
             let paths = self.paths();
             let details = stop.detail.iter().flat_map(|detail| paths.detail(detail));
             details
+                .chain(present::gaps(&stop.gaps, "Stops"))
                 .chain(stop.displays.iter().map(present::displayed))
                 .for_each(|it| say(&inert(&it)));
         }

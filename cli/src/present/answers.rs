@@ -8,40 +8,38 @@ use ttd_replayer::motion::writes::watch::{ValueChange, Watched};
 use ttd_replayer::render::{Shown, annotation};
 use ttd_replayer::state::PlacedStep;
 
-use super::{Paths, spaced};
+use super::{Paths, gaps, spaced};
 
 /// Deeper calls are indented no further.
 const MAX_INDENT: usize = 20;
 
 impl Paths {
-    pub fn history(&self, History { expression, page, uncertain_from }: &History) -> Vec<String> {
-        let mut lines = self.page(page, "It has no value in these steps.", |change| {
+    pub fn history(&self, History { expression, page, .. }: &History) -> Vec<String> {
+        self.page(page, "Changes", "It has no value in these steps.", |change| {
             let new = match &change.new {
                 Some(new) => format!("{expression} = {}", new.text),
                 None => format!("{expression} has no value"),
             };
             let inside = change.inside.as_ref().map_or_default(|it| format!("  ({it})"));
             format!("{new}{inside}{}", doubt(change).map_or_default(|it| format!("  <{it}>")))
-        });
-        lines.extend(uncertain_from.map(|step| {
-            format!("From step {step} on, unrecorded code may have made other changes.")
-        }));
-        lines
+        })
     }
 
     pub fn log(&self, page: &Page<Logged>) -> Vec<String> {
-        self.page(page, "That line did not run.", |logged| match logged {
+        self.page(page, "Rows", "That line did not run.", |logged| match logged {
             Logged::Text { text, marks } => format!("{text}{}", annotation(*marks)),
             Logged::Failed { error } => format!("<error: {error}>"),
         })
     }
 
     pub fn found(&self, page: &Page<Found>) -> Vec<String> {
-        self.page(page, "No value or output has that.", |it| format!("{} {}", it.holder, it.text))
+        self.page(page, "Matches", "No recorded value or output has that.", |it| {
+            format!("{} {}", it.holder, it.text)
+        })
     }
 
     pub fn output(&self, page: &Page<Printed>) -> Vec<String> {
-        self.page(page, "No output.", |Printed { stream, text, after }| {
+        self.page(page, "Lines", "No output.", |Printed { stream, text, after }| {
             let stream = if *stream == ttd_format::Stream::Stderr { "(stderr) " } else { "" };
             let date = after.map_or_default(|step| format!("  <printed after step {step}>"));
             format!("{stream}{}{date}", spaced(text))
@@ -51,7 +49,7 @@ impl Paths {
     pub fn calls(&self, page: &Page<Called>) -> Vec<String> {
         let outermost = page.rows.iter().map(|row| row.what.depth).min().unwrap_or(0);
         let mut functions = page.rows.iter().map(|row| &row.at.place.function);
-        self.page(page, "No calls.", |Called { depth, arguments, outcome }| {
+        self.page(page, "Calls", "No calls.", |Called { depth, arguments, outcome }| {
             let arguments = arguments.iter().map(|it| format!("{}={}", it.name, it.value.text));
             let outcome = match outcome {
                 Outcome::Returned { value, .. } => format!("-> {}", value.text),
@@ -69,9 +67,17 @@ impl Paths {
     }
 
     pub fn exceptions(&self, page: &Page<Raised>) -> Vec<String> {
-        self.page(page, "No exceptions.", |Raised { exception, fate }| {
+        self.page(page, "Exceptions", "No exceptions.", |Raised { exception, fate }| {
             let fate = match fate {
-                Fate::Caught { handler } => format!("caught at {}", self.moment(handler)),
+                Fate::Caught { handler, partly: false } => {
+                    format!("caught at {}", self.moment(handler))
+                }
+                Fate::Caught { handler, partly: true } => {
+                    format!("partly caught at {}; the rest went on", self.moment(handler))
+                }
+                Fate::Replaced { handler } => {
+                    format!("replaced by another raised from {}", self.moment(handler))
+                }
                 Fate::Escaped { last } => format!("left recorded code from {}", self.moment(last)),
                 Fate::Uncaught => "not caught".into(),
                 Fate::Unknown => "still raised when the recording ends".into(),
@@ -111,11 +117,14 @@ impl Paths {
     fn page<T>(
         &self,
         page: &Page<T>,
+        sought: &str,
         none: &str,
         mut show: impl FnMut(&T) -> String,
     ) -> Vec<String> {
         let steps = page.rows.iter().map(|row| row.at.step.to_string().len()).max();
-        let Some(digits) = steps else { return vec![none.into()] };
+        let Some(digits) = steps else {
+            return [none.into()].into_iter().chain(gaps(&page.gaps, sought)).collect();
+        };
         let places = page.rows.iter().map(|row| self.line(&row.at.place.file, row.at.place.line));
         let places = Vec::from_iter(places);
         let width = places.iter().map(|place| place.chars().count()).max().unwrap_or(0);
@@ -131,6 +140,7 @@ impl Paths {
                 page.more
             ));
         }
+        lines.extend(gaps(&page.gaps, sought));
         lines
     }
 }

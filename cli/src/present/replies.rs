@@ -13,8 +13,8 @@ use ttd_replayer::session::{
 use ttd_replayer::state::SourcePlace;
 use ttd_replayer::{Event, ProcessEnd, Reply, Session};
 
-use super::origins;
 use super::runs::{killed_by, unseen_end};
+use super::{gaps, origins};
 
 /// How many identical frames in a row a stack shows, as in a traceback.
 const REPEATS_SHOWN: usize = 3;
@@ -138,7 +138,8 @@ impl Paths {
     }
 
     fn cause(&self, stop: &Stop) -> impl Iterator<Item = String> {
-        reason(stop).into_iter().chain(stop.detail.iter().flat_map(|it| self.detail(it)))
+        let details = stop.detail.iter().flat_map(|it| self.detail(it));
+        reason(stop).into_iter().chain(details).chain(gaps(&stop.gaps, "Stops"))
     }
 
     pub fn stack(&self, frames: &[StackEntry]) -> Vec<String> {

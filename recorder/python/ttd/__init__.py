@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from ._rows import Call as Call
     from ._rows import Change as Change
     from ._rows import Found as Found
+    from ._rows import Gap as Gap
     from ._rows import Link as Link
     from ._rows import Logged as Logged
     from ._rows import Mark as Mark
@@ -48,7 +49,7 @@ if TYPE_CHECKING:
     from ._values import Variables as Variables
 else:
     _READER = {
-        "_rows": "Call Change Found Link Logged Mark Printed Raised Row Rows",
+        "_rows": "Call Change Found Gap Link Logged Mark Printed Raised Row Rows",
         "_steps": "Frame Step Steps UnrecordedFrame",
         "_trace": "Ending Process Trace",
         "_values": "Value Variables",

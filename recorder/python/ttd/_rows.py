@@ -147,14 +147,17 @@ class Call(Row):
 @dataclass(frozen=True, slots=True, repr=False)
 class Raised(Row):
     exception: Value
-    fate: Literal["caught", "escaped", "uncaught", "unknown"]
+    fate: Literal["caught", "replaced", "escaped", "uncaught", "unknown"]
     end: "_steps.Step | None"
     """Where its handler starts, or where it left recorded code."""
+    partly: bool
+    """An `except*` caught part of a group, and the rest went on."""
 
     @staticmethod
     def _read(replayer: Replayer, row: Any) -> tuple[Any, ...]:
         end = (row.get("handler") or row.get("last") or {}).get("step")
-        return Value(replayer, row["exception"]), row["fate"], _step(replayer, end)
+        exception = Value(replayer, row["exception"])
+        return exception, row["fate"], _step(replayer, end), "partly" in row
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -165,6 +168,28 @@ class Mark(Row):
     @staticmethod
     def _read(replayer: Replayer, row: Any) -> tuple[Any, ...]:
         return (row.get("name"),)
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Steps among which a search may have missed something. The trace may not hold them."""
+
+    cause: Literal[
+        "dropped",
+        "lost",
+        "cut_short",
+        "uncertain",
+        "omitted",
+        "redacted",
+        "needs_code",
+        "limit",
+        "rebound",
+        "no_bytecode",
+    ]
+    first: int
+    last: int
+    name: str | None
+    """The variable that was rebound."""
 
 
 def read(replayer: Replayer, kind: type[Kind], rows: list[Any]) -> Iterator[Kind]:
@@ -182,6 +207,8 @@ class Rows(Iterator[Kind]):
 
     uncertain_from: int | None
     """For a history, the step from which unrecorded code may have made changes that it lacks."""
+    gaps: tuple[Gap, ...]
+    """Where rows may be missing. More may be added until the iterator is exhausted."""
 
     def __init__(
         self, replayer: Replayer, kind: type[Kind], of: object, start: int, step: int, up: int
@@ -191,6 +218,7 @@ class Rows(Iterator[Kind]):
         self._lock = threading.Lock()
         self._unread: deque[Kind] = deque()
         self._fetched, self._is_fetched = 0, False
+        self.gaps = ()
         self._fetch()
 
     def __next__(self) -> Kind:
@@ -205,12 +233,23 @@ class Rows(Iterator[Kind]):
         limit = min(self._fetched * GROWTH or FIRST_PAGE, LARGEST_PAGE)
         page = self._replayer.ask("rows", skip=self._fetched, limit=limit, **self._question)
         self.uncertain_from = page.get("uncertain_from")
+        self._add_gaps(page.get("gaps", []))
         rows = deque(read(self._replayer, self._kind, page["rows"]))
         fetched = self._fetched + len(rows)
         self._unread, self._fetched, self._is_fetched = rows, fetched, not page["more"]
+
+    def _add_gaps(self, found: list[Any]) -> None:
+        gaps = {(gap.cause, gap.name): gap for gap in self.gaps}
+        for gap in found:
+            cause, name, first, last = gap["cause"], gap.get("name"), gap["first"], gap["last"]
+            if known := gaps.get((cause, name)):
+                first, last = min(first, known.first), max(last, known.last)
+            gaps[cause, name] = Gap(cause, first, last, name)
+        self.gaps = tuple(gaps.values())
 
     def __repr__(self) -> str:
         with self._lock:
             texts = [repr(row) for row, _ in zip(self._unread, range(FIRST_PAGE), strict=False)]
         shown = preview(iter(texts + ["..."] * (not self._is_fetched)), "\n  ")
-        return f"<Rows\n  {shown}>" if shown else "<Rows: none>"
+        gaps = "".join(f"\n  {gap!r}" for gap in self.gaps)
+        return f"<Rows\n  {shown}{gaps}>" if shown else f"<Rows: none{gaps}>"

@@ -16,6 +16,7 @@ mod keys;
 mod methods;
 mod numbers;
 mod operators;
+pub(crate) mod path;
 mod prefilter;
 mod strings;
 mod subscript;
@@ -146,6 +147,35 @@ impl Evaluated {
         Evaluator::new(state, None).truth(&self.term)
     }
 
+    /// With the marks of all that it rests on.
+    pub fn marked_truth(&self, state: &State) -> Result<(bool, Marks)> {
+        let mut evaluator = Evaluator::new(state, None);
+        let truth = evaluator.truth(&self.term)?;
+        Ok((truth, self.marks.or(Marks::doubted(evaluator.uncertain))))
+    }
+
+    /// The recorded objects that it is or holds, among its first `limit` parts.
+    pub(crate) fn objects(&self, limit: usize) -> Vec<ObjectId> {
+        let (mut parts, mut objects) = (vec![self.term.clone()], Vec::new());
+        for next in 0..limit {
+            let Some(part) = parts.get(next).cloned() else { break };
+            let container = match part {
+                Term::Container(container) | Term::View(_, container) => container,
+                _ => {
+                    objects.extend(part.as_object());
+                    continue;
+                }
+            };
+            match Term::Container(container.clone()).as_object() {
+                Some(id) => objects.push(id),
+                None => {
+                    parts.extend((0..container.slots().min(limit)).map(|it| container.slot(it)))
+                }
+            }
+        }
+        objects
+    }
+
     /// One line of about `width` characters at most, with its marks.
     pub fn render(&self, state: &State, width: usize) -> Result<String> {
         self.shown(state, width, usize::MAX).map(|shown| shown.text)
@@ -172,11 +202,10 @@ impl Evaluated {
         Ok(shown)
     }
 
-    /// As `print` would write it: without `marks`, and with any control characters.
-    pub fn to_str(&self, state: &State) -> Result<String> {
+    /// As `print` would write it, with any control characters; and the marks of all that it rests on.
+    pub fn to_str(&self, state: &State) -> Result<(String, Marks)> {
         let mut evaluator = Evaluator::new(state, None);
         let text = evaluator.text(&self.term, ConversionFlag::Str, true)?;
-        let uncertain = evaluator.uncertain && !self.marks.uncertain;
-        Ok(text + &annotation(Marks::doubted(uncertain)))
+        Ok((text, self.marks.or(Marks::doubted(evaluator.uncertain))))
     }
 }

@@ -122,7 +122,10 @@ impl Prefilter {
         };
         match self {
             Self::Constant(value) => Some(value.clone()),
-            Self::Name(name) => Some(state.top().ok()?.binding(name).ok()??.value),
+            Self::Name(name) => {
+                let binding = state.top().ok()?.binding(name).ok()??;
+                (!binding.marks.uncertain).then_some(binding.value)
+            }
             Self::Attribute(owner, name) => {
                 attribute(state, owner.value(state)?.as_object()?, name)
             }
@@ -177,6 +180,9 @@ fn compare(left: &Value, operator: CmpOp, right: &Value) -> Option<bool> {
 }
 
 fn attribute(state: &State, owner: ObjectId, name: &str) -> Option<Value> {
+    if state.is_uncertain(owner, true).ok()? {
+        return None;
+    }
     let peek = |index| state.heap.borrow().peek(owner, state.step())?.field(index);
     let off_the_tokens = || peek(field_of(state, peek(field::CLASS)?.as_object()?, name)?);
     off_the_tokens().or_else(|| {

@@ -1,5 +1,6 @@
 //! Scans of the timeline in either direction. Chunks run on their own, so side by side.
 
+pub mod gaps;
 mod goal;
 pub mod landmarks;
 pub mod stacks;

@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::motion::StopReason;
 use crate::motion::breakpoints::StopDetail;
 use crate::render::{Named, Shown};
+use crate::search::gaps::Gaps;
 use crate::search::landmarks::Mark;
 use crate::state::{Marks, SourcePlace, State};
 use crate::store::{Event, ProcessEnd};
@@ -36,6 +37,9 @@ pub struct Stop {
     pub displays: Vec<Displayed>,
     #[serde(flatten)]
     pub detail: Option<StopDetail>,
+    /// Where the move may have passed a stop.
+    #[serde(skip_serializing_if = "Gaps::is_empty")]
+    pub gaps: Gaps,
 }
 
 impl Stop {
@@ -48,6 +52,7 @@ impl Stop {
             reason,
             ending: has_ended.then(|| state.timeline().end()),
             detail: None,
+            gaps: Gaps::default(),
             step: state.step(),
             event: state.event(),
             thread: state.thread(),

@@ -22,6 +22,7 @@ use crate::error::{Error, Result};
 use crate::eval::Expression;
 use crate::motion::StopReason;
 use crate::motion::breakpoints::{Breakpoints, Log, StopDetail};
+use crate::search::gaps::Gaps;
 use crate::search::{Progress, landmarks};
 use crate::state::{Frame, State};
 use crate::store::Timeline;
@@ -44,6 +45,8 @@ pub struct Session {
     /// Why the position is what it is.
     reason: StopReason,
     detail: Option<StopDetail>,
+    /// What the latest move could not see.
+    gaps: Gaps,
     asked: Option<ask::Asked>,
     displays: Vec<Expression>,
     crash: Option<Step>,
@@ -89,6 +92,7 @@ impl Session {
             selected: 0,
             reason,
             detail: None,
+            gaps: Gaps::default(),
             asked: None,
             displays: Vec::new(),
             crash,
@@ -140,6 +144,7 @@ impl Session {
         };
         Ok(Stop {
             detail: self.detail.clone(),
+            gaps: self.gaps.clone(),
             displays: self.displayed(),
             ..Stop::at(&self.state, reason)?
         })

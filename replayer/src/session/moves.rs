@@ -7,6 +7,7 @@ use crate::error::{Result, refuse};
 use crate::motion::breakpoints::{Breakpoints, MovePath, StopDetail};
 use crate::motion::{Motion, Navigator, StopReason};
 use crate::search::Direction::{self, Backward};
+use crate::search::gaps::Gaps;
 use crate::search::landmarks::{self, Mark};
 use crate::state::{SourcePlace, State};
 use crate::store::Event;
@@ -44,7 +45,7 @@ impl Session {
     pub fn seek(&mut self, step: Step, up: usize) -> Result<&Self> {
         self.state.seek(step)?;
         (self.other, self.selected, self.listed) = (None, 0, None);
-        (self.reason, self.detail) = (StopReason::Arrived, None);
+        (self.reason, self.detail, self.gaps) = (StopReason::Arrived, None, Gaps::default());
         if up >= self.state.depth() {
             refuse!(
                 NotFound,
@@ -76,7 +77,7 @@ impl Session {
     /// Makes a move that `undo` can take back, or on failure stays where it was.
     fn travel(&mut self, go: impl FnOnce(&mut Self) -> Result<StopReason>) -> Result<Stop> {
         let (selected, old_reason) = (self.selected, self.reason);
-        let old_detail = self.detail.take();
+        let (old_detail, old_gaps) = (self.detail.take(), std::mem::take(&mut self.gaps));
         self.take_log();
         let origin = (self.state.step(), if self.other.is_some() { 0 } else { selected });
         let stop = go(self).and_then(|reason| {
@@ -87,6 +88,7 @@ impl Session {
             self.take_log();
             self.state.seek(origin.0)?;
             (self.selected, self.reason, self.detail) = (selected, old_reason, old_detail);
+            self.gaps = old_gaps;
         } else {
             self.other = None;
             if origin != (self.state.step(), self.selected) {
@@ -126,11 +128,16 @@ impl Session {
             if let Some((nearer, _)) = counted {
                 (step, reason) = (nearer, StopReason::Arrived);
             }
-            let change = self.change_before(step, motion, direction)?;
+            let (start, mut gaps) = (state.step(), Gaps::default());
+            let change = self.change_before(step, motion, direction, &mut gaps)?;
             way.to = change.as_ref().map_or(step, |change| change.step);
             self.breakpoints.log_on(&way, &mut self.log)?;
             self.state.seek(way.to)?;
             self.selected = 0;
+            let is_unstopped = motion == Motion::Continue && change.is_none();
+            gaps.join(self.steps_not_held(start, is_unstopped.then_some(reason)));
+            gaps.join(self.breakpoints.gaps_on(start, &self.state, thread, &self.progress)?);
+            self.gaps.join(gaps);
             let hit = match change {
                 Some(change) => Some((change.number, Some(change.detail))),
                 None if matches!(reason, StopReason::Arrived | StopReason::Mark) => {
@@ -148,6 +155,18 @@ impl Session {
             }
         }
         Ok(reason)
+    }
+
+    /// The steps that a move from `start` would have searched for stops, if the trace held them.
+    /// `reason` is given for a move that could have gone on past either end.
+    fn steps_not_held(&self, start: Step, reason: Option<StopReason>) -> Gaps {
+        let (timeline, end) = (self.state.timeline(), self.state.step());
+        let steps = match reason.filter(|_| self.breakpoints.has_any()) {
+            Some(StopReason::Start) => Step(0)..start,
+            Some(StopReason::End) => start..Step(u64::MAX),
+            _ => start.min(end)..start.max(end),
+        };
+        Gaps::not_held(timeline, steps)
     }
 
     pub fn goto(&mut self, target: &Target) -> Result<Stop> {

@@ -16,7 +16,11 @@ use crate::motion::writes::Write;
 use crate::motion::writes::watch::{Watch, Watched};
 use crate::search::Direction::{self, Backward, Forward};
 use crate::search::find;
+use crate::search::gaps::{GapCause, Gaps};
 use crate::state::{PlacedStep, State};
+
+/// How many changes by other threads a move of one thread looks past, for one of its own.
+const MAX_OTHERS_CHANGES: usize = 100;
 
 /// Where a watchpoint ends a move.
 pub(super) struct WatchStop {
@@ -109,17 +113,34 @@ impl Session {
         end: Step,
         motion: Motion,
         direction: Direction,
+        gaps: &mut Gaps,
     ) -> Result<Option<WatchStop>> {
         let (here, after) = (self.state.step(), |step: Step| Step(step.0 + 1));
-        let steps = after(here.min(end))..after(here.max(end));
-        let Some((number, watch, write)) = self.nearest_change(&self.state, steps, direction)?
-        else {
-            return Ok(None);
+        let mut steps = after(here.min(end))..after(here.max(end));
+        let (mut beyond, mut others_changes) = (None::<State>, 0);
+        let (number, watch, write, mut state) = loop {
+            let from = beyond.as_ref().unwrap_or(&self.state);
+            let Some((number, watch, write)) =
+                self.nearest_change(from, steps.clone(), direction)?
+            else {
+                return Ok(None);
+            };
+            let mut state = State::new(self.state.timeline(), write.line)?;
+            if motion == Motion::Continue || state.thread() == self.state.thread() {
+                break (number, watch, write, state);
+            }
+            match direction {
+                Forward => steps.start = after(write.visible),
+                Backward => steps.end = write.visible,
+            }
+            others_changes += 1;
+            if steps.is_empty() || others_changes == MAX_OTHERS_CHANGES {
+                gaps.add(GapCause::Limit, steps);
+                return Ok(None);
+            }
+            state.seek(Step(if direction == Forward { steps.start } else { steps.end }.0 - 1))?;
+            beyond = Some(state);
         };
-        let mut state = State::new(self.state.timeline(), write.line)?;
-        if motion != Motion::Continue && state.thread() != self.state.thread() {
-            return Ok(None);
-        }
         let by = PlacedStep::of(&state)?;
         let mut step = write.visible;
         if direction == Backward {

@@ -153,7 +153,7 @@ impl Chunk {
         })
     }
 
-    fn text(&self, id: TextId) -> Result<&[u8]> {
+    pub fn text(&self, id: TextId) -> Result<&[u8]> {
         self.texts.get(id).ok_or(Error::Malformed("a text is missing"))
     }
 

@@ -4,6 +4,7 @@ mod cache;
 mod changes;
 mod chunk;
 mod heap;
+pub(crate) mod instruction;
 mod machine;
 mod object;
 mod outline;

@@ -105,6 +105,10 @@ breakpoint()
   await editor.command("goto 0");
   await editor.move("continue");
   assert.match(editor.printed("console"), /here <its condition rests on an uncertain value>/);
+  await editor.breakAt({ at: "breakpoint()", condition: "not pile" });
+  await editor.command("goto 0");
+  await editor.move("continue");
+  assert.match(editor.printed("console"), /may have missed a stop: a value is uncertain at step/);
 });
 
 test("the console takes expressions and commands", async (t) => {

@@ -1,7 +1,5 @@
 //! A code object's bytecode, laid out as the recording Python's `dis.dis(code, depth=0)` does.
 
-mod instruction;
-
 use std::collections::BTreeSet;
 
 use serde::Serialize;
@@ -9,6 +7,7 @@ use ttd_format::bytecode::handlers;
 
 use crate::error::{Error, Result};
 use crate::state::Frame;
+use crate::store::instruction;
 pub(crate) use instruction::decode;
 
 const NAME_WIDTH: usize = 20;

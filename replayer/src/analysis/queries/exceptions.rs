@@ -4,31 +4,21 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use ttd_format::{FrameId, ObjectId, Step, Token, Value as Raw};
 
+use super::fate::{Fate, Fates};
 use super::{Page, PageRow, QueryRun};
 use crate::error::Result;
 use crate::render::Shown;
-use crate::search::{Direction, nearest_line};
 use crate::state::PlacedStep;
 use crate::store::Value;
+
+/// How many frames that ran a handler for one exception are remembered.
+const MAX_FRAMES: usize = 64;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Raised {
     pub exception: Shown,
     #[serde(flatten)]
     pub fate: Fate,
-}
-
-#[derive(Clone, Debug, Serialize)]
-#[serde(tag = "fate", rename_all = "snake_case")]
-pub enum Fate {
-    /// It went no further than this frame, whose handler starts here.
-    Caught { handler: PlacedStep },
-    /// It left this frame for unrecorded code, and did not come back.
-    Escaped { last: PlacedStep },
-    /// It ended the program.
-    Uncaught,
-    /// The recording ends before any handler.
-    Unknown,
 }
 
 enum ExceptionEvent {
@@ -39,9 +29,23 @@ enum ExceptionEvent {
 struct Propagation {
     exception: Option<ObjectId>,
     first: Step,
-    last: Step,
-    /// The frame of the last raise was left by it.
-    escaped: bool,
+    /// Its last raise in each frame, in order, less the frames that it only passed through.
+    raises: Vec<(FrameId, Step)>,
+    /// The frame of the last raise was left at the very next step.
+    has_passed: bool,
+}
+
+impl Propagation {
+    fn reach(&mut self, frame: FrameId, step: Step) {
+        if std::mem::take(&mut self.has_passed) {
+            self.raises.pop();
+        }
+        self.raises.retain(|(earlier, _)| *earlier != frame);
+        if self.raises.len() == MAX_FRAMES {
+            self.raises.remove(0);
+        }
+        self.raises.push((frame, step));
+    }
 }
 
 impl QueryRun<'_> {
@@ -70,58 +74,44 @@ impl QueryRun<'_> {
         let mut hits = self.hits::<Propagation>();
         // Every exception so far, with its row if it has one.
         let mut seen = FxHashMap::<ObjectId, Option<u32>>::default();
-        let mut latest = FxHashMap::<FrameId, usize>::default();
-        let mut just_escaped = None;
+        let mut latest = None;
         let steps = first.map_or(end, |chunk| chunk.summary.first_step)..end;
         self.each(steps, visit, |(step, frame, happening)| {
             match happening {
                 ExceptionEvent::Unwind => {
-                    just_escaped = latest.remove(&frame).map(|row| (step, row));
-                    if let Some((_, row)) = just_escaped {
-                        hits.kept[row].escaped = true;
+                    if let Some(flight) = latest.take().map(|row: u32| &mut hits.kept[row as usize])
+                    {
+                        let before = Step(step.0.saturating_sub(1));
+                        flight.has_passed = flight.raises.last() == Some(&(frame, before));
                     }
                 }
                 ExceptionEvent::Raise(exception) => {
                     let known = exception.and_then(|id| seen.get(&id).copied());
-                    if let Some((unwind, row)) = just_escaped.take()
-                        && known.is_some()
-                        && unwind.0 + 1 == step.0
-                    {
-                        // If an older one comes out, the frame had dealt with its latest.
-                        hits.kept[row].escaped = false;
-                    }
-                    let row = known.unwrap_or_else(|| {
-                        let flight =
-                            || Propagation { exception, first: step, last: step, escaped: false };
+                    latest = known.unwrap_or_else(|| {
+                        let (first, raises) = (step, Vec::new());
+                        let flight = || Propagation { exception, first, raises, has_passed: false };
                         let row = hits.offer(step, flight).map(|row| row as u32);
                         seen.extend(exception.map(|id| (id, row)));
                         row
                     });
-                    latest.remove(&frame);
-                    if let Some(row) = row.map(|row| row as usize) {
-                        (hits.kept[row].last, hits.kept[row].escaped) = (step, false);
-                        latest.insert(frame, row);
-                    }
+                    latest.into_iter().for_each(|row| hits.kept[row as usize].reach(frame, step));
                 }
             }
             // Any of them may be raised again later.
             true
         })?;
-        self.page(hits, |state, flight| {
+        let mut fates = Fates::new(self.timeline, self.progress);
+        let mut page = self.page(hits, |state, flight| {
             let at = PlacedStep::at(state, flight.first)?;
             let exception = Shown::brief(state, &state.operand()?.unwrap_or(Value::Unbound))?;
-            let last = PlacedStep::at(state, flight.last)?;
             let fate = if flight.exception.is_some() && flight.exception == process.uncaught {
                 Fate::Uncaught
-            } else if flight.escaped {
-                Fate::Escaped { last }
             } else {
-                match nearest_line(state, last.place.frame, Direction::Forward, self.progress)? {
-                    Some(step) => Fate::Caught { handler: PlacedStep::at(state, step)? },
-                    None => Fate::Unknown,
-                }
+                fates.of(state, &flight.raises)?
             };
             Ok(PageRow { at, what: Raised { exception, fate } })
-        })
+        })?;
+        page.gaps.join(fates.gaps);
+        Ok(page)
     }
 }

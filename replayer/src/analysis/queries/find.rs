@@ -1,16 +1,22 @@
 //! `find`: where a text or a number was stored, passed, returned or printed.
 
-use serde::Serialize;
-use ttd_format::object::Kind;
-use ttd_format::{Cursor, Part, Step, TextId, Token, Value as Raw, label};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use serde::Serialize;
+use ttd_format::object::{Kind, field};
+use ttd_format::trace::IdSet;
+use ttd_format::{Cursor, ObjectId, Part, Step, TextId, Token, Value as Raw, label};
+
+use super::hidden::{self, Cuts};
+use super::needle::Needle;
 use super::printed::LineBytes;
 use super::{Page, PageRow, QueryRun};
 use crate::error::Result;
 use crate::motion::writes;
-use crate::render::{Shown, holder};
-use crate::state::{PlacedStep, State};
-use crate::store::{Chunk, Running, SLOTS};
+use crate::render::{Shown, holder, is_table};
+use crate::search::gaps::{GapCause, overlap};
+use crate::state::{PlacedStep, State, element};
+use crate::store::{Chunk, Object, Running, SLOTS, Value, parse_hex};
 use crate::text::inert;
 
 #[derive(Clone, Debug, Serialize)]
@@ -35,36 +41,47 @@ struct Stored {
     position: u32,
     value: Raw,
     by: Option<Running>,
+    fit: Fit,
 }
 
-struct Needle {
-    text: String,
-    integer: Option<i64>,
-    float: Option<f64>,
+#[derive(Clone, Copy, PartialEq)]
+enum Fit {
+    Exact,
+    /// If it is an element of an array of single precision.
+    AsSingle,
+    /// If the pieces before it, in a long text or a bytearray, end with the rest.
+    AsEnd,
 }
 
-impl Needle {
-    /// Quotes make a number a text.
-    fn new(typed: &str) -> Self {
-        let unquote = |quote| typed.strip_circumfix(quote, quote);
-        let text = ['"', '\''].into_iter().find_map(unquote).unwrap_or(typed).into();
-        Self { text, integer: typed.parse().ok(), float: typed.parse().ok() }
-    }
+/// What a chunk has to tell.
+enum Finding {
+    Stored(Stored),
+    /// What is sought may be hidden at these steps.
+    Hidden(GapCause, std::ops::Range<Step>),
+}
 
-    fn is_in(&self, bytes: &[u8]) -> bool {
-        // A label is not the program's text, so it is found only when it is sought whole.
-        let needle = self.text.as_bytes();
-        memchr::memmem::find_iter(bytes, needle).any(|start| {
-            let end = start + needle.len();
-            let mut labels = label::find_all(bytes).take_while(|label| label.start < end);
-            labels.all(|label| label.end <= start || start <= label.start && label.end <= end)
-        })
-    }
+struct Search {
+    needle: Needle,
+    /// The long texts and bytearrays.
+    pieced: IdSet,
+    may_have_labels: bool,
+    /// The earliest step at which something is known to be cut. Later ones need not be looked for.
+    first_cut: AtomicU64,
 }
 
 impl QueryRun<'_> {
     pub(super) fn find(&self, typed: &str) -> Result<Page<Found>> {
-        let needle = Needle::new(typed);
+        let mut pieced = IdSet::default();
+        for chunk in 0..self.timeline.process().chunks.len() {
+            // Damage fails the scan, if that gets so far.
+            self.timeline.directory(chunk).iter().for_each(|it| pieced.add(&it.pieced));
+        }
+        let may_have_labels = hidden::may_have_labels(self.timeline);
+        let first_cut = AtomicU64::new(u64::MAX);
+        let search = Search { needle: Needle::new(typed), pieced, may_have_labels, first_cut };
+        let (needle, steps) = (&search.needle, overlap(&self.steps(), &self.timeline.steps()));
+        let mut gaps = hidden::doubts(self.timeline, &steps);
+        gaps.join(self.dropped_text());
         let (mut hits, mut printed) = (self.hits(), self.hits());
         // Any of the first so many printed lines may fall in the window.
         printed.window.limit += std::mem::take(&mut printed.window.skip) as usize;
@@ -74,8 +91,15 @@ impl QueryRun<'_> {
             }
         })?;
         let mut lines = printed.kept.into_iter().peekable();
-        let visit = |chunk| self.stores(chunk, &needle);
-        self.each(self.steps(), visit, |stored| {
+        let visit = |chunk| self.findings(chunk, &search);
+        self.each(self.steps(), visit, |finding| {
+            let stored = match finding {
+                Finding::Stored(stored) => stored,
+                Finding::Hidden(cause, hidden) => {
+                    gaps.add(cause, overlap(&hidden, &steps));
+                    return true;
+                }
+            };
             while let Some(line) = lines.next_if(|line| line.step < stored.visible) {
                 hits.offer(line.step, || Occurrence::Printed(line));
             }
@@ -86,34 +110,68 @@ impl QueryRun<'_> {
         })?;
         lines.for_each(|line| _ = hits.offer(line.step, || Occurrence::Printed(line)));
         hits.more += printed.more;
-        self.page(hits, |state, hit| match hit {
+        let mut page = self.page(hits, |state, hit| match hit {
             Occurrence::Printed(line) => {
                 let text = inert(&line.text());
                 let what = Found { holder: "prints".into(), text };
                 Ok(PageRow { at: self.printer(state, line.step)?, what })
             }
             Occurrence::Stored(stored) => self.describe(state, stored),
-        })
+        })?;
+        page.gaps.join(gaps);
+        Ok(page)
     }
 
-    fn stores(&self, index: usize, needle: &Needle) -> Result<Vec<Stored>> {
-        let chunk = self.timeline.chunk(index)?;
+    fn findings(&self, index: usize, search: &Search) -> Result<Vec<Finding>> {
+        let (chunk, mut cuts) = (self.timeline.chunk(index)?, Cuts::default());
+        let mut findings = Vec::new();
+        // A label that is sought is no secret to hide anything.
+        if search.may_have_labels
+            && !label::is_in(search.needle.text.as_bytes())
+            && chunk.texts().any(label::is_in)
+        {
+            findings.push(Finding::Hidden(GapCause::Redacted, chunk.steps.clone()));
+        }
+        let seeks_cuts = chunk.steps.start.0 < search.first_cut.load(Relaxed);
+        let stores = self.stores(&chunk, search, seeks_cuts.then_some(&mut cuts))?;
+        if let Some(cut) = cuts.found(self.timeline, &chunk)? {
+            search.first_cut.fetch_min(cut.0, Relaxed);
+            let rest = cut.min(self.timeline.last_step())..self.timeline.steps().end;
+            findings.push(Finding::Hidden(GapCause::Omitted, rest));
+        }
+        findings.extend(stores.into_iter().map(Finding::Stored));
+        Ok(findings)
+    }
+
+    fn stores(
+        &self,
+        chunk: &Chunk,
+        Search { needle, pieced, .. }: &Search,
+        mut cuts: Option<&mut Cuts>,
+    ) -> Result<Vec<Stored>> {
         let texts = Vec::from_iter(chunk.texts().map(|text| needle.is_in(text)));
-        if needle.float.is_none() && !texts.contains(&true) {
+        let directory = self.timeline.directory(chunk.index)?;
+        let has_pieces =
+            !directory.pieced.is_empty() || directory.changed.iter().any(|id| pieced.contains(id));
+        let may_span = has_pieces && chunk.texts().any(|text| needle.may_end_in(text));
+        if needle.is_only_text() && !texts.contains(&true) && !may_span && cuts.is_none() {
             return Ok(Vec::new());
         }
         let has = |id: TextId| texts.get(id.0 as usize) == Some(&true);
+        let text = |id| chunk.text(id).unwrap_or_default();
         let (mut stores, mut sums) = (Vec::new(), Vec::new());
         // The next value's position, and the first that is the program's own.
         let (mut owner, mut position, mut first) = (None, 0, 0);
+        let mut head = Token::Pop;
         chunk.outline(|now, token| {
             let here = || Stored {
                 visible: now.step,
-                chunk: index,
+                chunk: chunk.index,
                 owner: now.cursor,
                 position: 0,
                 value: Raw::Unbound,
                 by: now.top(),
+                fit: Fit::Exact,
             };
             let Token::Value(value) = token else {
                 let own = match token {
@@ -127,16 +185,34 @@ impl QueryRun<'_> {
                     _ => None,
                 };
                 (owner, position, first) = (own.map(|_| here()), 0, own.unwrap_or(0));
+                head = heap_token(token);
                 return;
             };
-            let fits = match value {
-                Raw::Str(text) | Raw::Bytes(text) | Raw::Repr { repr: text, .. } => has(text),
-                Raw::Int(number) => needle.integer == Some(number),
-                Raw::Float(number) => needle.float == Some(number),
-                _ => false,
+            if let Some(cuts) = &mut cuts {
+                cuts.see(chunk, now.step, head, position, value);
+            }
+            let exact = |fits: bool| fits.then_some(Fit::Exact);
+            let fit = match value {
+                Raw::Str(id) | Raw::Bytes(id) => exact(has(id)).or_else(|| {
+                    let is_piece = || element_of(head, 0).is_some_and(|it| pieced.contains(it.0.0));
+                    (may_span && is_piece() && needle.may_end_in(text(id))).then_some(Fit::AsEnd)
+                }),
+                Raw::Repr { class, repr } => exact(
+                    (has(repr) || !needle.is_only_text())
+                        && needle.is_described_by(text(class), text(repr)),
+                ),
+                Raw::Int(number) => exact(needle.integer == Some(number)),
+                Raw::BigInt(hex) => exact(
+                    needle.big_integer.is_some() && needle.big_integer == parse_hex(text(hex)),
+                ),
+                Raw::Float(number) => exact(needle.is_float(number))
+                    .or(needle.is_single(number).then_some(Fit::AsSingle)),
+                Raw::Bool(truth) => exact(needle.constant == Some(Some(truth))),
+                Raw::None => exact(needle.constant == Some(None)),
+                _ => None,
             };
-            if fits && position >= first {
-                stores.extend(owner.map(|owner| Stored { position, value, ..owner }));
+            if let Some(fit) = fit.filter(|_| position >= first) {
+                stores.extend(owner.map(|owner| Stored { position, value, fit, ..owner }));
             }
             position += 1;
         })?;
@@ -144,9 +220,12 @@ impl QueryRun<'_> {
             return Ok(stores);
         }
         let mut state = State::new(self.timeline, chunk.steps.start)?;
-        let mut news = Vec::new();
+        // One state stays before each change and one after, so that both only move forwards.
+        let (mut after, mut news) = (state.fork(), Vec::new());
         for stored in stores {
-            news.extend(self.is_news(&mut state, &chunk, &stored)?.then_some(stored));
+            let is_row = self.is_news(&mut state, chunk, &stored)?
+                && self.is_programs_own(&mut after, chunk, &stored, needle)?;
+            news.extend(is_row.then_some(stored));
         }
         let wanted = needle.integer.map_or(Raw::Unbound, Raw::Int);
         for (stored, slot) in sums.into_iter().filter(|(it, _)| it.visible < chunk.steps.end) {
@@ -177,6 +256,48 @@ impl QueryRun<'_> {
         Ok(before.kind != Kind::Class && !(is_whole && was_there()))
     }
 
+    /// False where an object's kind shows that the value only describes it, or stands for another.
+    fn is_programs_own(
+        &self,
+        state: &mut State,
+        chunk: &Chunk,
+        stored: &Stored,
+        needle: &Needle,
+    ) -> Result<bool> {
+        let token = chunk.decoder(stored.owner).token()?;
+        let Some((id, part, index)) = element_of(token, stored.position) else {
+            return Ok(stored.fit == Fit::Exact);
+        };
+        let is_value_field = (part, index) == (Part::Fields, field::VALUE);
+        let is_native = matches!(token, Token::Snapshot { kind: Kind::Other, .. });
+        if stored.fit == Fit::Exact && !is_value_field && !is_native {
+            return Ok(true);
+        }
+        state.seek(stored.visible.min(self.timeline.last_step()))?;
+        let view = state.view_object(id)?;
+        let is_grid = element::shape(&view).is_some();
+        let table = element::Table::of(&view).filter(|_| is_grid && is_table(&view));
+        let dtype = match (&table, part) {
+            (Some(table), Part::Items) => match (index / table.width, index % table.width) {
+                // Labels are the program's, unlike the width and the dtypes.
+                (0, 0) | (1, _) => return Ok(false),
+                (0, _) => String::new(),
+                (_, column) => table.dtype(column),
+            },
+            (_, Part::Items) => element::dtype(&view).unwrap_or_default(),
+            _ => String::new(),
+        };
+        Ok(match (stored.fit, view.kind()) {
+            (Fit::AsEnd, _) => part == Part::Items && ends_in(needle, &view.object, index),
+            (Fit::AsSingle, _) => dtype == "float32",
+            (_, Kind::Scalar | Kind::Cell) => true,
+            _ if is_value_field => !needle.is_numeral,
+            _ if is_grid && part == Part::Fields => false,
+            // Times are logged as counts, and complex numbers as text.
+            _ => !["datetime", "timedelta", "complex"].iter().any(|it| dtype.starts_with(it)),
+        })
+    }
+
     fn describe(&self, state: &mut State, stored: Stored) -> Result<PageRow<Found>> {
         let chunk = self.timeline.chunk(stored.chunk)?;
         let visible = stored.visible.min(self.timeline.last_step());
@@ -193,15 +314,10 @@ impl QueryRun<'_> {
             Token::Yield { .. } => "yields".into(),
             Token::Call { .. } => format!("argument {}", variable(position - SLOTS)?),
             Token::Local { slot } | Token::LocalAdd { slot, .. } => variable(slot as usize)?,
-            Token::Set { object, part, index } => holder(state, object, part, index as usize)?,
-            Token::Splice { object, part, start, .. } => {
-                holder(state, object, part, start as usize + position)?
-            }
-            Token::Snapshot { object, fields, .. } => match position.checked_sub(fields as usize) {
-                Some(item) => holder(state, object, Part::Items, item)?,
-                None => holder(state, object, Part::Fields, position)?,
+            _ => match element_of(token, stored.position) {
+                Some((object, part, index)) => holder(state, object, part, index)?,
+                None => String::new(),
             },
-            _ => String::new(),
         };
         let step = match token.is_step() {
             true => visible,
@@ -209,4 +325,48 @@ impl QueryRun<'_> {
         };
         Ok(PageRow { at: PlacedStep::at(state, step)?, what: Found { holder, text } })
     }
+}
+
+/// The token if it changes an object, and otherwise one that has no values.
+#[inline(always)]
+fn heap_token(token: Token<'_>) -> Token<'static> {
+    match token {
+        Token::Set { object, part, index } => Token::Set { object, part, index },
+        Token::Splice { object, part, start, removed, count } => {
+            Token::Splice { object, part, start, removed, count }
+        }
+        Token::Snapshot { object, kind, shallow, fields, items } => {
+            Token::Snapshot { object, kind, shallow, fields, items }
+        }
+        _ => Token::Pop,
+    }
+}
+
+/// Where in which object a token puts one of its values.
+fn element_of(token: Token<'_>, position: u32) -> Option<(ObjectId, Part, usize)> {
+    let position = position as usize;
+    Some(match token {
+        Token::Set { object, part, index } => (object, part, index as usize),
+        Token::Splice { object, part, start, .. } => (object, part, start as usize + position),
+        Token::Snapshot { object, fields, .. } => match position.checked_sub(fields as usize) {
+            Some(item) => (object, Part::Items, item),
+            None => (object, Part::Fields, position),
+        },
+        _ => return None,
+    })
+}
+
+/// Whether the needle starts in earlier pieces of a text, and ends in this one.
+fn ends_in(needle: &Needle, text: &Object, index: usize) -> bool {
+    let piece = |index| match text.item(index) {
+        Value::Str(bytes) | Value::Bytes(bytes) => &bytes[..],
+        _ => &[],
+    };
+    let length = needle.text.len();
+    let earlier = (0..index.min(text.items.len())).rev().flat_map(|it| piece(it).iter().rev());
+    let mut joined = Vec::from_iter(earlier.take(length).copied());
+    joined.reverse();
+    let seam = joined.len();
+    joined.extend(piece(index).iter().take(length));
+    needle.spans(&joined, seam)
 }

@@ -8,9 +8,11 @@ use ttd_format::{FrameId, Step, Token};
 use super::{Page, PageRow, QueryRun};
 use crate::error::Result;
 use crate::motion::writes::watch::{ValueChange, Watch, within};
-use crate::motion::writes::{self, Follower, Seen, Source};
+use crate::motion::writes::{Contents, Follower, Seen, Source};
 use crate::search::Direction::Forward;
+use crate::search::gaps::Gaps;
 use crate::state::{Frame, PlacedStep, State, ValuePlace};
+use crate::store::Value;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct History {
@@ -29,20 +31,23 @@ impl QueryRun<'_> {
         let watch = Watch::new(text, frame, progress)?;
         let mut steps = self.window.from.max(timeline.steps().start)..timeline.steps().end;
         let is_local = matches!(watch.source, Source::Place(ValuePlace::Slot { .. }));
-        if is_local {
+        let is_of_frame = is_local || matches!(watch.source, Source::Computed(..));
+        if is_of_frame {
             steps.end = self.end_of(frame.id)?;
         }
         let mut state = State::new(timeline, timeline.steps().start)?;
-        let mut value = crate::store::Value::Unbound;
+        let mut value = Value::Unbound;
         if steps.start > state.step() && !steps.is_empty() {
             state.seek(Step(steps.start.0 - 1))?;
             value = watch.value(&state, progress)?;
         }
         let (mut hits, mut roughly) = (self.hits(), false);
         let wanted = self.window.limit + self.window.skip as usize;
+        let mut searched = steps.clone();
         // The scan starts again whenever the value comes to be made of other objects.
         loop {
-            let subject = watch.subject(&state, &value)?;
+            let contents = Contents::of(&state, &value)?;
+            let subject = watch.subject(&contents);
             let mut take = |seen: Seen| -> Result<Option<Step>> {
                 let visible = seen.visible;
                 if seen.old != seen.new {
@@ -53,15 +58,16 @@ impl QueryRun<'_> {
                     return Ok(Some(visible));
                 }
                 let has_objects = value.as_object().is_some() || !subject.objects.is_empty();
-                if hits.more > 0 || !has_objects {
+                let is_opaque = contents.has_omissions || matches!(value, Value::Foreign(_));
+                if hits.more > 0 || !(has_objects || is_opaque) {
                     roughly |= has_objects;
                     return Ok(None);
                 }
                 state.seek(visible)?;
-                Ok((writes::contents(&state, &value)? != subject.objects).then_some(visible))
+                Ok((Contents::of(&state, &value)? != contents).then_some(visible))
             };
             let mut unlisted = 0;
-            let follower = Follower::new(timeline, &subject, progress)?;
+            let follower = Follower::new(timeline, &subject, progress);
             let restart = follower.follow(steps.clone(), Forward, wanted + 1, |seen, rest| {
                 if let Some(end) = seen.into_iter().find_map(|seen| take(seen).transpose()) {
                     return ControlFlow::Break(end);
@@ -70,7 +76,14 @@ impl QueryRun<'_> {
                 ControlFlow::Continue(())
             })?;
             hits.more += unlisted;
-            let Some(step) = restart.transpose()?.filter(|_| hits.wants_more()) else { break };
+            let restart = restart.transpose()?;
+            let since = Step(steps.start.0.saturating_sub(1));
+            watch.cover(&contents, &(since..restart.unwrap_or(steps.end)));
+            let Some(step) = restart else { break };
+            if !hits.wants_more() {
+                searched.end = step;
+                break;
+            }
             steps.start = Step(step.0 + 1);
         }
         let page = self.page(hits, |state, (seen, value)| {
@@ -81,9 +94,18 @@ impl QueryRun<'_> {
             })
         })?;
         let is_in_heap = !is_local || value.as_object().is_some();
+        let mut span = self.window.from..Step(u64::MAX);
+        if is_of_frame {
+            // A frame that the trace holds from its call, or to its end, lacks nothing there.
+            let has_call = frame.id >= timeline.summary(0).first_frame;
+            span.start = if has_call { searched.start } else { span.start };
+            span.end = if steps.end < timeline.steps().end { steps.end } else { span.end };
+        }
+        let mut gaps = Gaps::not_held(timeline, span);
+        gaps.join(watch.gaps(&state, searched, progress)?);
         Ok(History {
             expression: watch.expression.to_string(),
-            page: Page { roughly, ..page },
+            page: Page { roughly, gaps, ..page },
             uncertain_from: timeline
                 .process()
                 .unchecked_from

@@ -51,7 +51,8 @@ impl QueryRun<'_> {
         self.page(hits, |state, step| {
             let at = PlacedStep::at(state, step)?;
             let logged = expression.evaluate(&state.top()?).and_then(|result| {
-                Ok(Logged::Text { text: result.to_str(state)?, marks: result.marks })
+                let (text, marks) = result.to_str(state)?;
+                Ok(Logged::Text { text, marks })
             });
             let what = match logged {
                 Err(error) if error.is_about_question() => {

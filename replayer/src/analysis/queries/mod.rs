@@ -4,9 +4,13 @@
 
 mod calls;
 mod exceptions;
+mod fate;
 mod find;
+mod handlers;
+mod hidden;
 mod history;
 mod log;
+mod needle;
 mod printed;
 
 use std::ops::{ControlFlow, Range};
@@ -17,12 +21,14 @@ use ttd_format::Step;
 
 use crate::error::Result;
 use crate::motion::breakpoints::Location;
+use crate::search::gaps::Gaps;
 use crate::search::{Direction, Progress, scan};
 use crate::state::{Frame, PlacedStep, State};
 use crate::store::Timeline;
 
 pub use calls::{Called, Outcome};
-pub use exceptions::{Fate, Raised};
+pub use exceptions::Raised;
+pub use fate::Fate;
 pub use find::Found;
 pub use history::History;
 pub use log::Logged;
@@ -74,6 +80,9 @@ pub struct Page<T> {
     /// `more` is an estimate.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub roughly: bool,
+    /// Where rows may be missing.
+    #[serde(skip_serializing_if = "Gaps::is_empty")]
+    pub gaps: Gaps,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -195,6 +204,7 @@ impl QueryRun<'_> {
             self.progress.check()?;
             describe(&mut state, hit)
         });
-        Ok(Page { rows: rows.collect::<Result<_>>()?, more: hits.more, roughly: false })
+        let gaps = Gaps::not_held(self.timeline, self.window.from..Step(u64::MAX));
+        Ok(Page { rows: rows.collect::<Result<_>>()?, more: hits.more, roughly: false, gaps })
     }
 }

@@ -5,6 +5,7 @@ use ttd_format::{Step, Stream};
 
 use super::{Page, PageRow, QueryRun};
 use crate::error::Result;
+use crate::search::gaps::{GapCause, Gaps, overlap};
 use crate::search::{Direction, nearest_line};
 use crate::state::{PlacedStep, State};
 use crate::store::output::{self, Write};
@@ -47,11 +48,22 @@ impl QueryRun<'_> {
     pub(super) fn output(&self) -> Result<Page<Printed>> {
         let mut hits = self.hits();
         self.lines(|line| _ = hits.offer(line.step, || line.clone()))?;
-        self.page(hits, |state, line| {
+        let mut page = self.page(hits, |state, line| {
             let after = self.late_date(state, &line)?;
             let what = Printed { stream: line.stream, text: line.text(), after };
             Ok(PageRow { at: self.printer(state, line.step)?, what })
-        })
+        })?;
+        page.gaps.join(self.dropped_text());
+        Ok(page)
+    }
+
+    /// A shared copy may have no strings, bytes or output.
+    pub(super) fn dropped_text(&self) -> Gaps {
+        let mut gaps = Gaps::default();
+        if self.timeline.process().process.shared.as_ref().is_some_and(|it| it.lacks_text) {
+            gaps.add(GapCause::Omitted, overlap(&self.steps(), &self.timeline.steps()));
+        }
+        gaps
     }
 
     /// Gives each line when it is complete.

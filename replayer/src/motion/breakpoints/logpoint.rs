@@ -61,7 +61,8 @@ impl LogMessage {
                 Segment::Character(character) => text.push(*character),
                 Segment::Field(expression) => {
                     let shown = expression.evaluate(frame).and_then(|value| {
-                        Ok(value.to_str(frame.state())? + &annotation(value.marks))
+                        let (text, marks) = value.to_str(frame.state())?;
+                        Ok(text + &annotation(marks))
                     });
                     text += &match shown {
                         Err(error) if error.is_about_question() => format!("<{error}>"),

@@ -1,26 +1,27 @@
 //! Breakpoints on lines, functions, exceptions and changes. As in pdb, a function's is on its first
 //! line of code.
 
+mod condition;
 mod hits;
 mod info;
 mod logpoint;
+mod missed;
 mod passing;
 mod sites;
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
 use ttd_format::CodeId;
 use ttd_format::object::{class, field};
 use ttd_format::trace::{Directory, Summary};
 
 use crate::error::{Result, refuse};
-use crate::eval::{Expression, Prefilter};
 use crate::motion::writes::watch::Watch;
 use crate::search::Criterion;
 use crate::state::{Frame, State, View};
 use crate::store::{BareStep, Event, Timeline, Value};
 
+pub(crate) use condition::Condition;
 pub use hits::HitCount;
 use hits::Tally;
 pub use info::{BreakpointInfo, FileLine, StopDetail};
@@ -28,23 +29,6 @@ pub use logpoint::{Log, LogEntry, LogMessage};
 pub(crate) use passing::MovePath;
 pub use sites::{BreakTarget, Location};
 pub(crate) use sites::{LineInstructions, resolve};
-
-pub(crate) struct Condition {
-    expression: Expression,
-    prefilters: FxHashMap<CodeId, Prefilter>,
-}
-
-impl Condition {
-    pub fn new(timeline: &Timeline, lines: &LineInstructions, expression: Expression) -> Self {
-        let prefilter = |&id| Some((id, expression.prefilter(timeline.code(id).ok()?)?));
-        Self { prefilters: lines.sites.keys().filter_map(prefilter).collect(), expression }
-    }
-
-    #[inline]
-    fn is_ruled_out(&self, state: &State) -> bool {
-        self.prefilters.get(&state.code_id()).is_some_and(|prefilter| prefilter.rules_out(state))
-    }
-}
 
 pub(crate) enum Trigger {
     Lines(LineInstructions, Option<Condition>),
@@ -60,10 +44,8 @@ impl Trigger {
         Ok(match self {
             Self::Lines(lines, condition) => match (state.line_start(), condition) {
                 (Some(at), None) if lines.has(state.code_id(), at) => Some(None),
-                (Some(at), Some(condition))
-                    if lines.has(state.code_id(), at) && !condition.is_ruled_out(state) =>
-                {
-                    holds(&condition.expression, state)
+                (Some(at), Some(condition)) if lines.has(state.code_id(), at) => {
+                    condition.fires(state)
                 }
                 _ => None,
             },
@@ -97,15 +79,6 @@ impl Criterion for Trigger {
     #[inline]
     fn matches(&self, state: &State) -> Result<bool> {
         Ok(self.fires(state)?.is_some())
-    }
-}
-
-fn holds(condition: &Expression, state: &State) -> Option<Option<StopDetail>> {
-    let result = state.top().and_then(|frame| condition.evaluate(&frame));
-    match result.and_then(|result| Ok((result.truth(state)?, result.marks.uncertain))) {
-        Ok((true, uncertain)) => Some(uncertain.then_some(StopDetail::ConditionUncertain)),
-        Ok((false, _)) => None,
-        Err(error) => Some(Some(StopDetail::ConditionFailed(error.to_string()))),
     }
 }
 
@@ -235,7 +208,12 @@ impl Breakpoints {
     /// Those that mean the same in another process.
     pub fn less_watches(mut self) -> Self {
         self.all.retain(|each| !matches!(each.trigger, Trigger::Watch(_)));
-        self.all.iter_mut().for_each(|each| each.tally = Tally::default());
+        for each in &mut self.all {
+            each.tally = Tally::default();
+            if let Trigger::Lines(_, Some(condition)) = &each.trigger {
+                condition.doubtful_chunks().clear();
+            }
+        }
         self
     }
 
@@ -276,6 +254,10 @@ impl Breakpoints {
     pub fn is_on(&self, file: &str, line: u32) -> bool {
         let mut lines = self.all.iter().flat_map(|breakpoint| &breakpoint.shown.lines);
         lines.any(|on| on.line == line && on.file == file)
+    }
+
+    pub fn has_any(&self) -> bool {
+        !self.all.is_empty()
     }
 
     /// Whether a search for them has nothing to look for.

@@ -1,73 +1,16 @@
 //! Follows a chunk's tokens for a place in the heap, and for the content of objects.
 
-use ttd_format::object::{class, field};
+use ttd_format::object::field;
 use ttd_format::{ObjectId, Part, Step, Token};
 
+use super::route::{Element, Located, Route, Selector};
 use super::slot::Slot;
 use super::tracker::{Tracker, same};
 use super::{Follower, Source};
 use crate::error::Result;
+use crate::search::gaps::{GapCause, only};
 use crate::state::ValuePlace;
-use crate::store::{Chunk, Heap, Object, Outline, Timeline, Value};
-
-/// Where in an object's arrays a place lies. It holds until the array is shifted or rewritten.
-#[derive(Clone, Copy, PartialEq)]
-struct Element {
-    object: ObjectId,
-    part: Part,
-    index: u32,
-}
-
-/// The objects that a place may lie in at any step.
-pub(super) fn holders(timeline: &Timeline, place: &ValuePlace) -> Result<Vec<ObjectId>> {
-    Ok(match *place {
-        ValuePlace::Slot { .. } => Vec::new(),
-        ValuePlace::Cell(id)
-        | ValuePlace::Key { dict: id, .. }
-        | ValuePlace::Index { sequence: id, .. } => {
-            vec![id]
-        }
-        ValuePlace::Attribute { object, .. } => {
-            let last = Heap::default().object(timeline, object, timeline.last_step())?;
-            [object].into_iter().chain(last.field(field::DICT).as_object()).collect()
-        }
-    })
-}
-
-/// The place's element and value at a step.
-fn locate(
-    place: &ValuePlace,
-    mut object: impl FnMut(ObjectId) -> Result<std::sync::Arc<Object>>,
-) -> Result<(Option<Element>, Value)> {
-    let at = |id, object: &Object, part, index: usize| {
-        let value = if part == Part::Fields { object.field(index) } else { object.item(index) };
-        (Some(Element { object: id, part, index: index as u32 }), value.clone())
-    };
-    let entry = |id, dict: &Object, key: &Value| {
-        let found = dict.numbered_entries().find(|(_, held, _)| *held == key);
-        found.map_or_default(|(index, ..)| at(id, dict, Part::Items, index as usize + 1))
-    };
-    Ok(match *place {
-        ValuePlace::Slot { .. } => Default::default(),
-        ValuePlace::Cell(id) => at(id, &*object(id)?, Part::Fields, field::VALUE),
-        ValuePlace::Index { sequence, index } => {
-            at(sequence, &*object(sequence)?, Part::Items, index)
-        }
-        ValuePlace::Key { dict, ref key } => entry(dict, &*object(dict)?, key),
-        ValuePlace::Attribute { object: id, ref name } => {
-            let (owner, key) = (object(id)?, Value::Str(name.as_bytes().into()));
-            let class = owner.field(field::CLASS).as_object().map(&mut object).transpose()?;
-            let own = class
-                .and_then(|class| class.items.iter().skip(class::NAMES).position(|it| *it == key))
-                .map(|position| at(id, &owner, Part::Fields, field::ATTRIBUTES + position));
-            match (own, owner.field(field::DICT).as_object()) {
-                (Some(own), dict) if own.1.is_bound() || dict.is_none() => own,
-                (_, Some(dict)) => entry(dict, &*object(dict)?, &key),
-                _ => Default::default(),
-            }
-        }
-    })
-}
+use crate::store::{Chunk, Heap, Object, Outline, Value};
 
 /// Whether two states of an object read alike.
 fn alike(one: &Object, other: &Object) -> bool {
@@ -82,28 +25,39 @@ struct Pass<'a> {
     follower: &'a Follower<'a>,
     chunk: &'a Chunk,
     heap: &'a mut Heap,
-    place: Option<&'a ValuePlace>,
+    /// The objects that the route passes through.
+    holders: Vec<ObjectId>,
     /// `None` until the place has been looked for in this chunk.
-    element: Option<Option<Element>>,
+    located: Option<Located>,
+    /// The step from which `holders` and `located` hold.
+    since: Step,
     /// The place was read whole at this step, so the step's other tokens add nothing.
     read_at: Option<Step>,
 }
 
+/// What a token does to one link of a route.
+enum Effect {
+    Nothing,
+    Sets(Value),
+    Unknown,
+}
+
 impl Follower<'_> {
+    /// `holders` are those of the route at the chunk's first step.
     pub(super) fn track_tokens(
         &self,
         chunk: &Chunk,
         heap: &mut Heap,
+        holders: Vec<ObjectId>,
         tracker: &mut Tracker,
     ) -> Result<()> {
-        let (mut slot, place) = match &self.subject.source {
-            Some(Source::Place(ValuePlace::Slot { frame, slot })) => {
-                (Some(Slot::new(*frame, *slot)), None)
-            }
-            Some(Source::Place(place)) => (None, Some(place)),
-            _ => (None, None),
+        let mut slot = match self.subject.source {
+            Some(Source::Place(ValuePlace::Slot { frame, slot })) => Some(Slot::new(frame, slot)),
+            _ => None,
         };
-        let mut pass = Pass { follower: self, chunk, heap, place, element: None, read_at: None };
+        let since = chunk.steps.start;
+        let mut pass =
+            Pass { follower: self, chunk, heap, holders, located: None, since, read_at: None };
         let mut outcome = Ok(());
         chunk.outline(
             #[inline(always)]
@@ -114,7 +68,7 @@ impl Follower<'_> {
                         | Token::Splice { object, .. }
                         | Token::Snapshot { object, .. },
                         _,
-                    ) if self.holders.contains(&object)
+                    ) if pass.holders.contains(&object)
                         || self.subject.objects.contains(&object) =>
                     {
                         pass.touch(now, token, object, tracker)
@@ -129,6 +83,7 @@ impl Follower<'_> {
                 }
             },
         )?;
+        pass.note_until(chunk.steps.end, tracker);
         outcome
     }
 }
@@ -146,16 +101,17 @@ impl Pass<'_> {
             return Ok(());
         }
         let before = (now.step > timeline.steps().start).then(|| Step(now.step.0 - 1));
-        if let Some(place) = self.place {
-            if let (None, Some(before)) = (self.element, before) {
-                let (element, value) = locate(place, |id| self.heap.object(timeline, id, before))?;
-                (self.element, tracker.current) = (Some(element), value);
+        if let Some(route) = &self.follower.route {
+            if let (None, Some(before)) = (&self.located, before) {
+                let located = self.locate(route, before)?;
+                tracker.current = located.value.clone();
+                self.located = Some(located);
             }
-            if self.follower.holders.contains(&id) && self.read_at != Some(now.step) {
-                let value = self.value_after(now, token, place, id)?;
-                value
-                    .into_iter()
-                    .for_each(|it| tracker.see(now.step, now.top(), Some(id), Some(it)));
+            if self.holders.contains(&id)
+                && self.read_at != Some(now.step)
+                && let Some(value) = self.value_after(now, token, route, id, tracker)?
+            {
+                tracker.see(now.step, now.top(), Some(id), Some(value));
             }
         }
         if !self.follower.subject.objects.contains(&id) {
@@ -164,8 +120,10 @@ impl Pass<'_> {
         if let (Token::Snapshot { .. }, Some(before)) = (token, before) {
             // Objects are written again when they wear, and when more of them is captured.
             let old = self.heap.object(timeline, id, before)?;
-            let is_filled_in = old.shallow && *old != Object::MISSING;
-            if is_filled_in || alike(&old, &*self.heap.object(timeline, id, now.step)?) {
+            if old.shallow && *old != Object::MISSING {
+                tracker.notes.obstruct(GapCause::Omitted, only(before));
+                return Ok(());
+            } else if alike(&old, &*self.heap.object(timeline, id, now.step)?) {
                 return Ok(());
             }
         }
@@ -173,47 +131,111 @@ impl Pass<'_> {
         Ok(())
     }
 
+    fn locate(&mut self, route: &Route, step: Step) -> Result<Located> {
+        route.locate(step, &mut |id| self.heap.object(self.follower.timeline, id, step))
+    }
+
+    /// Notes what the route has rested on since it last changed.
+    fn note_until(&mut self, step: Step, tracker: &mut Tracker) {
+        let steps = std::mem::replace(&mut self.since, step)..step;
+        tracker.notes.consult(&self.holders, &steps);
+        if let Some(cause) = self.located.as_ref().and_then(|it| it.obstacle) {
+            tracker.notes.obstruct(cause, steps);
+        }
+    }
+
     /// `None` if the token leaves the place alone.
     fn value_after(
         &mut self,
         now: &Outline,
         token: Token<'_>,
-        place: &ValuePlace,
+        route: &Route,
         id: ObjectId,
+        tracker: &mut Tracker,
     ) -> Result<Option<Value>> {
-        let is_keyed = matches!(place, ValuePlace::Key { .. } | ValuePlace::Attribute { .. });
-        let is_elsewhere = match (token, self.element.flatten()) {
-            (Token::Set { object, part, index }, Some(element))
+        // The chunk before may have logged more for this one's first step.
+        let mut is_known = now.step > self.chunk.steps.start && self.located.is_some();
+        let is_clear = self.located.as_ref().is_some_and(|it| it.obstacle.is_none());
+        let mut value = None;
+        for (index, link) in route.links.iter().enumerate() {
+            let stage = self.located.as_ref().and_then(|it| it.stages.get(index));
+            let Some(stage) = stage.filter(|it| is_known && it.holders.contains(&Some(id))) else {
+                continue;
+            };
+            let element = stage.element.filter(|element| element.object == id);
+            match self.effect(now, token, &link.selector, element)? {
+                Effect::Nothing => {}
+                Effect::Sets(new) if is_clear && index + 1 == route.links.len() => {
+                    value = Some(new);
+                }
+                _ => is_known = false,
+            }
+        }
+        if is_known {
+            return Ok(value);
+        }
+        let located = self.locate(route, now.step)?;
+        let holders = located.holders();
+        let obstacle = self.located.as_ref().and_then(|it| it.obstacle);
+        if holders != self.holders || obstacle != located.obstacle {
+            self.note_until(now.step, tracker);
+        }
+        let value = located.value.clone();
+        (self.holders, self.located, self.read_at) = (holders, Some(located), Some(now.step));
+        Ok(Some(value))
+    }
+
+    /// `element` is where the link lies in the token's object, if it does.
+    fn effect(
+        &mut self,
+        now: &Outline,
+        token: Token<'_>,
+        selector: &Selector,
+        element: Option<Element>,
+    ) -> Result<Effect> {
+        let key = match selector {
+            Selector::Key(key) | Selector::Attribute(key, _) => Some(key),
+            Selector::FromEnd(_) => return Ok(Effect::Unknown),
+            Selector::Cell | Selector::Index(_) => None,
+        };
+        let is_elsewhere = match (token, element, key) {
+            (Token::Set { object, part, index }, Some(element), _)
                 if element == (Element { object, part, index }) =>
             {
                 let value = self.chunk.resolve(self.chunk.value(now.cursor, 0)?)?;
                 if value.is_bound() {
-                    return Ok(Some(value));
+                    return Ok(Effect::Sets(value));
                 }
                 false
             }
-            (Token::Set { part: Part::Items, index, .. }, element) => match element {
-                Some(element) => !is_keyed || index.wrapping_add(1) != element.index,
-                None => is_keyed && !index.is_multiple_of(2),
-            },
-            (Token::Set { part, index, .. }, Some(element)) => {
+            (Token::Set { part: Part::Items, index, .. }, Some(element), _) => {
+                key.is_none() || index.wrapping_add(1) != element.index
+            }
+            (Token::Set { part: Part::Items, index, .. }, None, Some(_))
+                if !index.is_multiple_of(2) =>
+            {
+                true
+            }
+            (
+                Token::Set { part: Part::Items, .. } | Token::Splice { part: Part::Items, .. },
+                None,
+                Some(key),
+            ) => {
+                let (timeline, mut is_added) = (self.follower.timeline, false);
+                for value in self.chunk.read(now.cursor)?.1 {
+                    is_added |=
+                        key.is(&value, &mut |id| self.heap.object(timeline, id, now.step))?;
+                }
+                !is_added
+            }
+            (Token::Set { part, index, .. }, Some(element), _) => {
                 element.part == part && index as usize >= field::ATTRIBUTES
             }
-            (Token::Splice { part, start, .. }, Some(element)) => {
-                (id, part) == (element.object, element.part) && start > element.index
+            (Token::Splice { part, start, .. }, Some(element), _) => {
+                part == element.part && start > element.index
             }
-            (Token::Splice { .. }, None) => match place {
-                ValuePlace::Key { key, .. } => !self.chunk.read(now.cursor)?.1.contains(key),
-                _ => false,
-            },
             _ => false,
         };
-        if is_elsewhere {
-            return Ok(None);
-        }
-        let timeline = self.follower.timeline;
-        let (element, value) = locate(place, |id| self.heap.object(timeline, id, now.step))?;
-        (self.element, self.read_at) = (Some(element), Some(now.step));
-        Ok(Some(value))
+        Ok(if is_elsewhere { Effect::Nothing } else { Effect::Unknown })
     }
 }

@@ -3,8 +3,12 @@
 //! Only chunks whose directories name the frame or the objects are read, and in those only the
 //! tokens that touch them. Changes that cancel out between two steps are none.
 
+mod anchor;
 mod computed;
+mod contents;
+mod coverage;
 mod element;
+mod route;
 mod slot;
 mod tracker;
 pub mod watch;
@@ -13,7 +17,6 @@ use std::ops::{ControlFlow, Range};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashSet;
-use ttd_format::object::{Kind, field};
 use ttd_format::{FrameId, ObjectId, Step};
 
 use crate::error::Result;
@@ -21,21 +24,24 @@ use crate::eval::Expression;
 use crate::search::{Direction, Progress, nearest_line, scan};
 use crate::state::{State, ValuePlace};
 use crate::store::{Heap, Running, Timeline, Value};
+pub(crate) use contents::Contents;
+use coverage::Coverage;
+use route::Route;
 use tracker::{Tracker, same};
-
-/// How many objects inside a value [`contents`] follows, nearest first.
-const MAX_CONTENTS: usize = 20_000;
 
 /// What is followed. A change of either part is a change.
 #[derive(Clone, Debug, Default)]
 pub struct Subject {
     pub source: Option<Source>,
     pub objects: FxHashSet<ObjectId>,
+    /// Where to note what the search rests on.
+    coverage: Option<Arc<Coverage>>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Source {
     Place(ValuePlace),
+    Route(Route),
     /// An expression in one frame. Its values are its renderings, as [`Value::Str`].
     Computed(Expression, FrameId),
 }
@@ -46,7 +52,7 @@ impl Subject {
     }
 
     pub fn objects(objects: impl IntoIterator<Item = ObjectId>) -> Self {
-        Self { source: None, objects: objects.into_iter().collect() }
+        Self { objects: objects.into_iter().collect(), ..Self::default() }
     }
 }
 
@@ -108,28 +114,8 @@ pub fn nearest_in(
     let first = |seen: Vec<Seen>, _| {
         seen.into_iter().next().map_or(ControlFlow::Continue(()), ControlFlow::Break)
     };
-    let seen = Follower::new(timeline, subject, progress)?.follow(steps, direction, 1, first)?;
+    let seen = Follower::new(timeline, subject, progress).follow(steps, direction, 1, first)?;
     seen.map(|seen| seen.complete(timeline, progress)).transpose()
-}
-
-/// The objects that make up a value, less the classes, modules and functions that it refers to.
-pub fn contents(state: &State, value: &Value) -> Result<FxHashSet<ObjectId>> {
-    let mut queue = Vec::from_iter(value.as_object());
-    let (mut met, mut found) = (FxHashSet::from_iter(queue.clone()), FxHashSet::default());
-    let mut next = 0;
-    while let Some(&id) = queue.get(next) {
-        let object = state.object(id)?;
-        let is_code = matches!(object.kind, Kind::Class | Kind::Module)
-            || (object.kind == Kind::Other && object.items.is_empty());
-        if next == 0 || !is_code {
-            found.insert(id);
-            let inner = object.fields.iter().skip(field::DICT).chain(&object.items);
-            let fresh = inner.filter_map(Value::as_object).filter(|&inner| met.insert(inner));
-            queue.extend(fresh.take(MAX_CONTENTS - queue.len()));
-        }
-        next += 1;
-    }
-    Ok(found)
 }
 
 /// The line step of the frame that logged something just before `visible`.
@@ -152,23 +138,20 @@ pub(crate) struct Follower<'a> {
     timeline: &'a Arc<Timeline>,
     subject: &'a Subject,
     progress: &'a Progress,
-    /// The objects that the place may lie in.
-    holders: Vec<ObjectId>,
+    /// The way to the place, if that is in the heap.
+    route: Option<Route>,
     /// Kept between chunks, so that an object is not rebuilt from its snapshot for each.
     heaps: Mutex<Vec<Heap>>,
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(
-        timeline: &'a Arc<Timeline>,
-        subject: &'a Subject,
-        progress: &'a Progress,
-    ) -> Result<Self> {
-        let holders = match &subject.source {
-            Some(Source::Place(place)) => element::holders(timeline, place)?,
-            _ => Vec::new(),
+    pub fn new(timeline: &'a Arc<Timeline>, subject: &'a Subject, progress: &'a Progress) -> Self {
+        let route = match &subject.source {
+            Some(Source::Place(place)) => Route::to(place),
+            Some(Source::Route(route)) => Some(route.clone()),
+            _ => None,
         };
-        Ok(Self { timeline, subject, progress, holders, heaps: Mutex::default() })
+        Self { timeline, subject, progress, route, heaps: Mutex::default() }
     }
 
     /// Gives `gather` at least the nearest `keep` changes of each chunk, and a count of the rest.
@@ -253,25 +236,33 @@ impl<'a> Follower<'a> {
     }
 
     fn track(&self, index: usize, mut tracker: Tracker) -> Result<Tracker> {
-        let timeline = self.timeline;
-        let has_frame = self.frame().map_or(Ok(false), |it| timeline.has_frame(index, it))?;
-        let objects = self.holders.iter().chain(&self.subject.objects);
-        if timeline.chunk_steps(index).is_empty()
-            || !(has_frame || timeline.touches_any(index, objects)?)
-        {
+        let (timeline, steps) = (self.timeline, self.timeline.chunk_steps(index));
+        if steps.is_empty() {
             return Ok(tracker);
         }
-        let chunk = timeline.chunk(index)?;
         let heaps = || self.heaps.lock().unwrap_or_else(PoisonError::into_inner);
         let mut heap = heaps().pop().unwrap_or_default();
-        match &self.subject.source {
-            Some(Source::Computed(expression, frame)) => {
-                computed::track(timeline, &chunk, expression, *frame, &mut tracker)?;
+        let holders = match &self.route {
+            Some(route) => {
+                route.holders(steps.start, &mut |id| heap.object(timeline, id, steps.start))?
             }
-            _ => self.track_tokens(&chunk, &mut heap, &mut tracker)?,
+            None => Vec::new(),
+        };
+        let has_frame = self.frame().map_or(Ok(false), |it| timeline.has_frame(index, it))?;
+        if !has_frame
+            && !timeline.touches_any(index, holders.iter().chain(&self.subject.objects))?
+        {
+            tracker.notes.consult(&holders, &steps);
+        } else if let Some(Source::Computed(expression, frame)) = &self.subject.source {
+            computed::track(timeline, &*timeline.chunk(index)?, expression, *frame, &mut tracker)?;
+        } else {
+            self.track_tokens(&*timeline.chunk(index)?, &mut heap, holders, &mut tracker)?;
         }
         heaps().push(heap);
         tracker.flush();
+        if let Some(coverage) = &self.subject.coverage {
+            coverage.absorb(std::mem::take(&mut tracker.notes));
+        }
         Ok(tracker)
     }
 }

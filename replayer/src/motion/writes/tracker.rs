@@ -6,6 +6,7 @@ use std::ops::Range;
 use ttd_format::{ObjectId, Step};
 
 use super::Seen;
+use super::coverage::Notes;
 use crate::search::Direction;
 use crate::store::{Running, Value};
 
@@ -35,6 +36,7 @@ pub(super) struct Tracker {
     pub unlisted: u64,
     /// The step of the change that is farthest in the direction of the search.
     pub farthest: Option<Step>,
+    pub notes: Notes,
 }
 
 impl Tracker {
@@ -51,6 +53,7 @@ impl Tracker {
             kept,
             unlisted,
             farthest: None,
+            notes: Notes::default(),
         }
     }
 

@@ -3,8 +3,8 @@
 use ttd_format::bytecode::{Argument, Jump, Row, table_text};
 use ttd_format::meta::Code;
 
+use super::Timeline;
 use crate::error::{Error, Result, refuse};
-use crate::store::Timeline;
 
 pub(crate) struct Instruction {
     /// In two-byte units, as is `target`.
@@ -16,7 +16,7 @@ pub(crate) struct Instruction {
 }
 
 /// The 13 of `3.13.1`.
-pub(super) fn minor(timeline: &Timeline) -> u32 {
+pub(crate) fn minor(timeline: &Timeline) -> u32 {
     let python = &timeline.process().process.python;
     python.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or(0)
 }
