@@ -6,6 +6,7 @@
 //! | --- | --- |
 //! | `ids` | The numbers of steps, frames, objects, codes and texts |
 //! | `label` | The marks that stand for removed text |
+//! | `roles` | The names that a library's class defines |
 //! | `object` | The kinds of object, and the fields of each |
 //! | `token` | What a recorded process can say |
 //! | `codec` | Tokens as bytes |
@@ -30,6 +31,7 @@ mod ids;
 pub mod label;
 pub mod meta;
 pub mod object;
+pub mod roles;
 mod token;
 pub mod trace;
 

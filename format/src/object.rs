@@ -27,6 +27,11 @@ pub mod class {
     pub const MEMBERS: usize = 4;
     /// From here on, the names of an instance's attribute fields. They are only ever added to.
     pub const NAMES: usize = 5;
+
+    /// The *field* that has the [`crate::roles`] of a class whose dict is not recorded.
+    pub const ROLES_FIELD: usize = super::field::ATTRIBUTES;
+    /// From this field on, such a class has the name and then the value of each of its constants.
+    pub const CONSTANT_FIELDS: usize = ROLES_FIELD + 1;
 }
 
 /// Bytes in each item of a [`Kind::ByteArray`] but the last.

@@ -179,8 +179,8 @@ pub enum Token<'a> {
         count: u32,
     },
     /// The object is uncertain from step `since` up to, but not including, the next step. The
-    /// doubt is about the items from `start` up to `end`: where a dict is a namespace, its other
-    /// variables are certain.
+    /// doubt is about the items from `start` up to `end`: a dict's other entries are certain,
+    /// and so are its keys if the doubt is about one value.
     Drift {
         object: ObjectId,
         since: Step,

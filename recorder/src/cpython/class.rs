@@ -39,6 +39,7 @@ pub enum TypeSlot {
     Dealloc = TYPE_DEALLOC,
     AsNumber = TYPE_AS_NUMBER,
     AsSequence = TYPE_AS_SEQUENCE,
+    SetAttribute = TYPE_SETATTRO,
     Clear = TYPE_CLEAR,
     DescrGet = TYPE_DESCR_GET,
     DescrSet = TYPE_DESCR_SET,
@@ -187,6 +188,17 @@ impl Obj {
                 .and_then(|keys| keys.named(name))
                 .map_or(Obj::NULL, |slot| values.get(slot)),
         }
+    }
+
+    /// The address of the C function behind a slot wrapper.
+    pub fn wrapped(self) -> Option<usize> {
+        self.is(known().slot_wrapper).then(|| self.read(WRAPPER_IMPLEMENTATION))
+    }
+
+    /// Whether it does just what `object.__getattribute__` does.
+    pub fn wraps_usual_lookup(self) -> bool {
+        let usual = || known().object.own_dict()?.named("__getattribute__").non_null()?.wrapped();
+        self.wrapped().is_some_and(|function| Some(function) == usual())
     }
 
     /// A negative `tp_dictoffset` counts from the end of an object of varying size.
@@ -342,6 +354,13 @@ impl Class {
         self.0.read::<Obj>(TYPE_DICT).non_null().filter(|_| self.is_heap_type()).map(Dict)
     }
 
+    /// The own attributes of any type, a built-in one included.
+    pub fn own_dict(self) -> Option<Dict> {
+        // SAFETY: the rule; the call cannot fail, and the interpreter keeps the dict alive.
+        let of_built_in = || unsafe { Owned::new(symbols().type_dict?(self.0)) }.map(|dict| *dict);
+        self.0.read::<Obj>(TYPE_DICT).non_null().or_else(of_built_in).map(Dict)
+    }
+
     #[inline(always)]
     pub fn shared_keys(self) -> Option<Keys> {
         self.is_heap_type().then(|| Keys(self.slot(layout().class_keys))).filter(|keys| keys.0 != 0)
@@ -377,6 +396,10 @@ impl Class {
     pub fn own_attribute(self, name: &std::ffi::CStr) -> Option<Owned> {
         // SAFETY: the rule; such a type's attributes run no Python code.
         quietly(|| Owned::new(unsafe { ffi::PyObject_GetAttrString(self.0.0, name.as_ptr()) }))
+    }
+
+    pub fn is_descriptor(self) -> bool {
+        self.slot(TYPE_DESCR_GET) != 0
     }
 
     pub fn is_data_descriptor(self) -> bool {
@@ -466,6 +489,7 @@ known! {
     builtin: c"PyCFunction_Type",
     method_descriptor: c"PyMethodDescr_Type",
     member_descriptor: c"PyMemberDescr_Type",
+    getset_descriptor: c"PyGetSetDescr_Type",
     slot_wrapper: c"PyWrapperDescr_Type",
     generator: c"PyGen_Type",
     coroutine: c"PyCoro_Type",

@@ -25,6 +25,8 @@ pub(super) struct Symbols {
     pub line_of: unsafe extern "C" fn(Obj, c_int) -> c_int,
     pub stack_effect: unsafe extern "C" fn(c_int, c_int, c_int) -> c_int,
     pub type_lookup: unsafe extern "C" fn(Obj, Obj) -> Obj,
+    /// From 3.12, where a built-in type has a dict for each interpreter. Gives a new reference.
+    pub type_dict: Option<unsafe extern "C" fn(Obj) -> *mut pyo3::ffi::PyObject>,
     pub current_thread: unsafe extern "C" fn() -> Thread,
     pub own_thread: unsafe extern "C" fn() -> Thread,
     pub first_thread: unsafe extern "C" fn(usize) -> Thread,
@@ -78,6 +80,7 @@ pub(super) fn resolve() -> Result<(), Unsupported> {
             line_of: find(&[c"PyCode_Addr2Line"])?,
             stack_effect: find(&[c"PyCompile_OpcodeStackEffectWithJump"])?,
             type_lookup: find(&[c"_PyType_Lookup"])?,
+            type_dict: find(&[c"PyType_GetDict"]).ok(),
             current_thread: find(&[c"PyThreadState_GetUnchecked", c"_PyThreadState_UncheckedGet"])?,
             own_thread: find(&[c"PyGILState_GetThisThreadState"])?,
             first_thread: find(&[c"PyInterpreterState_ThreadHead"])?,

@@ -25,6 +25,7 @@ mod pandas;
 pub mod pending;
 mod place;
 mod read;
+mod roles;
 mod see;
 mod shape;
 mod style;

@@ -235,6 +235,9 @@ impl Heap {
         if matches!(kind, Kind::Class | Kind::Module) {
             let namespace = self.own_namespace(index);
             out[field::DICT] = self.see(namespace, FULL);
+            if let Some(class) = object.as_class().filter(|_| namespace.is_null()) {
+                self.read_roles(class, out);
+            }
         } else if dict_reach > 0 {
             for member in 0..self.shapes[shape].members.len() {
                 let member = self.shapes[shape].members[member];

@@ -34,6 +34,8 @@ pub struct Shape {
     pub labels: Vec<Seen>,
     /// How many of the shared keys the log has names for.
     pub named_keys: usize,
+    /// How often a store into the class has had it written again.
+    pub patches: u32,
     watched: bool,
 }
 
@@ -218,6 +220,7 @@ impl Heap {
             members,
             labels,
             named_keys: 0,
+            patches: 0,
             watched: false,
         };
         self.entries[entry].shape = self.shapes.insert(shape);
@@ -233,11 +236,19 @@ impl Heap {
         self.shapes[shape].form
     }
 
+    /// Finds whose `__repr__` a class has, if it has an instance.
+    pub(super) fn restyle(&mut self, class: Class, shape: ShapeIndex) {
+        if self.shapes[shape].watched {
+            self.shapes[shape].style =
+                style::of(class).map_or(Seen::UNBOUND, |style| self.label(&style));
+        }
+    }
+
     #[cold]
     fn meet_first_instance(&mut self, class: Class, shape: ShapeIndex) {
-        let style = style::of(class).map_or(Seen::UNBOUND, |style| self.label(&style));
+        self.shapes[shape].watched = true;
+        self.restyle(class, shape);
         let shape = &mut self.shapes[shape];
-        (shape.watched, shape.style) = (true, style);
         if matches!(shape.form, Form::Followed(_)) && !(self.watchers.watch_deaths)(class) {
             shape.form = Form::Foreign;
         }

@@ -7,6 +7,7 @@
 mod builtin;
 mod bypass;
 mod checkpoint;
+mod class_stores;
 mod code_lifetime;
 mod deallocators;
 mod disguise;
@@ -44,6 +45,7 @@ fn install(start: &Start) -> Hooks {
         if matches!(start, Start::Midway(_)) {
             bypass::close_for_existing();
         }
+        class_stores::watch();
         disguise::install();
         unseen_stores::watch_reflection();
     });

@@ -5,6 +5,7 @@
 mod admit;
 mod calls;
 mod changes;
+pub mod classes;
 pub mod deaths;
 mod entry;
 mod follow;

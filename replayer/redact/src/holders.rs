@@ -303,6 +303,12 @@ impl Walk<'_, '_> {
             self.change(object, Part::Fields, 0, 0, fields, false);
         }
         self.change(object, Part::Items, 0, 0, items, kind == Kind::Dict);
+        if kind == Kind::Class {
+            let constants = fields.get(class::CONSTANT_FIELDS..).unwrap_or_default();
+            for &[(_, name), value] in constants.as_chunks().0 {
+                self.name(name).into_iter().for_each(|suspicion| self.hold(value, suspicion));
+            }
+        }
         if matches!(kind, Kind::List | Kind::Tuple) {
             // A header and its value, or an option and its argument.
             for pair in items.windows(2) {

@@ -69,7 +69,20 @@ impl Evaluator<'_> {
         keywords: Vec<(&str, Term)>,
     ) -> Result<Term> {
         let mut keywords = Keywords(keywords);
-        let result = match self.open(function, &[])? {
+        let has_key = keywords.0.iter().any(|(name, _)| *name == "key");
+        let callee = match function {
+            Term::Value(Value::Foreign(_)) => function.clone(),
+            _ => self.open(function, &[])?,
+        };
+        let result = match callee {
+            Term::Function(name @ ("all" | "any" | "max" | "min" | "sorted" | "sum"))
+                if !has_key =>
+            {
+                self.in_any_order(|this| this.function(name, &arguments, &mut keywords))?
+            }
+            Term::Class(name) if matches!(&*name, "set" | "frozenset") => {
+                self.in_any_order(|this| this.construct(&name, &arguments, &mut keywords))?
+            }
             Term::Function(name) => self.function(name, &arguments, &mut keywords)?,
             Term::Class(name) => self.construct(&name, &arguments, &mut keywords)?,
             Term::Method(owner, name) => self.method(&owner, &name, &arguments, &mut keywords)?,
@@ -180,10 +193,7 @@ impl Evaluator<'_> {
                 self.string(name).and_then(|name| self.attribute(owner, &name))?.0.is_some().into()
             }
             ("vars", [owner]) => self.vars(owner)?,
-            ("isinstance", [term, wanted]) => self
-                .type_of(term)
-                .and_then(|class| self.is_subclass(&class, wanted, "__instancecheck__"))?
-                .into(),
+            ("isinstance", [term, wanted]) => self.is_instance(term, wanted)?.into(),
             ("issubclass", [class, wanted]) => {
                 self.is_subclass(class, wanted, "__subclasscheck__")?.into()
             }
@@ -385,7 +395,9 @@ impl Evaluator<'_> {
                     (self.number(&start, &[])?.whole()? - 1_u8, self.iterate(source)?);
                 Iter::new("enumerate", move |this| {
                     count += 1;
-                    Ok(items.next(this)?.map(|item| Term::tuple(vec![count.clone().into(), item])))
+                    let item = items.next(this)?;
+                    this.uncertain |= this.rests_on_order;
+                    Ok(item.map(|item| Term::tuple(vec![count.clone().into(), item])))
                 })
             }
             ("zip", sources) | ("map", [_, sources @ ..])
@@ -401,6 +413,7 @@ impl Evaluator<'_> {
                         .iter()
                         .map(|source| source.next(this))
                         .collect::<Result<Option<Vec<_>>>>()?;
+                    this.uncertain |= this.rests_on_order && sources.len() > 1;
                     let finish = |row| match &function {
                         Some(function) => this.call(function, row, Vec::new()),
                         None => Ok(Term::tuple(row)),

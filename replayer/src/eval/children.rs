@@ -5,11 +5,13 @@ use std::ops::Range;
 
 use ttd_format::object::Kind;
 
+use super::evaluator::Evaluator;
 use super::{Container, Evaluated, Side, Term};
 use crate::error::Result;
-use crate::render::is_table;
+use crate::render::{is_table, plain};
 use crate::state::element::{self, Table};
 use crate::state::{ChildGroup, Marks, ObjectView, State};
+use crate::store::Value;
 
 /// How a child is told from its siblings.
 pub(crate) enum Label {
@@ -20,6 +22,8 @@ pub(crate) enum Label {
     Unordered,
     Key(Term),
     Attribute(String),
+    /// As `__dict__['name']`: what the object holds, where its class makes the attribute another.
+    Hidden(String),
     /// Shown as an attribute, though no expression reads it.
     Fact(&'static str),
 }
@@ -33,8 +37,10 @@ enum ChildSource {
 
 pub(crate) struct Children {
     source: ChildSource,
-    /// What is `omitted` is missing from them. If they are `uncertain`, so is each.
+    /// What is `omitted` is missing from them. If they are `uncertain`, some or all are.
     pub marks: Marks,
+    /// Their parent was reached through something uncertain.
+    is_parent_doubted: bool,
 }
 
 impl Children {
@@ -49,7 +55,8 @@ impl Children {
             }
             _ => (Marks::default(), ChildSource::Nothing),
         };
-        Ok(Self { source, marks: own.or(Marks::doubted(parent.marks.uncertain)) })
+        let is_parent_doubted = parent.marks.uncertain;
+        Ok(Self { source, marks: own.or(Marks::doubted(is_parent_doubted)), is_parent_doubted })
     }
 
     /// The part in which `value[…]` looks.
@@ -95,15 +102,27 @@ impl Children {
     }
 
     /// Those of a part that lie in `range`. A recorded sequence's cost nothing to skip.
-    pub fn page(&self, part: ChildGroup, range: Range<usize>) -> Vec<(Label, Evaluated)> {
+    pub fn page(
+        &self,
+        state: &State,
+        part: ChildGroup,
+        range: Range<usize>,
+    ) -> Result<Vec<(Label, Evaluated)>> {
         let range = range.start..range.end.min(self.count(part));
         let children = match (&self.source, part) {
             (ChildSource::Recorded(view), ChildGroup::Items) => items(view, range),
-            (ChildSource::Recorded(view), ChildGroup::Entries) => within(view.entries(), range)
-                .map(|(key, value)| (Label::Key(key.into()), value.into()))
-                .collect(),
+            (ChildSource::Recorded(view), ChildGroup::Entries) => {
+                let entry = |(item, key, value): (u32, &Value, &Value)| {
+                    let uncertain =
+                        self.is_parent_doubted || state.is_entry_uncertain(view.id, item)?;
+                    Ok((Label::Key(key.into()), Evaluated::of(value.into(), uncertain)))
+                };
+                return within(view.object.numbered_entries(), range).map(entry).collect();
+            }
             (ChildSource::Recorded(view), ChildGroup::Attributes) => {
-                within(attributes(view), range).collect()
+                return within(attributes(view), range)
+                    .map(|it| self.attribute(state, view, it))
+                    .collect();
             }
             (ChildSource::Computed(container, side), _) => {
                 let child = |(index, slot)| match (side, container.kind) {
@@ -118,12 +137,27 @@ impl Children {
             }
             (ChildSource::Nothing, _) => Vec::new(),
         };
-        children.into_iter().map(|(label, term)| (label, self.holding(term))).collect()
+        let holding = |(label, term)| (label, Evaluated::of(term, self.marks.uncertain));
+        Ok(children.into_iter().map(holding).collect())
     }
 
-    /// What an uncertain object holds may no longer be what it holds.
-    pub fn holding(&self, term: Term) -> Evaluated {
-        Evaluated::of(term, self.marks.uncertain)
+    fn attribute(
+        &self,
+        state: &State,
+        view: &ObjectView,
+        (label, term): (Label, Term),
+    ) -> Result<(Label, Evaluated)> {
+        let Label::Attribute(name) = &label else {
+            return Ok((label, Evaluated::of(term, self.marks.uncertain)));
+        };
+        let uncertain = self.is_parent_doubted || state.is_attribute_uncertain(view, name)?;
+        let label = if Evaluator::new(state, None).is_hidden(view, name)? {
+            let key = plain(&Value::Str(name.as_bytes().into()), state.timeline().unicode());
+            Label::Hidden(format!("__dict__[{key}]"))
+        } else {
+            label
+        };
+        Ok((label, Evaluated::of(term, uncertain)))
     }
 
     /// Whether this is the one part that a computed value has.
@@ -191,6 +225,9 @@ fn attributes(view: &ObjectView) -> impl Iterator<Item = (Label, Term)> {
         "dtype" if element::dtype(view).is_some() => (element::shape(view).is_some()
             && !is_table(view))
         .then(|| (Label::Fact("dtype"), value.into())),
+        "mapping" if view.type_name() == "mappingproxy" => {
+            Some((Label::Fact("mapping"), value.into()))
+        }
         _ => Some((own(name), value.into())),
     });
     let columns = table(view).map(|table| {

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use ttd_format::ObjectId;
 use ttd_format::object::{Kind, class, field};
 
+use super::builtins::is_among;
 use super::evaluator::Evaluator;
 use super::term::{Container, Range, Side, Storage, Term};
 use crate::error::{Result, raise, refuse};
 use crate::state::{Binding, View};
-use crate::store::{Object, Value};
+use crate::store::{Description, Object, Value};
+use crate::syntax::{self, Expr};
 use crate::text::inert;
 
 const REDACTED: &str =
@@ -18,7 +20,8 @@ const REDACTED: &str =
 /// A class's dict is recorded only if the program defined the class. These others are understood:
 /// each with the special methods in which it differs from its built-in layout.
 const UNDERSTOOD: &[(&str, &str)] = &[
-    ("object int float str bytes list tuple dict set frozenset type module function cell", ""),
+    ("object int float str bytes list tuple dict set frozenset type module function", ""),
+    ("cell", "eq ne lt le gt ge hash"),
     (
         "generator coroutine async_generator dict_keys dict_values dict_items mappingproxy",
         "repr str",
@@ -39,6 +42,20 @@ const UNDERSTOOD: &[(&str, &str)] = &[
     ("collections.OrderedDict", "eq ne or ror"),
     ("collections.Counter", "eq ne lt le gt ge add sub or and pos neg"),
 ];
+
+/// What numpy's strings leave to `str` and `bytes`.
+const TEXT_METHODS: &str = "__eq__ __ne__ __lt__ __le__ __gt__ __ge__ __hash__ __contains__ __len__ \
+    __bool__ __iter__";
+
+/// How much of a dict a result will rest on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reliance {
+    Whole,
+    /// Which keys it has.
+    Keys,
+    /// The entries that [`Evaluator::find`] will be asked for.
+    Entries,
+}
 
 /// A recorded class.
 pub(super) struct Class {
@@ -73,6 +90,17 @@ impl Class {
         self.dict().is_none() && matches!(module, Value::Str(name) if **name == *b"builtins")
     }
 
+    /// Whether it is not the program's own, and comes from one of these packages.
+    pub fn is_from(&self, packages: &str) -> bool {
+        let module = self.text(class::MODULE);
+        self.dict().is_none() && is_among(packages, module.split('.').next().unwrap_or_default())
+    }
+
+    /// Whether the evaluator itself knows what its methods do.
+    pub fn is_understood(&self) -> bool {
+        self.dict().is_none() && self.differences().is_some()
+    }
+
     fn differences(&self) -> Option<&'static str> {
         let name = self.full_name();
         let row = UNDERSTOOD.iter().find(|(names, _)| names.split(' ').any(|it| it == name));
@@ -81,7 +109,7 @@ impl Class {
     }
 }
 
-/// Where the search for a class attribute ends.
+/// Where the search for a special method ends.
 pub(super) enum ClassLookup {
     Absent,
     Defined(Class, Binding),
@@ -169,6 +197,16 @@ impl Evaluator<'_> {
     /// The built-in value on which an operation works, if these special methods are built in.
     /// An object that has no such value stays as it is.
     pub fn open(&mut self, term: &Term, methods: &[&str]) -> Result<Term> {
+        self.open_for(Reliance::Whole, term, methods)
+    }
+
+    /// As [`Self::open`], taking on no more of a dict's doubt than bears on the result.
+    pub(super) fn open_for(
+        &mut self,
+        reliance: Reliance,
+        term: &Term,
+        methods: &[&str],
+    ) -> Result<Term> {
         let Term::Value(value) = term else { return Ok(term.clone()) };
         let needs = |class: &str| match methods.first() {
             Some(method) => {
@@ -182,7 +220,7 @@ impl Evaluator<'_> {
         };
         match value {
             _ if value.is_redacted() => refuse!(Redacted, "{REDACTED}"),
-            Value::Object(id) => self.open_object(*id, methods),
+            Value::Object(id) => self.open_object(*id, reliance, methods),
             Value::Long { .. } => match self.state.view(value)? {
                 View::Plain(value, marks) if marks.is_exact() => Ok(value.into()),
                 View::Plain(_, marks) if marks.redacted => refuse!(Redacted, "{REDACTED}"),
@@ -191,12 +229,27 @@ impl Evaluator<'_> {
                     "the answer depends on a part of a text that was not recorded"
                 ),
             },
+            Value::Described(described) if is_numpy_text(described) => {
+                match parse_text(&described.repr) {
+                    Some(text) if methods.iter().all(|it| is_among(TEXT_METHODS, it)) => {
+                        Ok(text.into())
+                    }
+                    Some(_) => needs(&described.class),
+                    None => refuse!(Limit, "this numpy string is too long to be evaluated"),
+                }
+            }
             Value::Described(described) => parse_range(&described.repr)
                 .map_or_else(|| needs(&described.class), |range| Ok(Term::Range(range))),
             // A shared copy may drop texts.
             Value::Foreign(class) if matches!(&**class, "str" | "bytes") => {
                 refuse!(NotRecorded, "the answer depends on a text that was not recorded")
             }
+            // It may derive from `str`, `tuple` or anything else.
+            Value::Foreign(class) if methods.is_empty() => refuse!(
+                NotRecorded,
+                "the answer depends on a {}, of which only the type's name was recorded",
+                inert(class)
+            ),
             Value::Foreign(class) => needs(class),
             Value::Unbound => {
                 refuse!(NotRecorded, "the answer depends on a value that was not recorded")
@@ -205,7 +258,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn open_object(&mut self, id: ObjectId, methods: &[&str]) -> Result<Term> {
+    fn open_object(&mut self, id: ObjectId, reliance: Reliance, methods: &[&str]) -> Result<Term> {
         let object = self.state.object(id)?;
         let class = self.class_of(&object)?;
         self.require_built_in(&class, methods)?;
@@ -217,7 +270,11 @@ impl Evaluator<'_> {
             | Kind::FrozenSet
             | Kind::Dict) => {
                 self.read(id);
-                self.uncertain |= self.state.marks(id, &object)?.uncertain;
+                self.uncertain |= match (kind, reliance) {
+                    (Kind::Dict, Reliance::Entries) => false,
+                    (Kind::Dict, Reliance::Keys) => self.state.are_keys_uncertain(id)?,
+                    _ => self.state.marks(id, &object)?.uncertain,
+                };
                 return Ok(Term::Container(Container {
                     kind,
                     store: Storage::Recorded(id, object),
@@ -255,9 +312,16 @@ impl Evaluator<'_> {
                     .find(|side| side.type_name() == name);
                 if side.is_some() || name == "mappingproxy" {
                     let mapping = self.view(id)?.attr("mapping").cloned().unwrap_or_default();
-                    let methods = if side.is_some() { &[] } else { methods };
+                    let (reliance, methods) = if side.is_some() {
+                        (Reliance::Whole, &[][..])
+                    } else {
+                        (reliance, methods)
+                    };
                     return Ok(
-                        match (side, self.nested(|this| this.open(&mapping.into(), methods))?) {
+                        match (
+                            side,
+                            self.nested(|this| this.open_for(reliance, &mapping.into(), methods))?,
+                        ) {
                             (Some(side), Term::Container(dict)) if dict.kind == Kind::Dict => {
                                 Term::View(side, dict)
                             }
@@ -288,55 +352,30 @@ impl Evaluator<'_> {
             (Term::Value(Value::Described(_) | Value::Foreign(_) | Value::Unbound), _) => {
                 refuse!(NotRecorded, "the class `{name}` was recorded by its name alone")
             }
+            (Term::Iterator(_), "iterator") => {
+                refuse!(Unsupported, "the type of this iterator is not known")
+            }
             _ => name.into(),
         }))
-    }
-
-    /// `wanted` is a class or a tuple of them.
-    pub(super) fn is_subclass(&mut self, class: &Term, wanted: &Term, hook: &str) -> Result<bool> {
-        let wanted = self.open(wanted, &[])?;
-        if matches!(&wanted, Term::Container(options) if options.kind == Kind::Tuple) {
-            for option in self.items(&wanted)? {
-                if self.nested(|this| this.is_subclass(class, &option, hook))? {
-                    return Ok(true);
-                }
-            }
-            return Ok(false);
-        }
-        let (class, recorded) = (self.open(class, &[])?, self.as_class(class)?);
-        let Some(base) = self.as_class(&wanted)? else {
-            return match (&wanted, recorded, &class) {
-                (Term::Class(wanted), Some(class), _) => self.inherits(&class, wanted),
-                (Term::Class(wanted), _, Term::Class(class))
-                    if !super::builtins::is_exception(class) =>
-                {
-                    let pairs = [
-                        ("bool", "int"),
-                        ("datetime.datetime", "datetime.date"),
-                        (class, "object"),
-                        (class, class),
-                    ];
-                    Ok(pairs.contains(&(class, wanted)))
-                }
-                _ => refuse!(
-                    Unsupported,
-                    "this needs a recorded class or a built-in type, or a tuple of them"
-                ),
-            };
-        };
-        let mro = recorded.map(|class| self.mro(&class)).transpose()?.unwrap_or_default();
-        let meta = self.class_of(&base.object)?;
-        self.require_built_in(&meta, &[hook])?;
-        let inherits = mro.iter().any(|class| class.id == base.id);
-        if !inherits && self.inherits(&meta, "abc.ABCMeta")? {
-            refuse!(NeedsCode, "this needs `ABCMeta.{hook}`, and replay runs no code");
-        }
-        Ok(inherits)
     }
 
     pub(super) fn as_class(&self, term: &Term) -> Result<Option<Class>> {
         let class = term.as_object().map(|id| self.class(id)).transpose()?;
         Ok(class.filter(|class| class.object.kind == Kind::Class))
+    }
+}
+
+pub(super) fn is_numpy_text(described: &Description) -> bool {
+    matches!(&*described.class, "str_" | "bytes_")
+}
+
+/// From `np.str_('cat')`, or from the bare literal that numpy 1 writes.
+fn parse_text(repr: &str) -> Option<Value> {
+    let literal =
+        repr.strip_prefix("np.").and_then(|call| call.split_once('(')?.1.strip_suffix(')'));
+    match &syntax::parse_expression(literal.unwrap_or(repr)).ok()? {
+        Expr::Constant(text @ (Value::Str(_) | Value::Bytes(_))) => Some(text.clone()),
+        _ => None,
     }
 }
 

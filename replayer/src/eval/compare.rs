@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ttd_format::object::Kind;
 
+use super::builtins::is_among;
 use super::evaluator::Evaluator;
 use super::numbers::Number;
 use super::term::{Container, Side, Storage, Term};
@@ -43,6 +44,13 @@ impl Evaluator<'_> {
         if let (Some(left), Some(right)) = (left.as_object(), right.as_object()) {
             return Ok(left == right);
         }
+        for term in [left, right] {
+            if let Term::Value(value) = term
+                && !self.state.view(value)?.has_known_type()
+            {
+                refuse!(NotRecorded, "the answer depends on a value that was not recorded");
+            }
+        }
         if self.type_name(left)? != self.type_name(right)? {
             return Ok(false);
         }
@@ -54,7 +62,9 @@ impl Evaluator<'_> {
                 Term::Value(other),
             ) => one == other,
             (Term::Value(one), Term::Value(other)) if one != other && !is_nan(left) => false,
-            (Term::Container(one), Term::Container(other)) if one.kind != Kind::Tuple => {
+            (Term::Container(one), Term::Container(other))
+                if !matches!(one.kind, Kind::Tuple | Kind::FrozenSet) =>
+            {
                 is_shared(&one, &other)
             }
             _ => refuse!(
@@ -75,8 +85,10 @@ impl Evaluator<'_> {
     }
 
     fn equal(&mut self, left: &Term, right: &Term) -> Result<bool> {
-        if let (Term::Value(Value::Described(_)), Term::Value(Value::None | Value::Str(_))) =
-            (left, right)
+        // Of the types that are logged by their `repr`, only these can equal a `str`.
+        let reads_text = |class| is_among("str_ bytes_ datetime64 timedelta64", class);
+        if let (Term::Value(Value::Described(it)), Term::Value(other)) = (left, right)
+            && (*other == Value::None || matches!(other, Value::Str(_)) && !reads_text(&it.class))
         {
             return Ok(false);
         }
@@ -135,12 +147,14 @@ impl Evaluator<'_> {
 
     pub(super) fn is_subset(&mut self, part: &Term, whole: &Term) -> Result<bool> {
         let items = self.iterate(part)?;
-        while let Some(item) = items.next(self)? {
-            if !self.contains(whole, &item)? {
-                return Ok(false);
+        self.in_any_order(|this| {
+            while let Some(item) = items.next(this)? {
+                if !this.contains(whole, &item)? {
+                    return Ok(false);
+                }
             }
-        }
-        Ok(true)
+            Ok(true)
+        })
     }
 
     fn ordered(&mut self, left: &Term, operator: CmpOp, right: &Term) -> Result<bool> {

@@ -2,6 +2,7 @@
 
 use ttd_format::object::Kind;
 
+use super::evaluator::Evaluator;
 use super::{Container, Side, Term};
 use crate::error::Result;
 use crate::render::{Renderer, TextNode};
@@ -21,10 +22,11 @@ fn node(renderer: &mut Renderer<'_>, term: &Term) -> Result<TextNode> {
             return Ok(TextNode::new(open.into(), elements(renderer, container, None)?, close));
         }
         Term::View(side, dict) => {
+            let name = Evaluator::new(renderer.state, None).type_name(term)?;
             let mut elements = elements(renderer, dict, Some(*side))?;
             elements
                 .extend(dict.require_whole().err().map(|_| TextNode::leaf("<more not recorded>")));
-            return Ok(TextNode::new(format!("{}([", side.type_name()), elements, "])"));
+            return Ok(TextNode::new(format!("{name}(["), elements, "])"));
         }
         Term::Range(range) => range.repr(),
         Term::Slice(_) => "<slice>".into(),

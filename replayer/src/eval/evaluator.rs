@@ -6,7 +6,8 @@ use ttd_format::ObjectId;
 use ttd_format::object::Kind;
 
 use super::builtins;
-use super::term::{Names, Term};
+use super::classes::Reliance;
+use super::term::{Container, Names, Storage, Term};
 use crate::error::{Result, raise, refuse};
 use crate::state::{Binding, Frame, Home, ObjectView, State};
 use crate::store::Value;
@@ -23,6 +24,8 @@ pub(crate) struct Evaluator<'a> {
     pub state: &'a State,
     pub frame: Option<Frame<'a>>,
     pub uncertain: bool,
+    /// It has gone through a set in an order that may not be Python's.
+    pub rests_on_order: bool,
     pub reads: Vec<ObjectId>,
     work: u64,
     depth: usize,
@@ -30,7 +33,15 @@ pub(crate) struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(state: &'a State, frame: Option<Frame<'a>>) -> Self {
-        Self { state, frame, uncertain: false, reads: Vec::new(), work: 0, depth: 0 }
+        Self {
+            state,
+            frame,
+            uncertain: false,
+            rests_on_order: false,
+            reads: Vec::new(),
+            work: 0,
+            depth: 0,
+        }
     }
 
     /// Refuses at once what is known to be too much.
@@ -135,7 +146,11 @@ impl<'a> Evaluator<'a> {
             Expr::Comprehension(comprehension) => {
                 let generator = Term::Iterator(self.generator(comprehension, names)?);
                 let Some(into) = comprehension.into else { return Ok(generator) };
-                self.items(&generator).and_then(|items| self.collect(into, items))
+                let items = match into {
+                    Collection::Set => self.in_any_order(|this| this.items(&generator))?,
+                    _ => self.items(&generator)?,
+                };
+                self.collect(into, items)
             }
             Expr::Lambda(lambda) => Ok(Term::Lambda(Arc::clone(lambda), names.clone())),
             Expr::Call { function, arguments, keywords } => {
@@ -303,7 +318,10 @@ impl<'a> Evaluator<'a> {
                 return Ok(crate::text::inert(&self.state.view(value)?.type_name()));
             }
             Term::Container(container) => container.type_name(),
-            Term::View(side, _) => side.type_name(),
+            Term::View(side, dict) => {
+                let prefix = if self.is_ordered(dict)? { "o" } else { "" };
+                return Ok(format!("{prefix}{}", side.type_name()));
+            }
             Term::Range(_) => "range",
             Term::Slice(_) => "slice",
             Term::Class(_) => "type",
@@ -314,8 +332,13 @@ impl<'a> Evaluator<'a> {
         .into())
     }
 
+    fn is_ordered(&self, dict: &Container) -> Result<bool> {
+        let Storage::Recorded(_, object) = &dict.store else { return Ok(false) };
+        self.inherits(&self.class_of(object)?, "collections.OrderedDict")
+    }
+
     pub fn truth(&mut self, term: &Term) -> Result<bool> {
-        Ok(match self.open(term, &["__bool__", "__len__"])? {
+        Ok(match self.open_for(Reliance::Keys, term, &["__bool__", "__len__"])? {
             Term::Value(Value::None) => false,
             Term::Value(Value::Bool(truth)) => truth,
             Term::Value(Value::Int(number)) => number != 0,

@@ -287,6 +287,7 @@ impl Evaluator<'_> {
             out += &field;
         }
         if arguments.next().is_some() && !may_be_unused {
+            self.open(operand, &["__getitem__"])?;
             raise!(TypeError, "not all arguments converted during string formatting");
         }
         Ok(out + &template[done..])

@@ -51,9 +51,12 @@ impl Container {
     /// Refuses only on reaching the part that was not recorded.
     fn iterate(self, side: Side) -> Iter {
         let mut slots = (0..self.slots()).step_by(self.stride());
-        Iter::new("iterator", move |_| match slots.find(|&slot| !self.is_hole(slot)) {
-            Some(slot) => Ok(Some(self.element(slot, side))),
-            None => self.require_whole().map(|()| None),
+        Iter::new("iterator", move |this| {
+            this.rests_on_order |= self.has_unknown_order();
+            match slots.find(|&slot| !self.is_hole(slot)) {
+                Some(slot) => Ok(Some(self.element(slot, side))),
+                None => self.require_whole().map(|()| None),
+            }
         })
     }
 }
@@ -88,6 +91,14 @@ impl Evaluator<'_> {
                 }
             }
         })
+    }
+
+    /// Runs work whose result is the same in whatever order a set gives its items.
+    pub(super) fn in_any_order<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.rests_on_order;
+        let result = work(self);
+        self.rests_on_order = before;
+        result
     }
 
     pub(super) fn items(&mut self, term: &Term) -> Result<Vec<Term>> {

@@ -72,7 +72,7 @@ impl Evaluator<'_> {
             Term::Value(Value::Object(id)) => Key::Object(id),
             Term::Class(name) => Key::Class(name),
             Term::Container(Container { kind: kind @ (Kind::Tuple | Kind::FrozenSet), .. }) => {
-                let items = self.items(&opened)?;
+                let items = self.in_any_order(|this| this.items(&opened))?;
                 let keys = items.iter().map(|item| self.nested(|this| this.key(item)));
                 let mut keys = keys.collect::<Result<Vec<_>>>()?;
                 if kind == Kind::Tuple {
@@ -115,6 +115,12 @@ impl Evaluator<'_> {
         };
         if found.is_none() {
             table.require_whole()?;
+        }
+        if table.kind == Kind::Dict {
+            self.uncertain |= match found {
+                Some(slot) => self.state.is_entry_uncertain(id, slot as u32)?,
+                None => self.state.are_keys_uncertain(id)?,
+            };
         }
         Ok(found)
     }

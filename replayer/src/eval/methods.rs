@@ -51,6 +51,10 @@ impl Evaluator<'_> {
             (Term::Class(class), _, [first, rest @ ..]) => {
                 let opened = self.open(first, &[])?;
                 if self.type_name(&opened)? != **class {
+                    // These may derive from the class.
+                    if let Term::Value(Value::Bool(_) | Value::Described(_)) = opened {
+                        refuse!(Unsupported, "`{name}` is not supported with these arguments");
+                    }
                     raise!(
                         TypeError,
                         "`{class}.{name}` does not apply to a '{}'",
@@ -58,6 +62,9 @@ impl Evaluator<'_> {
                     );
                 }
                 Some(self.method(&opened, name, rest, keywords)?)
+            }
+            (Term::Container(set), ..) if matches!(set.kind, Kind::Set | Kind::FrozenSet) => {
+                self.in_any_order(|this| this.container_method(set, name, arguments))?
             }
             (Term::Container(container), ..) => {
                 self.container_method(container, name, arguments)?

@@ -13,12 +13,14 @@ mod evaluator;
 mod format;
 mod iterate;
 mod keys;
+mod lookup;
 mod methods;
 mod numbers;
 mod operators;
 pub(crate) mod path;
 mod prefilter;
 mod strings;
+mod subclasses;
 mod subscript;
 mod term;
 mod text;
@@ -28,9 +30,9 @@ use std::sync::Arc;
 
 use ttd_format::ObjectId;
 
-use crate::error::Result;
+use crate::error::{Error, Refusal, Result};
 use crate::render::{Shown, annotation};
-use crate::state::{Frame, Marks, State, ValuePlace};
+use crate::state::{Frame, Marks, ObjectView, State, ValuePlace};
 use crate::store::Value;
 use crate::syntax::{self, ConversionFlag, Expr};
 use children::Children;
@@ -65,14 +67,18 @@ impl Expression {
         Ok(Self { text: text.into(), tree: Arc::new(syntax::parse_expression(text)?) })
     }
 
-    /// Fails with [`Raised`](crate::error::Error::Raised) where Python would raise.
+    /// Fails with [`Error::Raised`] where Python would raise, or with [`Refusal::Uncertain`] if
+    /// that rests on an uncertain value.
     pub fn evaluate(&self, frame: &Frame<'_>) -> Result<Evaluated> {
         let mut evaluator = Evaluator::new(frame.state(), Some(*frame));
         let term = match &*self.tree {
-            tree @ Expr::Joined(_) => evaluator.f_string(tree, &Names::default(), true)?.into(),
-            tree => evaluator.evaluate(tree, &Names::default())?,
+            tree @ Expr::Joined(_) => {
+                evaluator.f_string(tree, &Names::default(), true).map(Term::from)
+            }
+            tree => evaluator.evaluate(tree, &Names::default()),
         };
-        let Evaluator { uncertain, mut reads, .. } = evaluator;
+        let uncertain = evaluator.uncertain || evaluator.rests_on_order;
+        let (term, mut reads) = (term.map_err(|error| doubted(error, uncertain))?, evaluator.reads);
         reads.sort_unstable();
         reads.dedup();
         Ok(Evaluated { marks: Marks::doubted(uncertain), reads, term })
@@ -92,8 +98,16 @@ impl Expression {
 
     /// Where a name, attribute or item lives now, or would if it were set.
     pub fn place(&self, frame: &Frame<'_>) -> Result<Option<ValuePlace>> {
-        let (mut evaluator, names) =
-            (Evaluator::new(frame.state(), Some(*frame)), Names::default());
+        let mut evaluator = Evaluator::new(frame.state(), Some(*frame));
+        self.place_by(&mut evaluator, frame).map_err(|error| doubted(error, evaluator.uncertain))
+    }
+
+    fn place_by(
+        &self,
+        evaluator: &mut Evaluator<'_>,
+        frame: &Frame<'_>,
+    ) -> Result<Option<ValuePlace>> {
+        let names = Names::default();
         match &*self.tree {
             Expr::Name(name) => {
                 let name = evaluator.mangled(name);
@@ -111,6 +125,29 @@ impl Expression {
             _ => Ok(None),
         }
     }
+}
+
+/// A failure that rests on an uncertain value has that value's mark.
+fn doubted(error: Error, uncertain: bool) -> Error {
+    match error {
+        Error::Raised(..) | Error::Refused(Refusal::NotFound, _) if uncertain => Error::Refused(
+            Refusal::Uncertain,
+            format!("{error}{}", annotation(Marks::doubted(true))),
+        ),
+        _ => error,
+    }
+}
+
+/// What an object holds under a name, if that is its attribute, and whether it is uncertain.
+pub(crate) fn held_attribute(
+    state: &State,
+    view: &ObjectView,
+    name: &str,
+) -> Result<Option<(Value, bool)>> {
+    let Some(value) = view.attr(name) else { return Ok(None) };
+    let is_hidden = Evaluator::new(state, None).is_hidden(view, name)?;
+    let uncertain = state.is_attribute_uncertain(view, name)?;
+    Ok((!is_hidden).then(|| (value.clone(), uncertain)))
 }
 
 /// The value of an expression at one step. Its methods take the state at that step.
@@ -196,8 +233,8 @@ impl Evaluated {
                 access: Default::default(),
             },
         };
-        if self.marks.uncertain && !std::mem::replace(&mut shown.marks.uncertain, true) {
-            shown.text += &annotation(self.marks);
+        if self.marks.uncertain {
+            shown.doubt();
         }
         Ok(shown)
     }

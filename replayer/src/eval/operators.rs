@@ -2,6 +2,7 @@
 
 use ttd_format::object::Kind;
 
+use super::classes::ClassLookup;
 use super::compare::is_set_like;
 use super::evaluator::Evaluator;
 use super::numbers::Number;
@@ -37,6 +38,14 @@ impl Evaluator<'_> {
     pub(super) fn binary(&mut self, left: &Term, operator: Operator, right: &Term) -> Result<Term> {
         let one = self.open(left, &[operator.dunder()])?;
         if let (Term::Value(Value::Str(template)), Operator::Mod) = (&one, operator) {
+            // A subclass of `str` is asked first.
+            if let Some(id) = right.as_object()
+                && self.state.object(id)?.kind == Kind::Scalar
+                && let ClassLookup::Defined(..) =
+                    self.search(&self.class_of(&*self.state.object(id)?)?, "__rmod__")?
+            {
+                self.open(right, &["__rmod__"])?;
+            }
             return self.percent(super::text::utf8(template)?, right).map(Term::from);
         }
         let other = self.open(right, &[operator.reflected_dunder()])?;
@@ -83,7 +92,7 @@ impl Evaluator<'_> {
             (_, Sub | BitAnd | BitOr | BitXor, _)
                 if is_set_like(one) && is_set_like(other) || is_view(one) || is_view(other) =>
             {
-                self.of_sets(one, operator, other)?
+                self.in_any_order(|this| this.of_sets(one, operator, other))?
             }
             (
                 Term::Container(Container { kind: Kind::Dict, .. }),
@@ -96,7 +105,7 @@ impl Evaluator<'_> {
             (Term::Value(Value::Bytes(_)), Mod, _) => {
                 refuse!(Unsupported, "`%` is not supported for bytes")
             }
-            (_, BitOr, _) if self.type_name(one)? == "type" => {
+            (_, BitOr, _) if self.is_class(one)? || self.is_class(other)? => {
                 refuse!(Unsupported, "a union of classes is not supported; use a tuple")
             }
             _ => return Ok(None),

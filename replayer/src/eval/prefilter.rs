@@ -8,8 +8,8 @@ use std::cmp::Ordering;
 use ttd_format::ObjectId;
 use ttd_format::meta::Code;
 use ttd_format::object::{Kind, class, field};
+use ttd_format::roles::Role;
 
-use super::classes::ClassLookup;
 use super::evaluator::Evaluator;
 use crate::state::{FieldLayout, State};
 use crate::store::{SLOTS, Value};
@@ -206,20 +206,11 @@ fn field_of(state: &State, class: ObjectId, name: &str) -> Option<usize> {
 fn plain_field(state: &State, id: ObjectId, name: &str) -> Option<usize> {
     let mut evaluator = Evaluator::new(state, None);
     let class = evaluator.class(id).ok()?;
-    let is_slot = |evaluator: &Evaluator<'_>, value: &Value| {
-        evaluator.type_name(&value.into()).is_ok_and(|it| it == "member_descriptor")
-    };
-    let is_plain =
-        matches!(evaluator.search(&class, "__getattribute__").ok()?, ClassLookup::Absent)
-            && match evaluator.search(&class, name).ok()? {
-                ClassLookup::Absent => true,
-                ClassLookup::Defined(_, binding) => {
-                    use Value::{Bool, Float, Int, None, Str};
-                    matches!(binding.value, None | Bool(_) | Int(_) | Float(_) | Str(_))
-                        || is_slot(&evaluator, &binding.value)
-                }
-                ClassLookup::Perhaps(_) => false,
-            };
+    let (hook, lookup) = (evaluator.own_lookup(&class).ok()?, evaluator.lookup(&class, name).ok()?);
+    let role = lookup.found.map(|(_, it)| evaluator.role(&it, name)).transpose().ok()?;
+    let is_plain = hook.found.is_none()
+        && hook.unknown.or(lookup.unknown).is_none()
+        && matches!(role, None | Some(Role::Value | Role::Method | Role::Slot));
     let bases = evaluator.mro(&class).ok()?;
     let read = bases.iter().map(|base| &base.id).chain([&id]).chain(&evaluator.reads);
     let is_steady = !state.timeline().touches_any(state.chunk.index, read).ok()?;

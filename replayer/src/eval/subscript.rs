@@ -3,6 +3,7 @@
 use num_traits::Signed;
 use ttd_format::object::Kind;
 
+use super::classes::Reliance;
 use super::evaluator::Evaluator;
 use super::term::{Container, Range, Side, Term};
 use crate::error::{Result, raise, refuse};
@@ -18,7 +19,7 @@ impl Evaluator<'_> {
         {
             return Ok(*length);
         }
-        Ok(match self.open(term, &["__len__"])? {
+        Ok(match self.open_for(Reliance::Keys, term, &["__len__"])? {
             Term::Value(Value::Str(text)) => {
                 self.spend_on_text(text.len())?;
                 characters(&text).count() as u64
@@ -73,7 +74,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn subscript(&mut self, owner: &Term, key: &Term) -> Result<Term> {
-        let opened = self.open(owner, &["__getitem__"])?;
+        let opened = self.open_for(Reliance::Entries, owner, &["__getitem__"])?;
         match &opened {
             Term::Container(dict) if dict.kind == Kind::Dict => {
                 return match self.find(dict, key)? {
@@ -84,7 +85,7 @@ impl Evaluator<'_> {
             Term::Container(Container { kind: Kind::List | Kind::Tuple | Kind::Deque, .. })
             | Term::Value(Value::Str(_) | Value::Bytes(_))
             | Term::Range(_) => {}
-            _ if self.type_name(owner)? == "type" => {
+            _ if self.is_class(owner)? => {
                 refuse!(Unsupported, "subscripts of classes are not supported")
             }
             _ => raise!(TypeError, "'{}' object is not subscriptable", self.type_name(owner)?),
@@ -117,7 +118,7 @@ impl Evaluator<'_> {
     }
 
     fn missing(&mut self, owner: &Term, key: &Term) -> Result<Term> {
-        self.open(owner, &["__missing__"])?;
+        self.open_for(Reliance::Entries, owner, &["__missing__"])?;
         let class = self.type_of(owner)?;
         if let Some(class) = self.as_class(&class)?
             && self.inherits(&class, "collections.Counter")?
@@ -165,7 +166,7 @@ impl Evaluator<'_> {
     /// Where a recorded container holds an item, or would hold it.
     pub(super) fn item_place(&mut self, owner: &Term, key: &Term) -> Result<Option<ValuePlace>> {
         let (Term::Container(container), Some(id)) =
-            (self.open(owner, &["__getitem__"])?, owner.as_object())
+            (self.open_for(Reliance::Entries, owner, &["__getitem__"])?, owner.as_object())
         else {
             return Ok(None);
         };
@@ -188,7 +189,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn contains(&mut self, owner: &Term, item: &Term) -> Result<bool> {
-        let opened = self.open(owner, &["__contains__"])?;
+        let opened = self.open_for(Reliance::Entries, owner, &["__contains__"])?;
         match (&opened, self.open(item, &[])?) {
             (Term::Container(table) | Term::View(Side::Keys, table), _) if table.is_hashed() => {
                 return Ok(self.find(table, item)?.is_some());

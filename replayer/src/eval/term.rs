@@ -96,6 +96,12 @@ impl Container {
         matches!(self.kind, Kind::Set | Kind::FrozenSet | Kind::Dict)
     }
 
+    /// The order of a set that an expression built would come from hashes, which are not recorded.
+    pub fn has_unknown_order(&self) -> bool {
+        matches!(self.kind, Kind::Set | Kind::FrozenSet)
+            && matches!(&self.store, Storage::Computed(computed) if computed.slots.len() > 1)
+    }
+
     /// Slots per element.
     pub fn stride(&self) -> usize {
         1 + usize::from(self.kind == Kind::Dict)

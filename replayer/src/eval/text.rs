@@ -3,7 +3,7 @@
 use ttd_format::ObjectId;
 use ttd_format::object::{Kind, class};
 
-use super::classes::ClassLookup;
+use super::classes::{ClassLookup, is_numpy_text};
 use super::evaluator::Evaluator;
 use super::term::{Container, Term};
 use crate::error::{Result, refuse};
@@ -49,6 +49,11 @@ impl Evaluator<'_> {
     ) -> Result<String> {
         // A label may be read, though nothing may be computed from it.
         let labelled = match term {
+            Term::Value(value @ Value::Described(it))
+                if how == Repr && is_numpy_text(it) && !value.is_redacted() =>
+            {
+                Some(term.clone())
+            }
             Term::Value(value) if is_final => match self.state.view(value)? {
                 View::Plain(value, marks) if marks.redacted && marks.omitted.is_none() => {
                     Some(value.into())
@@ -64,13 +69,22 @@ impl Evaluator<'_> {
                     decimal.repr.trim_start_matches("Decimal('").trim_end_matches("')"),
                 )
             }
-            (Term::Value(value @ (Value::Described(_) | Value::Foreign(_))), _)
-                if how == Str || matches!(value, Value::Foreign(_)) =>
-            {
+            (Term::Value(Value::Described(_)), Str) => {
                 refuse!(
                     NeedsCode,
                     "this needs `{}.__str__`, and replay runs no code",
                     self.type_name(term)?
+                )
+            }
+            // A zone that is written in Python is recorded by its type alone.
+            (Term::Value(Value::Described(time)), _)
+                if !is_final
+                    && matches!(&*time.class, "time" | "datetime")
+                    && time.repr.contains('<') =>
+            {
+                refuse!(
+                    NeedsCode,
+                    "this needs the `__repr__` of a time zone, and replay runs no code"
                 )
             }
             (Term::Value(Value::BigInt(number)), _)
@@ -80,8 +94,8 @@ impl Evaluator<'_> {
             }
             (Term::Value(value), _) => render::plain(&value, self.state.timeline().unicode()),
             (Term::Container(container), _) => self.container_text(&container, is_final)?,
-            (view @ Term::View(side, _), _) => {
-                format!("{}([{}])", side.type_name(), self.listed(&view, is_final)?)
+            (view @ Term::View(..), _) => {
+                format!("{}([{}])", self.type_name(&view)?, self.listed(&view, is_final)?)
             }
             (Term::Range(range), _) => range.repr(),
             (Term::Class(name), _) => format!("<class '{name}'>"),
@@ -96,6 +110,7 @@ impl Evaluator<'_> {
 
     fn container_text(&mut self, container: &Container, is_final: bool) -> Result<String> {
         container.require_whole()?;
+        self.rests_on_order |= !is_final && container.has_unknown_order();
         let mut elements = Vec::new();
         for slot in container.occupied() {
             let parts = (slot..slot + container.stride())

@@ -64,7 +64,7 @@ pub(super) fn children(
 ) -> Result<Vec<NamedChild>> {
     let mut page = Vec::new();
     for part in ChildGroup::ALL {
-        page.extend(of.page(part, range.clone()));
+        page.extend(of.page(state, part, range.clone())?);
         let count = of.count(part);
         range = range.start.saturating_sub(count)..range.end.saturating_sub(count);
     }
@@ -78,6 +78,7 @@ pub(super) fn children(
                 literal(state, &key)?.map(|key| format!("[{key}]")),
             ),
             Label::Attribute(name) => (name.clone(), is_name(&name).then(|| format!(".{name}"))),
+            Label::Hidden(name) => (name, None),
             Label::Fact(name) => (name.into(), None),
         };
         Ok(NamedChild { name, selector, value })

@@ -7,6 +7,7 @@ use ttd_format::Step;
 
 use super::variables::differs;
 use crate::error::Result;
+use crate::eval::held_attribute;
 use crate::render::Shown;
 use crate::state::{Frame, State, Variable, View};
 use crate::store::Event;
@@ -128,8 +129,8 @@ fn follow(state: &State, path: &[&str]) -> Result<Option<Variable>> {
     let Some(mut found) = state.top()?.lookup(path[0])? else { return Ok(None) };
     for name in &path[1..] {
         let View::Object(object) = state.view(&found.value)? else { break };
-        let Some(value) = object.attr(name).cloned() else { break };
-        let uncertain = found.uncertain || object.marks.uncertain;
+        let Some((value, uncertain)) = held_attribute(state, &object, name)? else { break };
+        let uncertain = found.uncertain || uncertain;
         found = Variable { name: format!("{}.{name}", found.name), value, uncertain };
     }
     Ok(Some(found))

@@ -13,6 +13,9 @@ pub(crate) struct Access {
     /// The value, and the step at which it was shown.
     #[serde(skip)]
     pub recorded: Option<(Step, Value)>,
+    /// The value is uncertain in itself, perhaps only in part, and the way to it is not.
+    #[serde(skip)]
+    pub has_only_own_doubt: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handle: Option<Handle>,
     /// A scalar needs no handle.
@@ -38,6 +41,7 @@ pub(crate) struct Handle {
     /// The way from the root to a value that the trace does not hold as such.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub path: Vec<(ChildGroup, usize)>,
+    /// The root was reached through something uncertain.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub uncertain: bool,
 }

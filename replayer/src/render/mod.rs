@@ -179,7 +179,7 @@ enum LabelledChild<'a> {
 }
 
 pub(crate) struct Renderer<'a> {
-    state: &'a State,
+    pub state: &'a State,
     pub budget: usize,
     /// The objects being rendered, outermost first.
     path: Vec<ObjectId>,

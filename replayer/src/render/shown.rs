@@ -36,7 +36,11 @@ impl Shown {
             id: value.as_object(),
             text: state.render_pretty(value, budget, width)?,
             marks: view.marks(),
-            access: Access::to(state, value).into(),
+            access: Access {
+                has_only_own_doubt: view.marks().uncertain,
+                ..Access::to(state, value)
+            }
+            .into(),
         })
     }
 
@@ -46,11 +50,18 @@ impl Shown {
 
     /// Marks it if the variable that it was read from is uncertain.
     pub fn through(mut self, variable: &Variable) -> Self {
-        if variable.uncertain && !self.marks.uncertain {
-            self.marks.uncertain = true;
-            self.text += &annotation(Marks::doubted(true));
+        if variable.uncertain {
+            self.doubt();
         }
         self
+    }
+
+    /// Marks it as read through something uncertain, which casts doubt on all that it holds.
+    pub(crate) fn doubt(&mut self) {
+        self.access.has_only_own_doubt = false;
+        if !std::mem::replace(&mut self.marks.uncertain, true) {
+            self.text += &annotation(Marks::doubted(true));
+        }
     }
 }
 

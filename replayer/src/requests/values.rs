@@ -84,7 +84,7 @@ impl Session {
         };
         for &(part, index) in &handle.path {
             let children = Children::of(state, &Evaluated::of(term, false))?;
-            let child = flat_page(&children, part, index, 1).pop();
+            let child = flat_page(state, &children, part, index, 1)?.pop();
             let Some(child) = child else { refuse!(NotFound, "the handle names no value") };
             term = child.term;
         }
@@ -112,7 +112,7 @@ impl Session {
             )
         }
         let children = Children::of(state, &parent)?;
-        let page = flat_page(&children, part, skip, limit);
+        let page = flat_page(state, &children, part, skip, limit)?;
         check_size(page.len() * BRIEF, "these values")?;
         let show = |(offset, child)| {
             show(state, child, || {
@@ -188,7 +188,7 @@ fn open(shown: &mut Shown, state: &State) {
             return;
         }
     };
-    let uncertain = shown.marks.uncertain;
+    let uncertain = shown.marks.uncertain && !shown.access.has_only_own_doubt;
     shown.access.handle = Some(Handle { step, root, path: Vec::new(), uncertain });
 }
 
@@ -225,17 +225,24 @@ fn width(part: ChildGroup) -> usize {
     if matches!(part, ChildGroup::Items) { 1 } else { 2 }
 }
 
-fn flat_page(children: &Children, part: ChildGroup, skip: usize, limit: usize) -> Vec<Evaluated> {
+fn flat_page(
+    state: &State,
+    children: &Children,
+    part: ChildGroup,
+    skip: usize,
+    limit: usize,
+) -> Result<Vec<Evaluated>> {
     let width = width(part);
-    let page = children.page(part, skip / width..skip.saturating_add(limit).div_ceil(width));
+    let page =
+        children.page(state, part, skip / width..skip.saturating_add(limit).div_ceil(width))?;
     let flat = page.into_iter().flat_map(|(label, value)| {
         let key = match label {
             Label::Key(key) => Some(key),
-            Label::Attribute(name) => Some(name.into()),
+            Label::Attribute(name) | Label::Hidden(name) => Some(name.into()),
             Label::Fact(name) => Some(name.into()),
             Label::Index(_) | Label::Position(_) | Label::Unordered => None,
         };
-        key.map(|key| children.holding(key)).into_iter().chain([value])
+        key.map(|key| Evaluated::of(key, value.marks.uncertain)).into_iter().chain([value])
     });
-    flat.skip(skip % width).take(limit).collect()
+    Ok(flat.skip(skip % width).take(limit).collect())
 }

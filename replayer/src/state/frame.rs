@@ -4,6 +4,7 @@ use ttd_format::meta::{Code, Position};
 use ttd_format::object::{Kind, field};
 use ttd_format::{FrameId, ObjectId, Value as Raw};
 
+use super::doubts::is_doubted;
 use super::{Marks, State, ValuePlace};
 use crate::error::Result;
 use crate::store::{Activation, GLOBALS, NAMESPACE, SLOTS, Timeline, Value};
@@ -94,9 +95,10 @@ impl State {
             if dict.kind != Kind::Dict {
                 marks.omitted = Some(crate::state::Omitted::Unknown);
             }
+            marks.uncertain = marks.uncertain && self.are_keys_uncertain(id)?;
             return Ok(Binding { home: Home::Dict(id), value: Value::Unbound, marks });
         };
-        let marks = Marks::doubted(is_doubted(&self.doubts(id, true)?, item));
+        let marks = Marks::doubted(self.is_entry_uncertain(id, item)?);
         Ok(Binding { home: Home::Dict(id), value: value.clone(), marks })
     }
 }
@@ -104,11 +106,6 @@ impl State {
 /// pytest rewrites assertions with names such as `@py_assert1`, which no source has.
 fn is_pytest_temporary(name: &str) -> bool {
     name.starts_with("@py")
-}
-
-/// Whether the dict entry that starts at `item` is in doubt.
-fn is_doubted(doubts: &[std::ops::Range<u32>], item: u32) -> bool {
-    doubts.iter().any(|doubt| doubt.start < item + 2 && item < doubt.end)
 }
 
 impl<'a> Frame<'a> {

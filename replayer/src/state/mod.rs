@@ -1,5 +1,6 @@
 //! The program at one step.
 
+mod doubts;
 pub(crate) mod element;
 mod frame;
 mod source_place;

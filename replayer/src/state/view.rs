@@ -199,9 +199,14 @@ impl ObjectView {
         self.named_fields(self.member_count(), usize::MAX).chain(linked)
     }
 
-    /// An attribute or member of the object itself, not of its class.
+    /// What the object itself holds under a name. Its class may give the attribute another value.
     pub fn attr(&self, name: &str) -> Option<&Value> {
         self.members().chain(self.attrs()).find(|(key, _)| key == name).map(|(_, value)| value)
+    }
+
+    /// A member, a slot or an attribute that has yet to move to a dict.
+    pub(crate) fn field_named(&self, name: &str) -> Option<&Value> {
+        self.named_fields(0, usize::MAX).find(|(key, _)| key == name).map(|(_, value)| value)
     }
 
     fn member_count(&self) -> usize {

@@ -11,6 +11,7 @@ use ttd_redact::Shareable;
 use super::share::{Identity, Privacy, SharedCopy, failing_process};
 use crate::analysis::info::{Info, Process};
 use crate::error::Result;
+use crate::eval::held_attribute;
 use crate::motion::StopReason;
 use crate::render::{Named, Shown};
 use crate::search::{Progress, landmarks};
@@ -115,8 +116,10 @@ fn named_in_statement(frame: &Frame<'_>) -> Result<Vec<Variable>> {
         let Some(mut variable) = frame.lookup(names.next().unwrap_or_default())? else { continue };
         for name in names {
             let View::Object(view) = frame.state().view(&variable.value)? else { break };
-            let Some(value) = view.attr(name).cloned() else { break };
-            let uncertain = variable.uncertain || view.marks.uncertain;
+            let Some((value, uncertain)) = held_attribute(frame.state(), &view, name)? else {
+                break;
+            };
+            let uncertain = variable.uncertain || uncertain;
             variable = Variable { name: format!("{}.{name}", variable.name), value, uncertain };
         }
         variables.push(variable);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use ttd_format::object::{Kind, field};
+use ttd_format::object::{Kind, class, field};
 use ttd_format::trace::{Chunk, ChunkBuilder, Item};
 use ttd_format::{Encoder, ObjectId, Part, Step, Stream, TextId, Token, Value as Raw};
 
@@ -157,6 +157,9 @@ impl<'a> ExcerptWriter<'a> {
         let is_namespace = self.needs.namespaces.contains(&object);
         for (index, value) in (start..).zip(values) {
             let is_name = value.as_name().is_some_and(|text| match (kind, part) {
+                (Some(Kind::Class), Part::Fields) if index >= class::CONSTANT_FIELDS => {
+                    (index - class::CONSTANT_FIELDS).is_multiple_of(2)
+                }
                 (Some(Kind::Class), _) => true,
                 (Some(Kind::Module), Part::Fields) => index == field::VALUE,
                 (Some(Kind::Other), Part::Fields) => self.copier.functions.contains(&*text),
