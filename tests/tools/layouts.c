@@ -122,6 +122,12 @@ int main(void) {
     FIELD(str_state, PyASCIIObject, state);
     FIELD(bytes_data, PyBytesObject, ob_sval);
     FIELD(bytearray_data, PyByteArrayObject, ob_start);
+    FIELD(bytearray_exports, PyByteArrayObject, ob_exports);
+    FIELD(view_flags, PyMemoryViewObject, flags);
+    FIELD(view_object, PyMemoryViewObject, view.obj);
+    FIELD(thread_previous, PyThreadState, prev);
+    FIELD(thread_next, PyThreadState, next);
+    TYPE(as_mapping); TYPE(as_buffer); TYPE(methods);
     FIELD(list_items, PyListObject, ob_item);
     FIELD(cell_content, PyCellObject, ob_ref);
     FIELD(dict_used, PyDictObject, ma_used);

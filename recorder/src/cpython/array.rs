@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::global::GilCell;
+use super::layout::BYTEARRAY_EXPORTS;
 use super::object::slice;
 use super::{Class, Dict, Obj, known};
 
@@ -16,9 +17,10 @@ const DESCRIPTOR: usize = 56;
 const FLAGS: usize = 64;
 const OWNS_DATA: i32 = 4;
 const DESCRIPTOR_KIND: usize = 24;
-// `ob_item` and `ob_descr` of an `array.array`.
+// `ob_item`, `ob_descr` and `ob_exports` of an `array.array`.
 const ITEMS: usize = 24;
 const ITEM_DESCRIPTION: usize = 40;
+const EXPORTS: usize = 56;
 
 pub enum Element {
     Bool(bool),
@@ -210,6 +212,25 @@ pub fn is_imported() -> bool {
 
 pub fn is_ndarray(class: Class) -> bool {
     class.native_name() == "numpy.ndarray"
+}
+
+/// The object whose memory a numpy array shows. For any other object, that is itself.
+pub fn memory_owner(mut object: Obj) -> Obj {
+    while is_ndarray(object.class())
+        && let Some(base) = object.read::<Obj>(BASE).non_null()
+    {
+        object = base;
+    }
+    object
+}
+
+/// How many users of a `bytearray`'s or an `array.array`'s memory there are; 0 for other objects.
+pub fn exports(object: Obj) -> usize {
+    match object.class().native_name() {
+        "bytearray" => object.read(BYTEARRAY_EXPORTS),
+        "array.array" => object.read(EXPORTS),
+        _ => 0,
+    }
 }
 
 impl Array {

@@ -39,7 +39,11 @@ pub enum TypeSlot {
     Dealloc = TYPE_DEALLOC,
     AsNumber = TYPE_AS_NUMBER,
     AsSequence = TYPE_AS_SEQUENCE,
+    AsMapping = TYPE_AS_MAPPING,
+    AsBuffer = TYPE_AS_BUFFER,
+    Hash = TYPE_HASH,
     SetAttribute = TYPE_SETATTRO,
+    Methods = TYPE_METHODS,
     Clear = TYPE_CLEAR,
     DescrGet = TYPE_DESCR_GET,
     DescrSet = TYPE_DESCR_SET,
@@ -402,14 +406,15 @@ impl Class {
         self.slot(TYPE_DESCR_GET) != 0
     }
 
-    pub fn is_data_descriptor(self) -> bool {
-        self.slot(TYPE_DESCR_SET) != 0
+    /// What the class or a base has under a name, as it is there.
+    pub fn inherited_attribute(self, name: &std::ffi::CStr) -> Option<Obj> {
+        // SAFETY: the GIL is held.
+        let name = quietly(|| Owned::new(unsafe { ffi::PyUnicode_FromString(name.as_ptr()) }))?;
+        quietly(|| self.lookup(*name)).non_null()
     }
 
-    /// Whether instances set attributes the way that `other`'s do.
-    #[inline(always)]
-    pub fn sets_attributes_like(self, other: Class) -> bool {
-        self.slot(TYPE_SETATTRO) == other.slot(TYPE_SETATTRO)
+    pub fn is_data_descriptor(self) -> bool {
+        self.slot(TYPE_DESCR_SET) != 0
     }
 
     pub fn subclasses(self) -> Vec<Class> {
@@ -497,6 +502,8 @@ known! {
     code: c"PyCode_Type",
     frame: c"PyFrame_Type",
     traceback: c"PyTraceBack_Type",
+    memory_view: c"PyMemoryView_Type",
+    getset_descriptor: c"PyGetSetDescr_Type",
 }
 
 static KNOWN: Adapted<Known> = Adapted::new();

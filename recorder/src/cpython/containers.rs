@@ -339,6 +339,17 @@ impl Dict {
         self.keys().named(name).map_or(Obj::NULL, |slot| self.value(slot))
     }
 
+    /// The built-in function of this name, unless something else has taken its place.
+    pub fn builtin_named(self, name: &str) -> Option<Obj> {
+        let function = self.named(name).non_null()?;
+        (function.is(known().builtin) && function.definition_name() == name).then_some(function)
+    }
+
+    pub fn of_builtins() -> Option<Self> {
+        // SAFETY: the GIL is held, and the dict is borrowed from the interpreter.
+        Obj(unsafe { pyo3::ffi::PyEval_GetBuiltins() }).non_null()?.as_dict()
+    }
+
     pub fn named_string(self, name: &str) -> Option<String> {
         self.named(name).non_null().filter(|value| value.is(known().str)).map(Obj::string)
     }

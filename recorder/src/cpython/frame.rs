@@ -84,6 +84,11 @@ impl Thread {
         read::<usize>(self.0 + layout().thread_profiler) != 0
     }
 
+    /// Whether its interpreter has no other thread.
+    pub fn is_alone(self) -> bool {
+        [THREAD_PREVIOUS, THREAD_NEXT].iter().all(|link| read::<usize>(self.0 + link) == 0)
+    }
+
     pub fn tracer(self) -> Option<Tracer> {
         read(self.0 + layout().thread_tracer)
     }
@@ -224,6 +229,11 @@ impl Frame {
     #[inline(always)]
     pub fn slot(self, index: usize) -> Obj {
         untag(read(self.slot_address(index)))
+    }
+
+    /// How many of the first `count` slots hold a reference to `object`, and do not borrow it.
+    pub fn references_to(self, object: Obj, count: usize) -> u32 {
+        (0..count).filter(|&index| read::<Obj>(self.slot_address(index)) == object).count() as u32
     }
 
     /// The position that an exception handler was given in a stack slot.

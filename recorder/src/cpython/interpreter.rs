@@ -6,7 +6,7 @@ use super::global::GilCell;
 use super::layout::layout;
 use super::object::read;
 use super::symbols::find;
-use super::{Obj, Unsupported, known};
+use super::{Dict, Obj, Unsupported, known};
 
 /// How far into the runtime's state its list of interpreters can be.
 const SEARCHED: usize = 4096;
@@ -88,4 +88,12 @@ pub(super) fn jit_field() -> Option<usize> {
     let constants = [assertion, not_implemented, known().tuple.0].map(Obj::address);
     let size = read(runtime + layout().runtime_interpreter_size);
     Some(search(current(), size, constants)? + layout().constants_to_jit)
+}
+
+/// Where the interpreter caches `list.append`: just after `len`, which is sure to be found.
+pub(super) fn list_append_field() -> Option<usize> {
+    const STATE_WITHIN: usize = 1 << 19;
+    let len = Dict::of_builtins()?.builtin_named("len")?;
+    let append = known().list.inherited_attribute(c"append")?;
+    Some(search(current(), STATE_WITHIN, [len, append].map(Obj::address))? + size_of::<usize>())
 }

@@ -119,6 +119,10 @@ table! {
         pub limits_any_deallocator: bool = [false, false, false, true, true],
         /// `|=` between dicts is specialised into a direct call, past the type's slot.
         pub specialises_dict_merge: bool = [false, false, false, false, true],
+        /// No value of an instruction's counter keeps it from specialising for good.
+        pub store_counters_expire: bool = [true, true, false, false, false],
+        /// The opcode of a `STORE_SUBSCR` that is waiting to specialise, if that has its own.
+        pub(super) adaptive_item_store: Option<u8> = [Some(168), None, None, None, None],
         /// `_asyncio` keeps each loop's running task in the dict `_current_tasks`.
         pub(super) keeps_tasks_in_dict: bool = [true, true, true, false, false],
         /// An `int`'s size field is its count of digits with its sign, and not a tag.
@@ -178,6 +182,8 @@ table! {
     // `CODE_LOCALSPLUSKINDS`, and it, from `CODE_LOCALSPLUSNAMES`.
     fixed {
         THREAD_INTERPRETER: 16,
+        THREAD_PREVIOUS: 0,
+        THREAD_NEXT: 8,
         FRAME_INSTRUCTION: 56,
         CODE_NLOCALS: 80,
         CODE_LOCALSPLUSNAMES: 96,
@@ -200,13 +206,16 @@ table! {
         TYPE_REPR: 88,
         TYPE_AS_NUMBER: 96,
         TYPE_AS_SEQUENCE: 104,
+        TYPE_AS_MAPPING: 112,
         TYPE_HASH: 120,
         TYPE_CALL: 128,
         TYPE_SETATTRO: 152,
+        TYPE_AS_BUFFER: 160,
         TYPE_FLAGS: 168,
         TYPE_TRAVERSE: 184,
         TYPE_CLEAR: 192,
         TYPE_ITERNEXT: 224,
+        TYPE_METHODS: 232,
         TYPE_MEMBERS: 240,
         TYPE_BASE: 256,
         TYPE_DICT: 264,
@@ -226,6 +235,9 @@ table! {
         STR_STATE: 32,
         BYTES_DATA: 32,
         BYTEARRAY_DATA: 40,
+        BYTEARRAY_EXPORTS: 48,
+        VIEW_FLAGS: 40,
+        VIEW_OBJECT: 64,
         LIST_ITEMS: 24,
         CELL_CONTENT: 16,
         DICT_USED: 16,

@@ -13,11 +13,15 @@ use super::{CodeObj, Unsupported, quietly};
 // What the low bits of a mark say about the record that the rest points to.
 const SKIPPED: usize = 1;
 const COPY: usize = 2;
+/// Skipped code has no record, so the bit is free.
+const BINDING: usize = COPY;
 
 /// A code object and its copy share a record, which is good for as long as the copy lives.
 pub enum Mark<T: 'static> {
     Undecided,
     Skipped,
+    /// Skipped, and it binds names outside its frame.
+    Binding,
     Original(&'static T),
     Copy(&'static T),
 }
@@ -71,6 +75,7 @@ impl<T> Marks<T> {
         let record = || unsafe { &*((bits & !COPY) as *const T) };
         match bits {
             _ if bits == self.skipped_now.get() => Mark::Skipped,
+            _ if bits == self.skipped_now.get() | BINDING => Mark::Binding,
             _ if bits == 0 || bits & SKIPPED != 0 => Mark::Undecided,
             _ if bits & COPY == 0 => Mark::Original(record()),
             _ => Mark::Copy(record()),
@@ -109,8 +114,8 @@ impl<T> Marks<T> {
         quietly(|| unsafe { (symbols().set_extra)(code.0, self.index.get(), bits) == 0 })
     }
 
-    pub fn skip(&self, code: CodeObj) {
-        self.set(code, self.skipped_now.get());
+    pub fn skip(&self, code: CodeObj, binds_names: bool) {
+        self.set(code, self.skipped_now.get() | if binds_names { BINDING } else { 0 });
     }
 
     /// Makes code undecided, without passing its mark to the function that frees them.

@@ -17,6 +17,7 @@ pub mod context;
 pub mod evaluator;
 mod frame;
 pub mod global;
+pub mod guard;
 pub mod inlining;
 mod interpreter;
 pub mod jit;
@@ -27,6 +28,7 @@ pub mod opcodes;
 mod quiet;
 mod scalars;
 mod stack_limits;
+mod specialisation;
 mod symbols;
 
 pub use class::{Class, Member, Storage, TypeSlot, known};
@@ -37,6 +39,7 @@ pub use interpreter::in_main_interpreter;
 pub use object::{Obj, Owned};
 pub use quiet::quietly;
 pub use scalars::Chars;
+pub use specialisation::generalise_list_append;
 pub use symbols::{find as find_symbol, silent_close_flag, stack_effect};
 
 #[derive(Debug, thiserror::Error)]

@@ -198,6 +198,28 @@ impl Obj {
         self.read(if is_descriptor { DESCRIPTOR_DEFINITION } else { BUILTIN_DEFINITION })
     }
 
+    /// The address of a built-in function's C function.
+    pub fn implementation(self) -> usize {
+        read(self.read::<usize>(BUILTIN_DEFINITION) + size_of::<usize>())
+    }
+
+    /// The name of a module that is written in C, and the address of its functions' definitions.
+    pub fn module_definition(self) -> Option<(&'static str, usize)> {
+        let module = self.non_null().filter(|module| module.is(known().module))?;
+        // SAFETY: the rule; a module's definition is static.
+        let definition = unsafe { ffi::PyModule_GetDef(module.0).as_ref() }?;
+        let name = Some(definition.m_name as usize).filter(|&name| name != 0)?;
+        Some((c_text(name), definition.m_methods as usize))
+    }
+
+    /// The object whose memory a `memoryview` shows, unless the view has been released.
+    pub fn viewed_object(self) -> Option<Obj> {
+        const RELEASED: c_int = 1;
+        debug_assert!(self.is(known().memory_view));
+        let is_open = self.read::<c_int>(VIEW_FLAGS) & RELEASED == 0;
+        self.read::<Obj>(VIEW_OBJECT).non_null().filter(|_| is_open)
+    }
+
     pub fn definition_name(&self) -> &str {
         c_text(read(self.definition()))
     }

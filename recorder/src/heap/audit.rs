@@ -1,4 +1,4 @@
-//! The search for changes that unrecorded code made.
+//! The search for changes that C code made with no stand-in to report them.
 
 use std::collections::VecDeque;
 
@@ -8,12 +8,13 @@ use ttd_format::object::Kind;
 use super::budget::{Account, Budget};
 use super::fingerprint::hash_addresses;
 use super::{FULL, Handle, Heap, Index, Seen};
+use crate::cpython::array::is_ndarray;
 use crate::cpython::{Obj, Storage, known};
 
 /// An object this small is compared whatever is left of the budget.
 pub const SMALL: usize = 32;
 /// What finding an object costs, beyond its elements.
-const VISIT: usize = 4;
+pub const VISIT: usize = 4;
 /// How many addresses are hashed in the time that one element is compared.
 const ADDRESS_HASH_SPEED: usize = 12;
 /// What is kept for the objects that unrecorded code is given directly.
@@ -21,6 +22,14 @@ const RESERVE: usize = 1 << 16;
 /// How far a search follows references, and how many objects it may list.
 const SEARCH_DEPTH: u8 = 5;
 const SEARCH_WIDTH: usize = 512;
+
+/// The kind of unrecorded code that is given some objects.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Recipient {
+    /// Its own writes are reported. Only C code that it calls in turn could go unseen.
+    Python,
+    Native,
+}
 
 #[derive(Default)]
 pub struct Audit {
@@ -55,12 +64,12 @@ impl Heap {
     }
 
     #[inline]
-    fn balance(&self, account: Account) -> usize {
+    pub(super) fn balance(&self, account: Account) -> usize {
         self.audit.budget.balance(account, self.log.steps)
     }
 
     #[inline]
-    fn charged<R>(&mut self, account: Account, work: impl FnOnce(&mut Self) -> R) -> R {
+    pub(super) fn charged<R>(&mut self, account: Account, work: impl FnOnce(&mut Self) -> R) -> R {
         let before = self.audit.budget.work;
         let result = work(self);
         self.audit.budget.charge(account, before);
@@ -128,13 +137,14 @@ impl Heap {
     pub fn before_unrecorded(
         &mut self,
         roots: impl Iterator<Item = Obj>,
+        recipient: Recipient,
         exposed: &mut Vec<Handle>,
     ) {
         self.audit.budget.crossings += 1;
         if self.audit.swept_to.is_none_or(|horizon| horizon < self.log.horizon()) {
             self.try_sweep(Account::Sweep, 2);
         }
-        self.search(roots, exposed);
+        self.search(roots, recipient, exposed);
         self.audit.swept_to = None;
     }
 
@@ -143,10 +153,15 @@ impl Heap {
         self.check_listed(exposed, self.log.horizon());
     }
 
-    /// Unrecorded code has run, with the objects in `exposed`.
-    pub fn after_unrecorded(&mut self, exposed: [&[Handle]; 2]) {
+    /// Unrecorded code has run, so no comparison vouches for the present any more.
+    #[inline(always)]
+    pub fn begin_epoch(&mut self) {
         self.epoch = self.epoch.wrapping_add(1);
         self.audit.swept_to = None;
+    }
+
+    /// It ran with the objects in `exposed`.
+    pub fn after_unrecorded(&mut self, exposed: [&[Handle]; 2]) {
         self.review_noticing();
         if self.try_sweep(Account::Sweep, 1) {
             return;
@@ -225,7 +240,12 @@ impl Heap {
     }
 
     /// Compares what can be reached from `roots`, nearest first, and lists it in `found`.
-    pub fn search(&mut self, roots: impl Iterator<Item = Obj>, found: &mut Vec<Handle>) {
+    pub fn search(
+        &mut self,
+        roots: impl Iterator<Item = Obj>,
+        recipient: Recipient,
+        found: &mut Vec<Handle>,
+    ) {
         let known = known();
         let is_scalar = |object: Obj| {
             [known.int, known.str, known.float, known.bool, known.none.class()]
@@ -252,7 +272,12 @@ impl Heap {
                 }
                 entry => entry.filter(|_| !is_namespace),
             };
-            let is_new = entry.is_none_or(|index| self.visit(index, depth, allowed, found));
+            let is_new =
+                entry.is_none_or(|index| self.visit(index, depth, allowed, recipient, found));
+            // It may be a view that was made for the call, as in `np.negative(a, out=a[0])`.
+            if depth == 0 && is_ndarray(object.class()) {
+                self.disturb(object);
+            }
             // An instance's attributes are as near as it is.
             if let Storage::Dict(dict) = object.storage()
                 && is_new
@@ -283,7 +308,14 @@ impl Heap {
     }
 
     /// Says whether the search has not been here before.
-    fn visit(&mut self, index: Index, depth: u8, allowed: usize, found: &mut Vec<Handle>) -> bool {
+    fn visit(
+        &mut self,
+        index: Index,
+        depth: u8,
+        allowed: usize,
+        recipient: Recipient,
+        found: &mut Vec<Handle>,
+    ) -> bool {
         let entry = &mut self.entries[index];
         if std::mem::replace(&mut entry.search, self.audit.search) == self.audit.search {
             return false;
@@ -294,6 +326,11 @@ impl Heap {
         }
         let (size, is_current) =
             (entry.size(), entry.horizon >= self.log.horizon() && entry.epoch == self.epoch);
+        if self.is_lendable(index) {
+            self.offer(index);
+        } else if recipient == Recipient::Python && size > SMALL {
+            return true;
+        }
         let spare = self.balance(Account::Search).saturating_sub(RESERVE / 2);
         let limit = if depth == 0 { SMALL.max(spare / 4) } else { allowed };
         if size <= limit {

@@ -16,6 +16,8 @@ pub enum Account {
     Sweep,
     /// Comparing what unrecorded code was given.
     Search,
+    /// Comparing memory that other code holds on to.
+    Lent,
 }
 
 struct Income {
@@ -27,10 +29,11 @@ struct Income {
     per_library_call: u64,
 }
 
-const INCOMES: [Income; 3] = [
+const INCOMES: [Income; 4] = [
     Income { allowance: 1 << 20, per_step: 0, per_crossing: 0, per_library_call: 0 },
     Income { allowance: 6 << 20, per_step: 4, per_crossing: 8, per_library_call: 1 },
     Income { allowance: 2 << 20, per_step: 8, per_crossing: 16, per_library_call: 2 },
+    Income { allowance: 4 << 20, per_step: 8, per_crossing: 256, per_library_call: 16 },
 ];
 
 pub struct Budget {
@@ -39,8 +42,8 @@ pub struct Budget {
     pub crossings: u64,
     pub library_calls: u64,
     pub findings: u64,
-    allowances: [u64; 3],
-    spent: [u64; 3],
+    allowances: [u64; 4],
+    spent: [u64; 4],
 }
 
 impl Default for Budget {
@@ -49,7 +52,7 @@ impl Default for Budget {
         let percent =
             std::env::var("TTD_ALLOWANCE_PERCENT").ok().and_then(|percent| percent.parse().ok());
         let allowances = INCOMES.map(|terms| terms.allowance * percent.unwrap_or(100) / 100);
-        Self { work: 0, crossings: 0, library_calls: 0, findings: 0, allowances, spent: [0; 3] }
+        Self { work: 0, crossings: 0, library_calls: 0, findings: 0, allowances, spent: [0; 4] }
     }
 }
 

@@ -17,8 +17,6 @@ pub enum Effect {
     Mutates(Mutation),
     /// A slot wrapper that is bound to an object, and has the effect of that wrapper.
     Wraps,
-    /// Makes an iterator that calls a function among the arguments later, and changes nothing.
-    Defers,
     Unknown,
 }
 
@@ -40,6 +38,8 @@ pub enum Mutation {
     Pop,
     PopLeft,
     Key,
+    /// A `defaultdict` adds the key that is being read.
+    Missing,
     TakeAny,
     HeapPush,
     HeapPop,
@@ -71,6 +71,16 @@ impl Mutation {
         matches!(self, Anything | Rewrite | Extend | ExtendLeft | SetItem | Merge)
     }
 
+    /// What it comes to with this many arguments after the owner. Keywords can be in any order.
+    pub fn given(self, arguments: usize, has_keywords: bool) -> Self {
+        match self {
+            Self::Rewrite => self,
+            Self::Merge if arguments > 1 => Self::Anything,
+            _ if has_keywords => Self::Anything,
+            _ => self,
+        }
+    }
+
     /// `argument` is the one after `owner`, the object that is changed.
     pub fn change(self, owner: Obj, argument: Option<Obj>) -> Operation {
         match (self, argument, argument.and_then(Obj::exact_int)) {
@@ -87,7 +97,7 @@ impl Mutation {
             (Self::ListPop | Self::Pop, None, _) => Operation::Remove(-1),
             (Self::ListPop | Self::Pop, _, Some(index)) => Operation::Remove(index),
             (Self::PopLeft, ..) => Operation::Remove(0),
-            (Self::Key, Some(key), _) => Operation::Key(key),
+            (Self::Key | Self::Missing, Some(key), _) => Operation::Key(key),
             (Self::TakeAny, None, _) => Operation::TakeAny,
             (Self::HeapPush, ..) => Operation::HeapPush,
             (Self::HeapPop, ..) => Operation::HeapPop,
@@ -155,11 +165,10 @@ fn effect(owner: &str, name: &str) -> Effect {
         ("_bisect", "insort_left" | "insort_right") => Mutates(Anything),
         ("_operator", "setitem") => Mutates(SetItem),
         ("_operator", "delitem") => Mutates(DeleteItem),
-        ("builtins", "iter") => Defers,
         ("_bisect", "bisect_left" | "bisect_right") => Reads,
         (
             "builtins",
-            "min" | "max" | "sum" | "sorted" | "any" | "all" | "next" | "__build_class__",
+            "min" | "max" | "sum" | "sorted" | "any" | "all" | "iter" | "next" | "__build_class__",
         ) => Reads,
         (
             "builtins",
@@ -182,13 +191,38 @@ fn effect(owner: &str, name: &str) -> Effect {
     }
 }
 
+/// How a method writes to its receiver, or a module's function to its first argument, if it does.
+pub fn writes(owner: &str, name: &str) -> Option<Mutation> {
+    Some(match (effect(owner, name), owner, name) {
+        // Where a type has these among its methods, they go on to its slots.
+        (_, _, "__setitem__" | "__delitem__") => return None,
+        (Effect::Mutates(mutation), ..) => mutation,
+        (_, "collections.defaultdict", "__missing__") => Mutation::Missing,
+        (_, "_heapq", _)
+        | (_, "_collections", "_count_elements")
+        | (
+            _,
+            "array.array",
+            "append" | "byteswap" | "clear" | "extend" | "frombytes" | "fromfile" | "fromlist"
+            | "fromunicode" | "insert" | "pop" | "remove" | "reverse",
+        )
+        | (
+            _,
+            "numpy.ndarray",
+            "__setstate__" | "byteswap" | "fill" | "itemset" | "partition" | "put" | "resize"
+            | "setfield" | "sort",
+        ) => Mutation::Anything,
+        _ => return None,
+    })
+}
+
 /// What calling a class does.
 fn construction(class: Class) -> Effect {
     let module = class.native_name().rsplit_once('.').map_or("builtins", |parts| parts.0);
     match module {
         // Its `__init__` is seen at work.
         _ if class.is_python_class() && class.native_base() == known().object => Effect::Pure,
-        "builtins" | "itertools" if class.is_iterator() => Effect::Defers,
+        "builtins" | "itertools" if class.is_iterator() => Effect::Reads,
         "builtins" | "collections" | "decimal" | "datetime" | "types" => Effect::Reads,
         _ => Effect::Unknown,
     }

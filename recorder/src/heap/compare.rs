@@ -66,6 +66,7 @@ impl Heap {
                 entry.reach == 0 && !matches!(kind, Kind::Other | Kind::Scalar) || lacks_namespace;
             heap.vouch_for(index);
             heap.classify(index, fields);
+            heap.after_reading(index);
             heap.log.put(Token::Snapshot {
                 object,
                 kind,
@@ -107,14 +108,18 @@ impl Heap {
 
     /// Brings the log up to date with an object that nothing is known to have changed.
     pub(super) fn check(&mut self, index: Index) {
+        self.audit.budget.findings += u64::from(self.compare(index));
+    }
+
+    /// The same for any object. Says whether it differed.
+    pub(super) fn compare(&mut self, index: Index) -> bool {
         if self.entries[index].flags.queued {
-            return;
+            return false;
         }
         let extent = self.extent(index);
         self.differences.clear();
         let fields_differ = self.refresh_fields(index, extent);
         let items_differ = self.refresh_items(index, Window::ALL, extent.items);
-        self.audit.budget.findings += u64::from(fields_differ || items_differ);
         let is_broad = fields_differ || self.entries[index].flags.suspect;
         if items_differ || is_broad {
             if is_broad || self.kind(index) != Kind::Dict {
@@ -126,6 +131,15 @@ impl Heap {
             }
         }
         self.vouch_for(index);
+        self.after_reading(index);
+        fields_differ || items_differ
+    }
+
+    #[inline(always)]
+    fn after_reading(&mut self, index: Index) {
+        if matches!(self.kind(index), Kind::Other | Kind::ByteArray) {
+            self.watch_memory(index);
+        }
     }
 
     /// Whether an object differs from the log, which is left as it is.

@@ -2,9 +2,10 @@
 //!
 //! An object gets an id and a snapshot when first seen. The heap keeps a fingerprint of each
 //! element as logged, but no reference. Changes that recorded code makes are logged as they
-//! happen ([`pending`]); those that other code may have made are searched for within a budget
-//! ([`audit`]). A change found late makes the steps since the last comparison uncertain, so a
-//! change that escapes notice at first is marked rather than shown stale.
+//! happen ([`pending`]), and those that other code makes are reported by stand-ins ([`written`]).
+//! C code that has no stand-in may write to memory that it was lent ([`lent`]), or to any object
+//! that it can reach, which is searched for within a budget ([`audit`]). A change found late makes
+//! the steps since the last comparison uncertain, so it is marked rather than shown stale.
 
 mod addresses;
 pub mod audit;
@@ -18,7 +19,7 @@ mod elements;
 mod fingerprint;
 mod fresh;
 mod last_look;
-mod lazy_targets;
+mod lent;
 mod long_text;
 mod packing;
 mod pandas;
@@ -29,6 +30,7 @@ mod roles;
 mod see;
 mod shape;
 mod style;
+pub mod written;
 
 use std::collections::VecDeque;
 
@@ -59,10 +61,8 @@ pub struct Limits {
 pub struct Watchers {
     /// Has the deaths of a class's instances reported from now on, and says whether it could.
     pub watch_deaths: fn(Class) -> bool,
-    /// The same for what a type written in C does to its instances with no call, such as `+=`.
-    pub watch_changes: fn(Class),
-    /// Whether the class's in-place operators are reported.
-    pub reports_operators: fn(Class) -> bool,
+    /// Has stores into the attributes of a class's instances reported from now on.
+    pub watch_attributes: fn(Class),
     /// The file of the shared library or executable that implements a type, watched or not.
     pub library_of: fn(Class) -> Option<String>,
 }
@@ -106,6 +106,8 @@ struct Entry {
 struct Flags {
     /// A snapshot is due.
     queued: bool,
+    /// It has been written to since the latest step, and is to be compared before the next.
+    dirty: bool,
     /// It has had a snapshot, and will not differ from it in the next for reasons of ours.
     comparable: bool,
     /// It never changes, or its contents are not captured.
@@ -187,7 +189,8 @@ pub struct Heap {
     /// Counts the times that unrecorded code has run.
     epoch: u32,
     audit: audit::Audit,
-    lazy_targets: lazy_targets::LazyTargets,
+    written: written::Written,
+    loans: lent::Loans,
     /// While set, seeing an unknown object only yields a fingerprint that matches nothing.
     peeking: bool,
     tuple_nesting: u32,
@@ -216,7 +219,8 @@ impl Heap {
             pinned: VecDeque::new(),
             epoch: 0,
             audit: audit::Audit::default(),
-            lazy_targets: lazy_targets::LazyTargets::default(),
+            written: written::Written::default(),
+            loans: lent::Loans::default(),
             peeking: false,
             tuple_nesting: 0,
             scratch: Vec::new(),
@@ -253,7 +257,9 @@ impl Heap {
     #[inline(always)]
     fn resolve(&mut self, Handle { index, object, id, .. }: Handle) -> Option<Index> {
         // It moves by being packed.
-        let index = if self.entries[index].id == id { index } else { self.find(object)? };
+        let is_in_place = |entry: &Entry| entry.id == id && entry.object == object;
+        let is_in_place = self.entries.0.get(index.0 as usize).is_some_and(is_in_place);
+        let index = if is_in_place { index } else { self.find(object)? };
         (self.entries[index].id == id && object.references() != 0).then_some(index)
     }
 
@@ -304,6 +310,7 @@ impl Heap {
     fn remove(&mut self, index: Index) {
         let entry = &mut self.entries[index];
         self.audit.resize(entry.size(), 0);
+        self.loans.leave(entry.id);
         if entry.shape != 0 {
             self.shapes.remove(std::mem::take(&mut entry.shape));
         }

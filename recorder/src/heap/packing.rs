@@ -128,10 +128,11 @@ fn unpack_word(record: &mut &[u8]) -> u64 {
 }
 
 impl Flags {
-    /// All but `queued`, which a packed entry never is.
+    /// All but `queued` and `dirty`, which a packed entry never is.
     fn lasting(&mut self) -> [&mut bool; 8] {
         let Self {
             queued: _,
+            dirty: _,
             comparable,
             frozen,
             garbage,
@@ -184,7 +185,10 @@ impl Heap {
         let (entry, record) = (&mut self.entries[index], &mut self.packed.record);
         let (address, size) = (entry.object.address(), entry.size());
         // Shapes keep the indices of classes, and a visit finds an object by its cell.
-        let must_stay = entry.flags.queued || entry.kind == Kind::Class || address % CELL != 0;
+        let must_stay = entry.flags.queued
+            || entry.flags.dirty
+            || entry.kind == Kind::Class
+            || address % CELL != 0;
         if entry.object.is_null() || must_stay || size >= SIZE_CLASSES * GRAIN / 2 {
             return;
         }

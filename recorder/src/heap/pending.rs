@@ -14,7 +14,7 @@ use super::{Handle, Heap, Index};
 use crate::cpython::{Keys, Lookup, Obj, known};
 
 /// Up to this size an object is compared whole around a change, whatever is left of the budget.
-const FOLLOWED_CLOSELY: usize = 8 * SMALL;
+pub const FOLLOWED_CLOSELY: usize = 8 * SMALL;
 
 /// What an operation does to a container.
 #[derive(Clone, Copy)]
@@ -97,6 +97,12 @@ pub struct PendingChange {
     epoch: u32,
     /// Steps may have been taken while the log lagged behind.
     lagged: bool,
+}
+
+impl PendingChange {
+    pub fn object(&self) -> Obj {
+        self.handle.object
+    }
 }
 
 impl Heap {
@@ -304,6 +310,11 @@ impl Heap {
         }
     }
 
+    /// The same for one that was not looked at when recorded code ran in the middle of it.
+    pub(super) fn finish_unattended(&mut self, pending: PendingChange) {
+        self.finish(PendingChange { lagged: pending.steps != self.log.steps, ..pending });
+    }
+
     /// Logs what the operation has done since the latest look.
     fn look(&mut self, index: Index, pending: &mut PendingChange) {
         // Unrecorded code that ran between the steps since then may have had a share in it.
@@ -415,36 +426,15 @@ impl Heap {
         changed
     }
 
-    /// An augmented assignment has had this object as its result, so may have changed it.
-    pub fn updated_in_place(&mut self, object: Obj, only_added: bool) {
-        let Some(index) = self.find(object) else { return };
+    /// Recorded code has merged into a dict with a specialised `|=`, which no stand-in sees.
+    pub fn merged_into(&mut self, dict: Obj) {
+        let Some(index) = self.find(dict) else { return };
         let entry = &self.entries[index];
-        if entry.flags.frozen
-            || entry.flags.queued
-            || (self.watchers.reports_operators)(object.class())
-        {
-            return;
-        }
-        let is_sequence = matches!(entry.kind, Kind::List | Kind::ByteArray)
-            || entry.kind == Kind::Deque && object.deque_maxlen().is_none();
-        let (is_stale, horizon) = (entry.epoch != self.epoch, entry.horizon);
-        if only_added && is_sequence && !entry.flags.suspect {
-            if self.refresh(index, self.end_of(index)) && is_stale {
-                self.report_drift_since(index, horizon);
-            }
-        } else if !is_stale && !entry.flags.suspect {
+        if entry.flags.frozen || entry.flags.queued {
+        } else if entry.is_trusted(self.epoch) {
             self.refresh_within_budget(index);
         } else if !self.check_within_budget(index) {
             self.entries[index].flags.suspect = true;
-        }
-    }
-
-    /// If it is an array, it may have been changed before the latest `steps` were logged.
-    pub fn doubt_array(&mut self, object: Obj, steps: u64) {
-        if let Some(index) = self.find(object).filter(|&index| self.kind(index) == Kind::Other)
-            && !self.entries[index].flags.frozen
-        {
-            self.report_drift_since(index, self.log.steps.saturating_sub(steps));
         }
     }
 

@@ -239,6 +239,7 @@ impl Heap {
                 self.read_roles(class, out);
             }
         } else if dict_reach > 0 {
+            self.watch_attributes(object.class(), shape);
             for member in 0..self.shapes[shape].members.len() {
                 let member = self.shapes[shape].members[member];
                 if member.is_computed() {

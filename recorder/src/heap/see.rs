@@ -261,7 +261,11 @@ impl Heap {
                     }
                     (Form::Followed(_), _) if self.peeking => return Seen::plain(Tag::Unknown, 0),
                     (Form::Followed(kind), own) => {
-                        self.add(object, kind, if own { FULL } else { reach })
+                        let index = self.add(object, kind, if own { FULL } else { reach });
+                        if kind == Kind::Other {
+                            self.claim_if_kept(index);
+                        }
+                        index
                     }
                 }
             }

@@ -4,7 +4,7 @@ use ttd_format::object::Kind;
 
 use super::describe::{self, Describe};
 use super::{FULL, Heap, Index, Seen, Watchers, pandas, style};
-use crate::cpython::{Class, Member, known};
+use crate::cpython::{Class, Member, Obj, known};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -37,13 +37,15 @@ pub struct Shape {
     /// How often a store into the class has had it written again.
     pub patches: u32,
     watched: bool,
+    /// Stores into its instances' attributes are reported.
+    pub is_guarded: bool,
 }
 
 impl Shape {
     /// Instances are the program's own, are no more than their attributes, and have been met.
     #[inline(always)]
     pub fn makes_plain_instances(&self) -> bool {
-        self.own && self.watched && self.form == Form::Followed(Kind::Instance)
+        self.own && self.watched && self.is_guarded && self.form == Form::Followed(Kind::Instance)
     }
 }
 
@@ -187,12 +189,17 @@ impl Heap {
         self.find(class.object()).unwrap_or_else(|| self.add_class(class))
     }
 
+    /// Whether it is of an extension's type, whose instances the log cannot read.
+    pub fn is_foreign(&mut self, object: Obj) -> bool {
+        let shape = self.shape_of(object.class());
+        self.shapes[shape].form == Form::Foreign
+    }
+
     #[cold]
     fn add_class(&mut self, class: Class) -> Index {
         (self.watchers.watch_deaths)(known().class);
         let entry = self.add(class.object(), Kind::Class, FULL);
         let (kind, base) = (kind(class), class.native_base());
-        (self.watchers.watch_changes)(base);
         let (members, built_in) = members(class, kind);
         let in_name =
             || class.c_name().rsplit_once('.').map_or("builtins", |parts| parts.0).to_owned();
@@ -222,6 +229,7 @@ impl Heap {
             named_keys: 0,
             patches: 0,
             watched: false,
+            is_guarded: false,
         };
         self.entries[entry].shape = self.shapes.insert(shape);
         entry
@@ -241,6 +249,16 @@ impl Heap {
         if self.shapes[shape].watched {
             self.shapes[shape].style =
                 style::of(class).map_or(Seen::UNBOUND, |style| self.label(&style));
+        }
+    }
+
+    /// The log is about to have the attributes of one of the class's instances.
+    #[inline(always)]
+    pub(super) fn watch_attributes(&mut self, class: Class, shape: ShapeIndex) {
+        if !std::mem::replace(&mut self.shapes[shape].is_guarded, true)
+            && (!class.has_no_attributes() || class == known().cell)
+        {
+            (self.watchers.watch_attributes)(class);
         }
     }
 

@@ -69,22 +69,42 @@ impl DivertedCall {
 
     /// The values of its arguments, those with keywords last; with `METH_VARARGS`, without those.
     pub fn arguments(&self) -> &[Obj] {
-        let flags = self.builtin.flags.get();
+        // SAFETY: the words are this call's.
+        unsafe { Arguments::of(self.builtin.flags.get(), &self.words) }.values
+    }
+}
+
+/// The arguments of a call of a built-in function, whatever its convention.
+pub struct Arguments<'a> {
+    /// Those with keywords come last; with `METH_VARARGS`, they are left out.
+    pub values: &'a [Obj],
+    pub positional: usize,
+    pub has_keywords: bool,
+}
+
+impl<'a> Arguments<'a> {
+    /// # Safety
+    /// `words` must follow the receiver in a call that is under way, of a function with these flags.
+    pub unsafe fn of(flags: c_int, words: &'a [usize; 4]) -> Self {
         let has = |flag| flags & flag != 0;
-        if has(ffi::METH_VARARGS) {
-            // SAFETY: the first word is a tuple, which the caller keeps for the length of the call.
-            return unsafe { &*self.words.as_ptr().cast::<Obj>() }.tuple();
-        }
-        if !has(ffi::METH_FASTCALL) {
-            // SAFETY: with `METH_O`, the first word is an object.
-            return unsafe { slice(self.words.as_ptr() as usize, has(ffi::METH_O).into()) };
-        }
-        let words = &self.words[has(METH_METHOD).into()..];
-        // SAFETY: the words are an array, its count and, with `METH_KEYWORDS`, null or a tuple that
-        // names further items. The caller keeps them for the length of the call.
-        unsafe {
-            let keywords = has(ffi::METH_KEYWORDS).then(|| Obj::from_address(words[2]));
-            slice(words[0], words[1] + keywords.and_then(Obj::non_null).map_or(0, Obj::size))
-        }
+        let words = &words[has(METH_METHOD).into()..];
+        // SAFETY: the caller keeps its arguments for the length of the call, and they come so:
+        let (values, positional, has_keywords) = unsafe {
+            if has(ffi::METH_VARARGS) {
+                // A tuple and, with `METH_KEYWORDS`, null or a dict.
+                let values = (*words.as_ptr().cast::<Obj>()).tuple();
+                (values, values.len(), has(ffi::METH_KEYWORDS) && words[1] != 0)
+            } else if has(ffi::METH_FASTCALL) {
+                // An array, its count and, with `METH_KEYWORDS`, null or the names of further items.
+                let names = has(ffi::METH_KEYWORDS).then(|| Obj::from_address(words[2]));
+                let named = names.and_then(Obj::non_null).map_or(0, Obj::size);
+                (slice(words[0], words[1] + named), words[1], named > 0)
+            } else {
+                // With `METH_O`, one object.
+                let count = has(ffi::METH_O).into();
+                (slice(words.as_ptr() as usize, count), count, false)
+            }
+        };
+        Self { values, positional, has_keywords }
     }
 }

@@ -8,6 +8,7 @@ use std::ffi::c_int;
 
 use pyo3::ffi;
 
+use super::numbered::{COUNT, numbered};
 use crate::cpython::global::{Exclusive, GilCell};
 use crate::cpython::layout::layout;
 use crate::cpython::{Class, Obj, TypeSlot, in_main_interpreter, known};
@@ -17,38 +18,25 @@ use crate::sys::process::library_at;
 type Deallocate = unsafe extern "C" fn(Obj);
 type Clear = unsafe extern "C" fn(Obj) -> c_int;
 
-const SLOTS: usize = 256;
-
 /// Replacements for one kind of slot. A subtype calls its base's slot, so a wrapper cannot find
 /// the original from the object: each original has a wrapper of its own.
 struct Wrappers {
     slot: TypeSlot,
     wrappers: fn(usize) -> usize,
-    originals: [GilCell<usize>; SLOTS],
+    originals: [GilCell<usize>; COUNT],
 }
 
-macro_rules! wrappers {
-    ($slot:expr, $wrapper:ident as $signature:ty) => {
-        wrappers!($slot, $wrapper, $signature, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
-    };
-    ($slot:expr, $wrapper:ident, $signature:ty, $($digit:literal)*) => {{
-        fn row<const HIGH: usize>(low: usize) -> usize {
-            [$($wrapper::<HIGH, $digit> as $signature),*][low] as usize
-        }
-        Wrappers {
-            slot: $slot,
-            wrappers: |index| [$(row::<$digit> as fn(usize) -> usize),*][index / 16](index % 16),
-            originals: [const { GilCell::new(0) }; SLOTS],
-        }
-    }};
-}
-
-static DEALLOCATORS: Wrappers = wrappers!(TypeSlot::Dealloc, deallocate as Deallocate);
-static CLEARERS: Wrappers = wrappers!(TypeSlot::Clear, clear as Clear);
+static DEALLOCATORS: Wrappers =
+    Wrappers::new(TypeSlot::Dealloc, numbered!(deallocate as Deallocate));
+static CLEARERS: Wrappers = Wrappers::new(TypeSlot::Clear, numbered!(clear as Clear));
 
 impl Wrappers {
+    const fn new(slot: TypeSlot, wrappers: fn(usize) -> usize) -> Self {
+        Self { slot, wrappers, originals: [const { GilCell::new(0) }; COUNT] }
+    }
+
     fn in_use(&self) -> impl Iterator<Item = usize> {
-        (0..SLOTS).take_while(|&index| self.originals[index].get() != 0)
+        (0..COUNT).take_while(|&index| self.originals[index].get() != 0)
     }
 
     fn original_of(&self, function: usize) -> Option<usize> {

@@ -151,17 +151,35 @@ extern "C-unwind" fn evaluate_candidate(thread: Thread, frame: Frame, throwing: 
     let unit = match frame.code().mark() {
         Mark::Copy(unit) if !is_admitted(unit) => None,
         Mark::Copy(unit) => return run_recorded(thread, frame, throwing, unit),
-        // A generator that was made before its code was selected has no room for checkpoints.
-        _ if !frame.is_fresh() => None,
+        Mark::Skipped | Mark::Binding => None,
+        _ if !frame.is_fresh() => {
+            with_recorder(|recorder| recorder.pass_over(thread.frame(), frame));
+            None
+        }
         Mark::Original(unit) => is_admitted(unit).then_some(unit),
         Mark::Undecided => {
             with_recorder(|recorder| recorder.admit(thread.frame(), frame)).flatten()
         }
-        Mark::Skipped => None,
     };
-    let Some(unit) = unit else { return run_unrecorded(thread, frame, throwing) };
+    let Some(unit) = unit else { return run_binding(thread, frame, throwing) };
     frame.switch_code(thread, unit.copy, unit.prologue);
     run_recorded(thread, frame, throwing, unit)
+}
+
+/// Unrecorded code that may bind names outside its frame, which no stand-in would see.
+#[inline(always)]
+fn run_binding(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+    if matches!(frame.code().mark(), Mark::Skipped)
+        || quickly(|recorder| recorder.follows_scope(frame).then_some(())).is_none()
+    {
+        return run_unrecorded(thread, frame, throwing);
+    }
+    let scope = with_recorder(|recorder| recorder.open_scope(thread.frame(), frame));
+    let result = run_unrecorded(thread, frame, throwing);
+    if let Some(scope) = scope {
+        with_recorder(|recorder| recorder.close_scope(scope));
+    }
+    result
 }
 
 #[inline(always)]

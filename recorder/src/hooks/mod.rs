@@ -14,23 +14,23 @@ mod disguise;
 mod evaluator;
 mod fatal;
 mod follower;
-mod in_place;
 mod intercept;
 mod jump;
 mod method_binding;
 mod module;
 mod monitoring;
+mod numbered;
 mod probe;
 mod process;
 mod spawn;
 mod stack;
 mod streams;
 mod tracing;
-mod unseen_stores;
+mod writers;
 
 use std::sync::Once;
 
-use crate::cpython::{Class, Obj, jit};
+use crate::cpython::{Obj, jit};
 use crate::heap::Watchers;
 use crate::instrument::unit::Unit;
 use crate::runtime::{self, Hooks, Start};
@@ -47,12 +47,11 @@ fn install(start: &Start) -> Hooks {
         }
         class_stores::watch();
         disguise::install();
-        unseen_stores::watch_reflection();
+        writers::install();
     });
     let watchers = Watchers {
         watch_deaths: deallocators::watch,
-        watch_changes,
-        reports_operators: in_place::is_watched,
+        watch_attributes: writers::watch_attributes,
         library_of: deallocators::library_of,
     };
     Hooks { evaluator: evaluator::entry, new_probe: probe::new, prepare_copy, watchers }
@@ -61,13 +60,6 @@ fn install(start: &Start) -> Hooks {
 extern "C" fn after_fork() {
     spawn::after_fork();
     runtime::after_fork();
-}
-
-fn watch_changes(class: Class) {
-    in_place::watch(class);
-    if class.c_name() == "collections.defaultdict" {
-        unseen_stores::watch_default_dict(class);
-    }
 }
 
 fn prepare_copy(unit: &Unit, function: Obj) {

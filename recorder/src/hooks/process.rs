@@ -9,11 +9,10 @@ use ttd_format::meta::Announcement;
 
 use super::builtin::{DivertedCall, divert};
 use super::disguise::give;
-use super::{fatal, spawn, streams};
+use super::{fatal, spawn, streams, writers};
 use crate::cpython::global::GilCell;
 use crate::cpython::{Obj, Owned, known, quietly};
 use crate::runtime::{Recorder, if_attached, with_recorder};
-use crate::sys::memory::c_text;
 
 /// `atexit.register`, and the callback that ends the recording.
 static AT_EXIT: GilCell<[Obj; 2]> = GilCell::new([Obj::NULL; 2]);
@@ -41,6 +40,8 @@ pub fn watch(atexit: &Bound<'_, PyAny>, finish: &Bound<'_, PyAny>) -> PyResult<(
     divert!(python.import("sys")?, "__breakpointhook__", default_breakpoint_hook);
     divert!(python.import("_imp")?, "create_dynamic", load_extension);
     divert!(python.import("_imp")?, "create_builtin", load_extension);
+    divert!(python.import("_imp")?, "exec_dynamic", fill_extension);
+    divert!(python.import("_imp")?, "exec_builtin", fill_extension);
     spawn::watch(known().int.c_name().as_ptr() as usize);
     if let Ok(loaded) = python.import("sys")?.getattr("modules")?.get_item("_posixsubprocess") {
         watch_if_spawner(Obj::of(&loaded));
@@ -147,20 +148,20 @@ fn load_extension(call: &DivertedCall) -> Obj {
     module
 }
 
+fn fill_extension(call: &DivertedCall) -> Obj {
+    let status = call.proceed();
+    if !status.is_null() {
+        call.arguments().iter().copied().for_each(writers::watch_module);
+    }
+    status
+}
+
 /// `subprocess` calls `exec` from an extension module of its own.
 fn watch_if_spawner(module: Obj) {
-    if !module.is_null() && module.is(known().module) {
-        // SAFETY: the rule; a module's definition is static.
-        let definition = unsafe { ffi::PyModule_GetDef(module.as_ptr()).as_ref() };
-        let name = definition.map(|definition| definition.m_name as usize);
-        // SAFETY: so is its name.
-        if let Some(name) =
-            name.filter(|&name| name != 0 && unsafe { c_text(name) } == "_posixsubprocess")
-        {
-            spawn::watch(name);
-            if let Some(function) = module.stored_attribute("fork_exec").non_null() {
-                spawn::watch_fork_exec(function);
-            }
+    if let Some((name @ "_posixsubprocess", _)) = module.module_definition() {
+        spawn::watch(name.as_ptr() as usize);
+        if let Some(function) = module.stored_attribute("fork_exec").non_null() {
+            spawn::watch_fork_exec(function);
         }
     }
 }

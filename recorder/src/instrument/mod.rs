@@ -18,6 +18,7 @@ mod silence;
 pub mod site;
 mod stores;
 pub mod unit;
+pub mod unselected;
 
 use ttd_format::bytecode::handlers;
 use ttd_format::meta::Position;

@@ -30,7 +30,8 @@ const SUBSCRIPT: u32 = 26;
 /// Unless it runs Python code, which the evaluator sees, it changes nothing, consumes no iterator
 /// and is no point at which the interpreter switches threads.
 ///
-/// The built-in containers tell of their own in-place operators, but for `|=`. Arrays do not.
+/// Containers and arrays tell of their own in-place operators, but for `|=`. A tensor that shares
+/// an array's memory does not.
 fn only_reads(instruction: &Instruction, may_meet_arrays: &LazyCell<bool>) -> bool {
     use Op::*;
     match instruction.op() {

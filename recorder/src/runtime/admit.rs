@@ -8,6 +8,7 @@ use crate::instrument;
 use crate::instrument::caches::CallPrefix;
 use crate::instrument::site::Site;
 use crate::instrument::unit::{MARKS, Mark, Unit, recording_number};
+use crate::instrument::unselected;
 use crate::select::{File, notebook};
 
 /// The names of code that the interpreter reads from its command line or its input.
@@ -32,10 +33,19 @@ impl Recorder {
     pub fn admit(&mut self, caller: Frame, frame: Frame) -> Option<&'static Unit> {
         let code = frame.code();
         let Some(provenance) = self.select(caller, frame) else {
-            MARKS.skip(code);
+            MARKS.skip(code, unselected::prepare(code));
             return None;
         };
         self.enrol(frame, provenance, Unit::build(code, self.hooks.new_probe))
+    }
+
+    /// A generator that was made before the recording has no room for checkpoints.
+    #[cold]
+    pub fn pass_over(&mut self, caller: Frame, frame: Frame) {
+        let (code, binds_names) = (frame.code(), unselected::prepare(frame.code()));
+        if matches!(code.mark(), Mark::Undecided) && self.select(caller, frame).is_none() {
+            MARKS.skip(code, binds_names);
+        }
     }
 
     /// Decides anew about code that an earlier recording instrumented.
@@ -47,6 +57,9 @@ impl Recorder {
         unit.sites.iter().for_each(Site::forget);
         unit.call_prefix.set(CallPrefix::none());
         let provenance = self.select(caller, frame);
+        if provenance.is_none() {
+            unselected::prepare(frame.code());
+        }
         provenance.and_then(|provenance| self.enrol(frame, provenance, Ok(unit))).is_some()
     }
 

@@ -4,10 +4,12 @@ use ttd_format::Token;
 
 use super::calls::Calling;
 use super::recorder::Recorder;
-use crate::cpython::{Frame, Obj, Thread, known};
+use crate::cpython::layout::layout;
+use crate::cpython::{Frame, Obj, known};
+use crate::heap::audit::Recipient;
 use crate::heap::callees::{Callees, Effect, Mutation, item_change, slice_change};
 use crate::heap::edits::Edit;
-use crate::heap::pending::{Operation, PendingChange};
+use crate::heap::pending::Operation;
 use crate::heap::{FULL, Index, Place};
 use crate::instrument::LONGEST_RUN;
 use crate::instrument::caches::Cache;
@@ -54,14 +56,6 @@ pub fn unwrap(object: Obj, found: &mut Vec<Obj>) {
     }
 }
 
-/// A store by a C function that has no checkpoint before it.
-#[derive(Clone, Copy)]
-pub enum UnseenStore {
-    Key(Obj),
-    /// The name is an exact `str`.
-    Attribute(Obj),
-}
-
 impl Recorder {
     #[inline(always)]
     pub fn before_attribute_store(&mut self, frame: Frame, site: &Site) {
@@ -76,6 +70,9 @@ impl Recorder {
             if !self.store(place, value) {
                 self.before_unusual_attribute(index, owner, name);
             }
+        } else if !owner.class().native_base().sets_attributes_like(known().object) {
+            // A proxy may pass the store on, and must find the guards up.
+            self.heap.raise_guards();
         }
         self.settle();
     }
@@ -120,7 +117,7 @@ impl Recorder {
             // Its methods are written in Python, so they are seen to run.
             Action::Use { object: Some(manager) } if is_plain_instance(slot(manager)) => {}
             Action::Use { object } => {
-                self.expose([object.map_or(frame.namespace(), slot)].into_iter())
+                self.expose([object.map_or(frame.namespace(), slot)].into_iter(), Recipient::Native)
             }
             _ => {}
         }
@@ -132,13 +129,24 @@ impl Recorder {
         self.settle();
         let value = slot.map(|slot| frame.slot(slot as usize));
         if let Some(value) = value.filter(|&value| source.may_have_changed(value)) {
-            // Arrays were first imported after this code was instrumented.
-            if self.stacks.top().site.follows_silent_line {
-                self.heap.doubt_array(value, LONGEST_RUN as u64);
-            }
-            self.heap.updated_in_place(value, source == Source::Added);
+            self.after_in_place(value, true);
         }
         value
+    }
+
+    /// An augmented assignment has had this object as its result. Stand-ins have seen what that did
+    /// to it, with two exceptions.
+    pub(super) fn after_in_place(&mut self, result: Obj, is_in_same_line: bool) {
+        if layout().specialises_dict_merge && result.is(known().dict) {
+            self.heap.merged_into(result);
+        } else if self.heap.has_loans() && self.heap.is_foreign(result) {
+            // A tensor, say, whose library was first imported after this code was instrumented.
+            if is_in_same_line && self.stacks.top().site.follows_silent_line {
+                self.heap.doubt_lent(LONGEST_RUN as u64);
+            }
+            self.note_unrecorded();
+            self.catch_up_with_heap(false);
+        }
     }
 
     /// Logs a store ahead of time, if its place is known.
@@ -153,7 +161,7 @@ impl Recorder {
     }
 
     #[inline(never)]
-    fn begin_change(&mut self, index: Index, change: Operation) {
+    pub(super) fn begin_change(&mut self, index: Index, change: Operation) {
         self.stacks.top().pending = self.heap.begin(index, change);
         self.needs_catch_up = true;
     }
@@ -168,7 +176,7 @@ impl Recorder {
             let (index, change) = self.heap.attribute_change(index, owner, name);
             self.begin_change(index, change);
         } else {
-            self.expose([owner].into_iter());
+            self.expose([owner].into_iter(), Recipient::Native);
         }
     }
 
@@ -213,57 +221,6 @@ impl Recorder {
         })
     }
 
-    /// An operator is about to change a container in place, in recorded code or not.
-    pub fn before_operator(&mut self, owner: Obj, change: Operation) {
-        let frame = Thread::current().frame();
-        self.pass_silent_lines(frame);
-        if self.top == Frame::NONE || self.top != frame || self.is_unattached {
-            return;
-        }
-        // There has been no checkpoint since the operands were worked out.
-        if let Some(pending) = self.stacks.top().pending.take() {
-            self.heap.finish(pending);
-        }
-        let had_run = self.unrecorded_ran;
-        self.catch_up_with_heap(false);
-        self.unrecorded_ran = had_run && self.stacks.top().is_in_unrecorded;
-        if let Some(index) = self.heap.target(owner) {
-            self.begin_change(index, change);
-        } else {
-            self.before_unseen(owner);
-        }
-        self.heap.drain(false);
-    }
-
-    /// Such a store into `owner` is about to happen, in recorded code or not.
-    pub fn before_unseen_store(&mut self, owner: Obj, store: UnseenStore) -> Option<PendingChange> {
-        self.pass_silent_lines(Thread::current().frame());
-        let index = self.heap.find(owner)?;
-        let (index, change) = match store {
-            UnseenStore::Key(key) => (index, Operation::Key(key)),
-            UnseenStore::Attribute(name) => self.heap.attribute_change(index, owner, name),
-        };
-        let pending = self.heap.begin(index, change);
-        self.heap.drain(false);
-        pending
-    }
-
-    pub fn after_unseen_store(&mut self, pending: PendingChange) {
-        self.heap.finish(pending);
-        self.heap.drain(false);
-    }
-
-    /// A container that the log lacks is about to change. It may be the `__dict__` that was just
-    /// made for an instance, which is then likely to be in a variable.
-    #[inline(never)]
-    fn before_unseen(&mut self, owner: Obj) {
-        if owner.as_exact_dict().is_some_and(|dict| !dict.is_plain()) {
-            let top = self.stacks.top();
-            let (frame, slots) = (top.frame, top.unit.slots);
-            self.expose((0..slots).map(|slot| frame.slot(slot)));
-        }
-    }
-
     /// A class body has returned the cell for `__class__`, which the interpreter fills.
     #[cold]
     pub fn before_class_is_made(&mut self, cell: Obj) {
@@ -285,10 +242,9 @@ impl Recorder {
                 if class.is_python_class() && method.is_some_and(|name| overrides(owner, name)) => {
             }
             Some(index) => self.begin_change(index, change),
-            None if owner.is(known().dict) => self.before_unseen(owner),
             None if [known().object, known().list, known().dict].contains(&class.native_base()) => {
             }
-            _ => self.expose([owner].into_iter()),
+            _ => self.expose([owner].into_iter(), Recipient::Native),
         }
     }
 
@@ -340,9 +296,11 @@ impl Recorder {
             || call.unpacks && self.unpacks_inert(arguments.clone());
         match self.callees.get(index).effect {
             Effect::Pure => {}
-            Effect::Reads | Effect::Defers if are_inert => {}
+            Effect::Reads if are_inert => {}
             Effect::Mutates(mutation)
-                if !call.unpacks && (are_inert || !mutation.runs_arguments()) =>
+                if !call.unpacks
+                    && (!call.has_keywords || receiver.is_some())
+                    && (are_inert || !mutation.runs_arguments()) =>
             {
                 if let Some(owner) = operands.next() {
                     let [first, second] = [operands.next(), operands.next()];
@@ -351,8 +309,7 @@ impl Recorder {
                     let is_simple = !call.has_keywords && operands.next().is_none();
                     let edit = Edit::of_method(mutation, owner, &arguments[..count]);
                     if self.edit(owner, edit.filter(|_| is_simple)).is_none() {
-                        let is_broad = mutation == Mutation::Merge && second.is_some();
-                        let mutation = if is_broad { Mutation::Anything } else { mutation };
+                        let mutation = mutation.given(count, call.has_keywords);
                         self.before_mutation(mutation, owner, first);
                     }
                 }
@@ -364,29 +321,10 @@ impl Recorder {
                     self.heap.log.producer().publish();
                     self.stacks.top().calling = Calling::Native { callee: index, logged: true };
                 }
-                if self.callees.get(index).effect == Effect::Defers {
-                    self.before_deferral(operands.clone());
-                }
                 let is_stateful =
                     !is_bound && callee.as_class().is_none() && !callee.is(known.method_descriptor);
-                self.expose(operands.chain(is_stateful.then_some(callee)));
+                self.expose(operands.chain(is_stateful.then_some(callee)), Recipient::Native);
             }
-        }
-    }
-
-    /// A lazy iterator is being made. A function in it that changes things may do so at any time.
-    fn before_deferral(&mut self, operands: impl Iterator<Item = Obj>) {
-        let mut held = Vec::new();
-        operands
-            .filter(|operand| !operand.is_null())
-            .for_each(|operand| unwrap(operand, &mut held));
-        let mut functions = held.iter().filter(|object| object.class().is_callable());
-        let mutates = functions.any(|&function| {
-            let index = self.callees.find(function, &mut self.heap);
-            matches!(self.callees.get(index).effect, Effect::Mutates(_) | Effect::Wraps)
-        });
-        if mutates {
-            held.into_iter().rev().for_each(|object| self.heap.watch_lazy_target(object));
         }
     }
 
@@ -403,7 +341,7 @@ impl Recorder {
 
     #[inline(always)]
     fn before_mutation(&mut self, mutation: Mutation, owner: Obj, argument: Option<Obj>) {
-        let Some(index) = self.heap.target(owner) else { return self.before_unseen(owner) };
+        let Some(index) = self.heap.target(owner) else { return };
         self.begin_change(index, mutation.change(owner, argument));
         self.settle();
     }

@@ -10,6 +10,7 @@ use super::recorder::Recorder;
 use super::stacks::Activation;
 use crate::cpython::{CodeObj, Frame, Obj, Thread};
 use crate::heap::Seen;
+use crate::heap::audit::Recipient;
 use crate::heap::by_lookup::Scope;
 use crate::instrument::unit::{Mark, Unit};
 
@@ -120,7 +121,10 @@ impl Recorder {
         // Such as code run by `exec`, or a function that is excluded from a recorded module.
         let namespaces = [frame.globals(), frame.namespace()]
             .map(|namespace| if self.heap.knows(namespace) { namespace } else { Obj::NULL });
-        self.expose((0..variables).map(|slot| frame.slot(slot)).chain(namespaces));
+        self.expose(
+            (0..variables).map(|slot| frame.slot(slot)).chain(namespaces),
+            Recipient::Python,
+        );
     }
 
     /// An operator or property may have been reached through silent lines, `__init__` is given a new
@@ -211,7 +215,12 @@ impl Recorder {
         self.catch_up_with_heap(false);
         if is_in_unrecorded {
             let variables = if frame.is_generator() { unit.slots } else { unit.parameters };
-            self.heap.search((0..variables).map(|slot| frame.slot(slot)), &mut self.handed_over);
+            self.heap.search(
+                (0..variables).map(|slot| frame.slot(slot)),
+                Recipient::Python,
+                &mut self.handed_over,
+            );
+            self.heap.withdraw_offers();
             self.handed_over.clear();
             self.heap.notice(frame.globals());
         }

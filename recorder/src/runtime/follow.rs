@@ -9,7 +9,9 @@ use ttd_format::{FrameId, Token};
 use super::recorder::Recorder;
 use super::stacks::Activation;
 use crate::cpython::{Frame, Obj, Owned, Thread};
+use crate::heap::audit::Recipient;
 use crate::instrument::unit::{Mark, Unit};
+use crate::instrument::unselected;
 
 /// In a recording that starts midway, the ids below this are for frames whose call it lacks.
 pub const FIRST_CALL: FrameId = FrameId(1 << 20);
@@ -62,6 +64,9 @@ impl Recorder {
         self.switch_strand(None, thread.number());
         for (depth, &frame) in running.iter().enumerate().rev() {
             let caller = running.get(depth + 1).copied().unwrap_or(Frame::NONE);
+            if !matches!(frame.code().mark(), Mark::Copy(_)) {
+                unselected::prepare(frame.code());
+            }
             // Asked in any case, as the functions of `-c` are known by their descent from it.
             let Some(provenance) = self.select(caller, frame).filter(|_| follows) else { continue };
             let unit = match frame.code().mark() {
@@ -125,6 +130,6 @@ impl Recorder {
 
     fn let_run(&mut self, frame: Frame) {
         let variables = (0..self.stacks.top().unit.slots).map(|slot| frame.slot(slot));
-        self.expose(variables.chain([frame.namespace(), frame.globals()]));
+        self.expose(variables.chain([frame.namespace(), frame.globals()]), Recipient::Native);
     }
 }

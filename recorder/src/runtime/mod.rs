@@ -18,11 +18,12 @@ mod stacks;
 mod suspended;
 mod tasks;
 mod variables;
+mod writes;
 
 pub use calls::INLINED_CALL;
-pub use changes::UnseenStore;
 pub use follow::Event;
 pub use recorder::{
     Hooks, Recorder, Session, Start, after_fork, if_attached, quickly, session, start, stop,
     with_recorder,
 };
+pub use writes::Screening;

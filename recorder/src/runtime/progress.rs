@@ -10,6 +10,7 @@ use super::stacks::Activation;
 use crate::cpython::layout::layout;
 use crate::cpython::{CodeObj, Frame, Obj, known};
 use crate::heap::FULL;
+use crate::heap::audit::Recipient;
 use crate::instrument::site::{Action, Site, Source, Store};
 
 impl Recorder {
@@ -148,35 +149,50 @@ impl Recorder {
     /// Logs the changes to objects that the top frame made or let other code make. They are over
     /// if it is the frame that runs next.
     pub fn catch_up_with_heap(&mut self, is_over: bool) {
-        let mut top = self.stacks.current.frames.top();
-        if let Some(top) = &mut top {
+        if let Some(top) = self.stacks.current.frames.top() {
             match &mut top.pending {
                 Some(pending) if !is_over => self.heap.interrupt(pending),
                 pending => pending.take().into_iter().for_each(|pending| self.heap.finish(pending)),
             }
         }
-        if std::mem::take(&mut self.unrecorded_ran) {
-            self.heap.after_unrecorded([
-                top.as_ref().map_or(&[], |top| &top.exposed),
-                &self.handed_over,
-            ]);
-            self.handed_over.clear();
+        let has_run = std::mem::take(&mut self.unrecorded_ran);
+        if has_run {
+            self.heap.begin_epoch();
         }
+        self.heap.compare_dirty();
+        let top = self.stacks.current.frames.top();
+        if has_run {
+            self.heap.compare_scopes();
+            self.heap.after_unrecorded([top.map_or(&[], |top| &top.exposed), &self.handed_over]);
+            self.handed_over.clear();
+            if self.heap.has_loans() {
+                self.heap.compare_lent(|object| self.stacks.references_to(object));
+            }
+        }
+        let top = self.stacks.current.frames.top();
         if let Some(top) = top.filter(|_| is_over) {
             top.is_in_unrecorded = false;
             top.exposed.clear();
         }
         self.sweeps_every_step = self.sweeps_every_step && self.heap.sweep_before_step();
-        self.needs_catch_up = self.sweeps_every_step || self.heap.check_lazy_targets();
+        self.needs_catch_up = self.sweeps_every_step;
     }
 
     /// The top frame is about to let unrecorded code have `roots`.
     #[inline]
-    pub fn expose(&mut self, roots: impl Iterator<Item = Obj>) {
+    pub fn expose(&mut self, roots: impl Iterator<Item = Obj>, recipient: Recipient) {
         let top = self.stacks.top();
         top.is_in_unrecorded = true;
+        // An operator's operands stay on the stack, beside the parameters that they become.
+        let is_operator =
+            recipient == Recipient::Python && !matches!(top.calling, Calling::StartedFunction);
         roots.filter(|root| !root.is_null()).for_each(|root| unwrap(root, &mut self.roots));
-        self.heap.before_unrecorded(self.roots.drain(..), &mut top.exposed);
+        self.heap.before_unrecorded(self.roots.iter().copied(), recipient, &mut top.exposed);
+        self.heap.claim_offered(|object| {
+            let passed = self.roots.iter().filter(|&&root| root == object).count() as u32;
+            self.stacks.references_to(object) + (passed << u32::from(is_operator))
+        });
+        self.roots.clear();
         self.settle();
         self.note_unrecorded();
     }
@@ -286,7 +302,11 @@ impl Recorder {
         let mut frames = self.stacks.current.frames.downwards();
         let Some(top) = frames.next() else { return };
         let variables = (0..top.unit.slots).map(|slot| top.frame.slot(slot));
-        self.heap.before_unrecorded(value.into_iter().chain(variables), &mut self.handed_over);
+        self.heap.before_unrecorded(
+            value.into_iter().chain(variables),
+            Recipient::Python,
+            &mut self.handed_over,
+        );
         // The interpreter and importlib go on to change a module's globals.
         if top.unit.flags & CodeObj::OPTIMIZED == 0 {
             self.heap.check_now(top.frame.namespace());
@@ -295,6 +315,9 @@ impl Recorder {
             self.heap.before_unrecorded_again(&parent.exposed);
         }
         drop(frames);
+        self.heap.claim_offered(|object| {
+            self.stacks.references_to(object) + u32::from(value == Some(object))
+        });
         self.note_unrecorded();
     }
 

@@ -35,6 +35,8 @@ pub struct Recorder {
     pub(super) stacks: Stacks,
     /// What the latest frame to return into unrecorded code could have shared with it.
     pub(super) handed_over: Vec<Handle>,
+    /// An object whose write will be logged as it ends, and the frame that is making it.
+    pub(super) open_write: (Obj, Frame),
     /// A buffer for what unrecorded code is about to get.
     pub(super) roots: Vec<Obj>,
     /// A buffer for the items that an edit adds.
@@ -168,6 +170,7 @@ pub fn start(
         ),
         stacks: Stacks::default(),
         handed_over: Vec::new(),
+        open_write: (Obj::NULL, Frame::NONE),
         typed: Typed::new(input),
         roots: Vec::new(),
         values: Vec::new(),
@@ -250,6 +253,7 @@ impl Recorder {
     #[inline(always)]
     pub fn note_unrecorded(&mut self) {
         (self.unrecorded_ran, self.needs_catch_up) = (true, true);
+        self.heap.raise_guards();
     }
 
     /// Lets the collector read all that has been written.

@@ -234,6 +234,13 @@ impl Stacks {
         !self.parked.is_empty()
     }
 
+    /// How many references to an object the variables of the innermost frames hold.
+    pub fn references_to(&mut self, object: Obj) -> u32 {
+        const FRAMES: usize = 64;
+        let live = self.running().take(FRAMES).filter(|activation| activation.is_live());
+        live.map(|activation| activation.frame.references_to(object, activation.unit.slots)).sum()
+    }
+
     pub fn is_idle_on(&self, thread: u32) -> bool {
         self.current.frames.is_empty() && self.current.thread == thread
     }

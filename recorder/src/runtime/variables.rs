@@ -3,8 +3,8 @@
 use ttd_format::Token;
 
 use super::recorder::Recorder;
-use crate::cpython::{Obj, known};
-use crate::heap::{FULL, Heap, Seen, Tag, Writer};
+use crate::cpython::known;
+use crate::heap::{FULL, Seen, Tag, Writer};
 use crate::instrument::site::{Site, Source, Store};
 
 /// What the log last said a variable was.
@@ -63,20 +63,14 @@ impl Recorder {
                 heap.forget_growing_text(top.frame);
             }
             if store.source.is_in_place() {
-                see_updated(heap, object, store.source)
+                heap.see(object, FULL)
             } else {
                 heap.see_afresh(object)
             }
         };
         shadow.log(heap, slot, seen);
+        if store.source.is_in_place() && matches!(seen.tag, Tag::Object | Tag::Foreign) {
+            self.after_in_place(object, false);
+        }
     }
-}
-
-#[inline(never)]
-fn see_updated(heap: &mut Heap, object: Obj, source: Source) -> Seen {
-    let seen = heap.see(object, FULL);
-    if seen.tag == Tag::Object {
-        heap.updated_in_place(object, source == Source::Added);
-    }
-    seen
 }
