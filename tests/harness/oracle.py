@@ -6,6 +6,8 @@ Code in FOLDER is followed, and every STRIDEth step has values. A scalar is `(ty
 other value is its address, a key of the step's `objects`. Nothing here is shared with ttd.
 """
 
+import abc
+import array
 import builtins
 import collections
 import ctypes
@@ -19,6 +21,7 @@ import marshal
 import opcode
 import os
 import sys
+import threading
 import types
 
 SCALARS = {
@@ -33,15 +36,25 @@ LARGEST_DECIMAL = 1 << 4096
 SEQUENCES = (list, tuple, collections.deque)
 SETS = (set, frozenset)
 PLAIN = {str: str.__str__, int: int.__int__, float: float.__float__}
+# The attributes of these modules' instances are the same in every run.
+LIBRARIES = {"collections", "queue", "random_library"}
 
 
 def is_own(cls):
     return vars(cls).get("__module__") == "__main__"
 
 
+def is_read(cls):
+    """Whether the attributes of its instances are judged."""
+    is_known = is_own(cls) or vars(cls).get("__module__") in LIBRARIES
+    return is_known and type(cls) in (type, abc.ABCMeta)
+
+
 def attributes(value):
     found = {}
-    for cls in filter(is_own, type(value).__mro__):
+    for cls in type(value).__mro__:
+        if "__slots__" not in vars(cls):
+            continue
         for name, slot in vars(cls).items():
             if type(slot) is types.MemberDescriptorType:
                 try:
@@ -83,14 +96,18 @@ class Snapshot:
             base = next(base for base in SEQUENCES + SETS if issubclass(cls, base))
             items = list(map(self.value, base.__iter__(value)))
             node["members" if base in SETS else "items"] = items
+        elif cls is array.array:
+            node["items"] = list(map(self.value, value))
+        elif cls is types.ModuleType and vars(value).get("__name__") == "__main__":
+            node["attrs"] = self.namespace(vars(value))
         elif issubclass(cls, type) and is_own(value):
             data = vars(value).items()
             node["class_attrs"] = self.namespace(
                 {k: v for k, v in data if k[0] != "_" and not hasattr(type(v), "__get__")}
             )
             node["class_names"] = list(vars(value))
-        node["mutable"] = issubclass(cls, (list, dict, set, collections.deque))
-        if cls is types.SimpleNamespace or (is_own(cls) and type(cls) is type):
+        node["mutable"] = issubclass(cls, (list, dict, set, collections.deque, array.array))
+        if cls is types.SimpleNamespace or is_read(cls):
             node["attrs"] = self.namespace(attributes(value))
             node["mutable"] = not issubclass(cls, (tuple, frozenset, str, bytes, int, float))
             for base, plain in PLAIN.items():
@@ -176,6 +193,7 @@ def main():
     code = loader.source_to_code(loader.get_data(script), script)
     _oracle, sys.modules["__main__"] = sys.modules["__main__"], module
     tracer = Tracer(folder, int(stride))
+    threading.settrace(tracer)
     sys.settrace(tracer)
     try:
         exec(code, vars(module))

@@ -180,18 +180,24 @@ class Run:
     def __init__(self, allowed):
         self.allowed, self.tally = allowed, collections.Counter()
         self.frames, self.serials, self.addresses, self.previous = {}, {}, {}, {}
+        # The first in each file.
+        self.mismatches = {}
 
     def step(self, want, got):
+        """Returns whether the two runs are still at the same place."""
+        line = None if got["event"] == "call" else got["line"]
+        is_in_step = want["place"] == (got["event"], got["function"], line, got["depth"])
+        where = f"step {got['step']}, {got['event']} at {got['file']}:{got['line']}: "
+        if not is_in_step:
+            self.mismatches[None] = f"{where}expected {want['place']}"
+            return False
         try:
             self.compare(want, got)
         except Mismatch as mismatch:
-            where = f"step {got['step']}, {got['event']} at {got['file']}:{got['line']}: "
-            raise mismatch.within(where) from None
+            self.mismatches.setdefault(got["file"], f"{where}{mismatch}")
+        return True
 
     def compare(self, want, got):
-        line = None if got["event"] == "call" else got["line"]
-        if want["place"] != (got["event"], got["function"], line, got["depth"]):
-            raise Mismatch(f"expected {want['place']}")
         ours, theirs = want["frame"], got["frame"]
         pair = self.frames.setdefault(ours, theirs), self.serials.setdefault(theirs, ours)
         if pair != (theirs, ours):
@@ -239,8 +245,11 @@ def assert_true(expected, rows, allowed=()):
     comparison, count = Run(allowed), 0
     for want, got in itertools.zip_longest(expected, rows):
         assert want and got, f"after {count} steps, one side has ended and not the other"
-        comparison.step(want, got)
+        if not comparison.step(want, got):
+            break
         count += 1
+    if comparison.mismatches:
+        raise Mismatch("\n".join(comparison.mismatches.values()))
     assert count, "no steps"
     # A reused address rightly gets a new id, and the oracle cannot tell when: judge the bulk.
     assert comparison.tally["renamed"] <= comparison.tally["kept"], "objects do not keep their ids"

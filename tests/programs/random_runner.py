@@ -1,4 +1,9 @@
-"""Runs each program in a folder, in a namespace of its own, after the prelude beside them."""
+"""Runs each program in a folder, in a namespace of its own, after the prelude beside them.
+
+    random_runner.py PROGRAMS [LIBRARIES [ballast] [spend]]
+
+Each program's library is the file of the same name in LIBRARIES.
+"""
 
 import builtins
 import gc
@@ -10,8 +15,8 @@ gc.disable()
 prelude, *programs = sorted(Path(sys.argv[1]).glob("*.py"))
 
 
-def run(path):
-    namespace = {"__name__": "__main__"}
+def run(path, name="__main__"):
+    namespace = {"__name__": name}
     exec(compile(path.read_text(), str(path), "exec"), namespace)
     return namespace
 
@@ -39,5 +44,17 @@ def apply(function, *arguments):
 vars(builtins).update(run(prelude)["define"](), rearrange=rearrange, Keeper=Keeper, apply=apply)
 for name in ["bisect", "collections", "copy", "functools", "heapq", "itertools", "operator"]:
     setattr(builtins, name, __import__(name))
+libraries, *options = sys.argv[2:] or [None]
+if libraries:
+    import random_library
+
+    random_library.install(run, prelude.with_name("for_libraries"))
+if "ballast" in options:
+    ballast = builtins.make_ballast()
+if "spend" in options:
+    builtins.spend(lambda: ballast)
 for program in programs:
+    if libraries:
+        library = run(Path(libraries, program.name), "library")
+        builtins.keep, builtins.make = library["keep"], library["make"]
     run(program)

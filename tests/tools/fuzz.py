@@ -12,7 +12,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from harness import driver, interpreters
-from harness.batches import MODES, check_batch
+from harness.batches import LIBRARY_MODES, MODES, check_batch
 
 
 def main():
@@ -21,10 +21,12 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--batch", type=int, default=125, help="programs to a launch")
     parser.add_argument("--mode", action="append", choices=MODES)
+    parser.add_argument("--libraries", action="store_true", help="only the modes with a library")
     parser.add_argument("--python", action="append", help="default: those that the tests use")
     options = parser.parse_args()
     pythons = list(map(interpreters.require, options.python or [])) or interpreters.newest_patches()
-    settings = itertools.cycle(itertools.product(pythons, options.mode or MODES))
+    modes = options.mode or (LIBRARY_MODES if options.libraries else MODES)
+    settings = itertools.cycle(itertools.product(pythons, modes))
     seeds, totals = range(options.first, options.first + options.programs), collections.Counter()
     for start, (python, mode) in zip(range(0, len(seeds), options.batch), settings, strict=False):
         batch = seeds[start : start + options.batch]
@@ -38,7 +40,8 @@ def main():
                 kept = Path(tempfile.mkdtemp(prefix="ttd-fault-"))
                 for path in ttd.folder.iterdir():
                     path.rename(kept / path.name)
-                print(python.name, mode, str(error).replace(scratch, str(kept)), flush=True)
+                print(f"{python.name} {mode}, {batch}:")
+                print(str(error).replace(scratch, str(kept)), flush=True)
     print(dict(totals), f"{sum(os.times()[:4]):.0f} CPU seconds")
     return int(totals["failed batches"] > 0)
 

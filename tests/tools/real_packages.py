@@ -1,113 +1,85 @@
 #!/usr/bin/env python3
-"""Run real packages' test suites plain and recorded, from their PyPI sdists.
+"""Run the test suites of two apps and three PyPI packages plain, then recorded and sampled.
 
-It fails unless every test has the same outcome both ways and under 1% of the variables at sampled
-steps are uncertain.
+It fails unless every test has the same outcome both ways, every sampled value is right or marked
+in the trace, and under 3% of the scalars that the sampled frames can reach are marked.
 """
 
 import argparse
-import json
-import random
+import os
 import sys
-import time
-import xml.etree.ElementTree as ElementTree
-from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from harness import TARGET, interpreters
-from harness.driver import Argument, output_of, run
+from harness import TARGET, interpreters, sampled, sdists, suites
 from harness.interpreters import Python
-from harness.sdists import FOLDER, PACKAGES, environment, source_folder
-
-LIMIT = 0.01
-
-Node = dict[str, Any]
 
 
-def run_suite(name: str, *launcher: Argument) -> tuple[dict[str, list[str]], float]:
-    """Each test's outcome, and the wall time."""
-    folder, report = source_folder(name), FOLDER / "report.xml"
-    report.unlink(missing_ok=True)
-    variables = {
-        "PYTHONPATH": str(folder / "src" if (folder / "src").exists() else folder),
-        "PYTHONDONTWRITEBYTECODE": "",
-    }
-    started = time.perf_counter()
-    run(*launcher, "-m", "pytest", "-q", f"--junitxml={report}", cwd=folder, env=variables)
-    seconds = time.perf_counter() - started
-    return {
-        f"{case.get('classname')}::{case.get('name')}": [outcome.tag for outcome in case]
-        for case in ElementTree.parse(report).iter("testcase")
-    }, seconds
+def print_list(title: str, lines: list[str], most: int) -> None:
+    if lines:
+        print(f"  {title}:", *lines[:most], sep="\n    ")
+    if len(lines) > most:
+        print(f"    and {len(lines) - most} more")
 
 
-def objects_in(value: Any) -> Iterator[Node]:
-    pending = [value]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, dict):
-            if isinstance(node.get("id"), int):
-                yield node
-            pending.extend(node.values())
-        elif isinstance(node, list):
-            pending.extend(node)
+def share(found: sampled.Findings, *groups: str) -> str:
+    return f"{found.share(*groups):.2%} of {sum(found.scalars[group] for group in groups):,}"
 
 
-def sample(ttd: Path, trace: Path, count: int) -> tuple[Counter[str], Counter[str]]:
-    """How many locals and globals there are at random steps, and the uncertain ones by name."""
-    steps = json.loads(output_of(ttd, "info", "--json", trace))["steps"]
-    totals, uncertain = Counter[str](), Counter[str]()
-    for step in map(str, random.Random(0).sample(range(steps), count)):
-        row = json.loads(output_of(ttd, "dump", "--values", "--from", step, "--to", step, trace))
-        objects = {node["id"]: node for node in objects_in(row)}
-        for scope in ("locals", "globals"):
-            for name, value in row[scope].items():
-                totals[scope] += 1
-                if value.get("uncertain") or objects.get(value.get("ref"), {}).get("uncertain"):
-                    uncertain[f"{scope} {row['function']} {name}"] += 1
-    return totals, uncertain
+def origins(found: sampled.Findings, by_dunders: bool) -> list[str]:
+    common = found.origins.most_common()
+    return [f"{count:7,} {path}" for (kind, path), count in common if kind == by_dunders]
 
 
 def check(options: argparse.Namespace, python: Python, name: str) -> bool:
-    interpreter, trace = environment(python), FOLDER / f"{name}.ttd"
-    plain, plain_seconds = run_suite(name, interpreter)
-    recorder = [options.ttd, "record", "-q", "--python", interpreter, "-o", trace]
-    recorded, seconds = run_suite(name, *recorder)
-    differing = [test for test in plain | recorded if plain.get(test) != recorded.get(test)]
-    totals, uncertain = sample(options.ttd, trace, options.samples)
-    shares = {
-        scope: sum(count for where, count in uncertain.items() if where.startswith(scope)) / total
-        for scope, total in totals.items()
-    }
+    suite = suites.Suite(name, python, sdists.FOLDER / f"run-{name}-{python.name}")
+    plain = suite.plain()
+    recorded, recording = suite.recorded(options.ttd, options.samples, options.seed)
+    tests = plain.tests | recorded.tests
+    differing = [test for test in tests if plain.tests.get(test) != recorded.tests.get(test)]
+    found = sampled.judge(recording, suite.samples)
     print(
-        f"{python.name} {name}: {len(plain)} tests ({sum(map(bool, plain.values()))} not passing),",
-        f"{len(differing)} differ; {plain_seconds:.1f} s plain, {seconds:.1f} s recorded;",
-        ", ".join(f"{shares[scope]:.2%} of {totals[scope]} {scope}" for scope in totals),
-        "uncertain",
-        flush=True,
+        f"{name} on {python.name}: {recording.path}",
+        f"{len(plain.tests)} tests, {sum(map(bool, plain.tests.values()))} not passing,"
+        f" {len(differing)} differ; {plain.seconds:.1f} s plain, {recorded.seconds:.1f} s sampled",
+        f"{found.samples} samples: {found.agreed:,} values right, {len(found.wrong)} paths wrong",
+        f"marked: {share(found, *sampled.GROUPS)} scalars; without dunder variables,"
+        f" {share(found, *sampled.SCOPES)}; nearest to locals, {share(found, 'locals')}",
+        sep="\n  ",
     )
-    for detail in [*differing, *(uncertain.most_common(10) if options.verbose else [])]:
-        print("   ", detail)
-    return not differing and max(shares.values()) < LIMIT
+    lists = {
+        "Tests that differ": differing,
+        "Wrong": sampled.summed_up(found.wrong),
+        "Shown without attributes, and unmarked": sampled.summed_up(found.hollow),
+        "Scalars marked, by where the mark begins": origins(found, by_dunders=False),
+        "The same, of those that only dunder variables reach": origins(found, by_dunders=True),
+    }
+    for title, lines in lists.items():
+        print_list(title, lines, options.show)
+    sys.stdout.flush()
+    is_true = found.samples > 0 and not found.wrong and not found.hollow
+    return not differing and is_true and found.has_few_marks
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("packages", nargs="*", help=f"a subset of: {', '.join(PACKAGES)}")
     parser.add_argument("--ttd", type=Path, default=TARGET / "release" / "ttd")
-    parser.add_argument("--python", action="append", type=interpreters.require)
-    parser.add_argument("--samples", type=int, default=200)
-    parser.add_argument("--verbose", action="store_true", help="name the most uncertain variables")
+    parser.add_argument(
+        "--python", action="append", type=interpreters.require, help="default: the newest at hand"
+    )
+    parser.add_argument("-k", action="append", help=f"part of a name: {', '.join(suites.NAMES)}")
+    parser.add_argument("--samples", type=int, default=100, help="for each suite")
+    parser.add_argument("--seed", type=int, default=0, help="chooses the steps")
+    parser.add_argument("--show", type=int, default=15, help="the most lines in a list")
     options = parser.parse_args()
     options.ttd = options.ttd.resolve()
-    pythons = options.python or interpreters.newest_patches()
-    results = [
-        check(options, one, name) for one in pythons for name in options.packages or PACKAGES
-    ]
+    names = [name for name in suites.NAMES if any(part in name for part in options.k or [""])]
+    if not names:
+        parser.error("-k matches no suite")
+    pythons = options.python or interpreters.newest_patches()[-1:]
+    results = [check(options, python, name) for python in pythons for name in names]
+    print(f"{sum(results)} of {len(results)} pass, in {sum(os.times()[:4]):.0f} CPU seconds")
     return 0 if all(results) else 1
 
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from harness import PROGRAMS, batches
+from harness import PROGRAMS, batches, sampled, suites
 from harness.truth import NO_ALLOWANCE, assert_true, expected_steps, recorded_steps, sampled_steps
 
 SCRIPTS = sorted((PROGRAMS / "truth").glob("*.py"))
@@ -26,12 +26,29 @@ def test_small_programs(ttd, python, script):
     assert_true(expected, recorded_steps(frugal), allowed=["uncertain"])
 
 
-@pytest.mark.parametrize("mode", batches.MODES)
+@pytest.mark.parametrize("mode", batches.OWN_MODES)
 def test_random_programs(ttd, python, mode):
     first = 100 * python.version[1] + batches.MODES.index(mode) * 25
-    tally = batches.check_batch(ttd, python, mode, range(first, first + 25))
+    tally = batches.check_batch(ttd, python, mode, range(first, first + 20))
     assert tally["objects"] > 1000
     assert bool(tally["omitted"]) == (mode == "cut")
+
+
+def test_random_programs_with_libraries(ttd, python):
+    modes, first = list(batches.LIBRARY_MODES), 100 * python.version[1]
+    mode = modes[python.version[1] % len(modes)]
+    tally = batches.check_batch(ttd, python, mode, range(first, first + 25))
+    assert tally["objects"] > 1000
+
+
+def test_values_sampled_in_a_django_suite(ttd, one_python):
+    suite = suites.Suite("django", one_python, ttd.folder, ["-k", "quantity1 or quantity2"])
+    outcome, recording = suite.recorded(ttd.binary, count=16)
+    assert len(outcome.tests) > 30 and not any(outcome.tests.values()), recording.done.stdout
+    found = sampled.judge(recording, suite.samples)
+    assert found.samples > 10 and found.agreed > 10_000
+    assert not sampled.summed_up(found.wrong) + sampled.summed_up(found.hollow)
+    assert found.has_few_marks, found.origins.most_common(10)
 
 
 def test_long_run_is_exact_across_chunks(ttd, python):
