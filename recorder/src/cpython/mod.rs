@@ -27,8 +27,8 @@ mod object;
 pub mod opcodes;
 mod quiet;
 mod scalars;
-mod stack_limits;
 mod specialisation;
+mod stack_limits;
 mod symbols;
 
 pub use class::{Class, Member, Storage, TypeSlot, known};

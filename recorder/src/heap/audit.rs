@@ -19,6 +19,8 @@ pub const VISIT: usize = 4;
 const ADDRESS_HASH_SPEED: usize = 12;
 /// What is kept for the objects that unrecorded code is given directly.
 const RESERVE: usize = 1 << 16;
+/// An object in doubt waits until the budget could pay for comparing it this many times.
+const SPARE_TIMES: usize = 8;
 /// How far a search follows references, and how many objects it may list.
 const SEARCH_DEPTH: u8 = 5;
 const SEARCH_WIDTH: usize = 512;
@@ -43,6 +45,7 @@ pub struct Audit {
     /// The horizon of the last sweep, unless unrecorded code has run since.
     swept_to: Option<u64>,
     reported_unchecked: bool,
+    suspects: VecDeque<Handle>,
 }
 
 impl Audit {
@@ -76,21 +79,57 @@ impl Heap {
         result
     }
 
-    /// Runs `work`, which compares about `cost` elements, unless the budget does not allow it.
+    /// Runs `work`, which compares about `cost` elements, unless `account` cannot pay for it.
     #[inline]
-    pub(super) fn within_budget(&mut self, cost: usize, work: impl FnOnce(&mut Self)) -> bool {
+    pub(super) fn within_budget(
+        &mut self,
+        account: Account,
+        cost: usize,
+        work: impl FnOnce(&mut Self),
+    ) -> bool {
         if cost <= SMALL {
             work(self);
-        } else if 2 * cost <= self.balance(Account::Search) {
-            self.charged(Account::Search, work);
+        } else if 2 * cost <= self.balance(account) {
+            self.charged(account, work);
         } else {
             return false;
         }
         true
     }
 
-    pub(super) fn check_within_budget(&mut self, index: Index) -> bool {
-        self.within_budget(self.entries[index].size(), |heap| heap.check(index))
+    /// If `account` cannot pay for comparing it, the object is uncertain until one can.
+    pub(super) fn check_or_suspect(&mut self, account: Account, index: Index) -> bool {
+        let is_checked =
+            self.within_budget(account, self.entries[index].size(), |heap| heap.check(index));
+        if !is_checked {
+            self.suspect(index);
+        }
+        is_checked
+    }
+
+    /// The object may change unseen, and is uncertain until it is next compared.
+    pub(super) fn suspect(&mut self, index: Index) {
+        let is_new = !std::mem::replace(&mut self.entries[index].flags.suspect, true);
+        // Lent memory would be in doubt again at once.
+        if is_new && self.is_container(index) {
+            self.audit.suspects.push_back(self.handle(index));
+        }
+    }
+
+    /// Compares the container that has been in doubt the longest, if there is budget to spare.
+    fn clear_a_suspect(&mut self) {
+        while let Some(handle) = self.audit.suspects.pop_front() {
+            let Some(index) = self.resolve(handle) else { continue };
+            let entry = &self.entries[index];
+            if entry.flags.suspect && !entry.flags.frozen {
+                if SPARE_TIMES * entry.size() <= self.balance(Account::Writes) {
+                    self.charged(Account::Writes, |heap| heap.compare(index));
+                } else {
+                    self.audit.suspects.push_back(handle);
+                }
+                return;
+            }
+        }
     }
 
     /// Compares one object, whatever is left of the budget, if that is no more than a module's worth.
@@ -111,6 +150,7 @@ impl Heap {
             }
         });
         self.audit.swept_to = Some(self.log.horizon());
+        self.audit.suspects.clear();
         if std::mem::take(&mut self.audit.reported_unchecked) {
             self.log.put(Token::Swept);
         }
@@ -166,6 +206,7 @@ impl Heap {
         if self.try_sweep(Account::Sweep, 1) {
             return;
         }
+        self.clear_a_suspect();
         exposed.iter().for_each(|exposed| self.check_listed(exposed, u64::MAX));
         if !std::mem::replace(&mut self.audit.reported_unchecked, true) {
             self.log.put(Token::Unchecked);
@@ -191,8 +232,8 @@ impl Heap {
             }
             if self.entries[index].size() <= SMALL {
                 self.charged(Account::Search, |heap| heap.check(index));
-            } else if !self.check_within_budget(index) {
-                self.entries[index].flags.suspect = true;
+            } else {
+                self.check_or_suspect(Account::Search, index);
             }
         }
     }
@@ -341,7 +382,7 @@ impl Heap {
         } else if depth == 0 {
             match self.address_hash(index) {
                 Some(address_hash) => found.push(Handle { address_hash, ..self.handle(index) }),
-                None => self.entries[index].flags.suspect = true,
+                None => self.suspect(index),
             }
         }
         true

@@ -18,6 +18,8 @@ pub enum Account {
     Search,
     /// Comparing memory that other code holds on to.
     Lent,
+    /// Comparing a large object that is known to be written to, in a way that could change any of it.
+    Writes,
 }
 
 struct Income {
@@ -29,11 +31,12 @@ struct Income {
     per_library_call: u64,
 }
 
-const INCOMES: [Income; 4] = [
+const INCOMES: [Income; 5] = [
     Income { allowance: 1 << 20, per_step: 0, per_crossing: 0, per_library_call: 0 },
     Income { allowance: 6 << 20, per_step: 4, per_crossing: 8, per_library_call: 1 },
     Income { allowance: 2 << 20, per_step: 8, per_crossing: 16, per_library_call: 2 },
     Income { allowance: 4 << 20, per_step: 8, per_crossing: 256, per_library_call: 16 },
+    Income { allowance: 2 << 20, per_step: 4, per_crossing: 16, per_library_call: 4 },
 ];
 
 pub struct Budget {
@@ -42,8 +45,8 @@ pub struct Budget {
     pub crossings: u64,
     pub library_calls: u64,
     pub findings: u64,
-    allowances: [u64; 4],
-    spent: [u64; 4],
+    allowances: [u64; 5],
+    spent: [u64; 5],
 }
 
 impl Default for Budget {
@@ -52,7 +55,7 @@ impl Default for Budget {
         let percent =
             std::env::var("TTD_ALLOWANCE_PERCENT").ok().and_then(|percent| percent.parse().ok());
         let allowances = INCOMES.map(|terms| terms.allowance * percent.unwrap_or(100) / 100);
-        Self { work: 0, crossings: 0, library_calls: 0, findings: 0, allowances, spent: [0; 4] }
+        Self { work: 0, crossings: 0, library_calls: 0, findings: 0, allowances, spent: [0; 5] }
     }
 }
 
@@ -63,7 +66,10 @@ impl Budget {
         let earned = steps * terms.per_step / 16
             + self.crossings * terms.per_crossing
             + self.library_calls * terms.per_library_call;
-        let income = earned.min(earned / FRUITLESS_SHARE + self.findings * REWARD);
+        let income = match account {
+            Account::Writes => earned,
+            _ => earned.min(earned / FRUITLESS_SHARE + self.findings * REWARD),
+        };
         (self.allowances[account as usize] + income).saturating_sub(self.spent[account as usize])
             as usize
     }

@@ -7,7 +7,8 @@ use ttd_format::{Part, Step, Token};
 
 use super::read::Extent;
 use super::see::{Seen, Tag};
-use super::{Heap, Index};
+use super::{Entry, Heap, Index};
+use crate::cpython::Storage;
 
 /// What it costs the replayer to open one more chunk, in changes applied.
 const CHUNK_COST: u32 = 1024;
@@ -62,8 +63,7 @@ impl Heap {
             let (object, kind) = (entry.id, entry.kind);
             let lacks_namespace = matches!(kind, Kind::Class | Kind::Module)
                 && fields.get(field::DICT).is_none_or(|dict| dict.tag == Tag::Unbound);
-            let shallow =
-                entry.reach == 0 && !matches!(kind, Kind::Other | Kind::Scalar) || lacks_namespace;
+            let shallow = heap.lacks_contents(index) || lacks_namespace;
             heap.vouch_for(index);
             heap.classify(index, fields);
             heap.after_reading(index);
@@ -76,6 +76,18 @@ impl Heap {
             });
             heap.write_all(values);
         });
+    }
+
+    /// A scalar's subclass or a type written in C has its value at any reach, which is all of it
+    /// unless it can have attributes too.
+    #[inline(always)]
+    fn lacks_contents(&self, index: Index) -> bool {
+        let Entry { object, kind, reach, .. } = self.entries[index];
+        let has_more = || {
+            object.class().is_python_class()
+                || matches!(object.storage(), Storage::Dict(dict) if dict.length() > 0)
+        };
+        reach == 0 && (!matches!(kind, Kind::Other | Kind::Scalar) || has_more())
     }
 
     #[inline(always)]

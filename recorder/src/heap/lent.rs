@@ -267,7 +267,7 @@ impl Heap {
                 heap.compare(index)
             });
         } else {
-            self.entries[index].flags.suspect = true;
+            self.suspect(index);
         }
     }
 

@@ -8,6 +8,7 @@ use std::ops::Range;
 use ttd_format::object::{BYTEARRAY_BLOCK, Kind};
 
 use super::audit::SMALL;
+use super::budget::Account;
 use super::compare::Window;
 use super::edits::clamp;
 use super::{Handle, Heap, Index};
@@ -139,18 +140,19 @@ impl Heap {
             true
         } else if is_whole {
             // The comparison afterwards is paid for now.
-            self.within_budget(size, |heap| {
+            self.within_budget(Account::Writes, size, |heap| {
                 heap.audit.spend(size);
                 if needs_check {
                     heap.check(index);
                 }
             })
         } else {
-            !needs_check || self.check_within_budget(index)
+            !needs_check || self.check_or_suspect(Account::Writes, index)
         };
-        let entry = &mut self.entries[index];
-        entry.flags.suspect |= !is_ready;
-        let length = entry.elements.items().len();
+        if !is_ready {
+            self.suspect(index);
+        }
+        let length = self.entries[index].elements.items().len();
         is_ready.then(|| PendingChange {
             handle: self.handle(index),
             focus,
@@ -398,8 +400,8 @@ impl Heap {
         let mut refresh = |heap: &mut Self| changed = heap.refresh(index, Window::ALL);
         if size <= FOLLOWED_CLOSELY {
             refresh(self);
-        } else if !self.within_budget(size, refresh) {
-            self.entries[index].flags.suspect = true;
+        } else if !self.within_budget(Account::Writes, size, refresh) {
+            self.suspect(index);
         }
         changed
     }
@@ -433,8 +435,8 @@ impl Heap {
         if entry.flags.frozen || entry.flags.queued {
         } else if entry.is_trusted(self.epoch) {
             self.refresh_within_budget(index);
-        } else if !self.check_within_budget(index) {
-            self.entries[index].flags.suspect = true;
+        } else {
+            self.check_or_suspect(Account::Writes, index);
         }
     }
 

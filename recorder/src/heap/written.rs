@@ -10,6 +10,7 @@ use ttd_format::object::{Kind, field};
 use ttd_format::{ObjectId, Part};
 
 use super::audit::SMALL;
+use super::budget::Account;
 use super::pending::{FOLLOWED_CLOSELY, Operation, PendingChange};
 use super::{Handle, Heap, Index};
 use crate::cpython::array::memory_owner;
@@ -155,12 +156,12 @@ impl Heap {
         }
         if is_paid_for || self.is_followed_closely(index) {
             self.make_dirty(index);
-        } else if !self.within_budget(size, |heap| {
+        } else if !self.within_budget(Account::Writes, size, |heap| {
             // The comparison afterwards is paid for now.
             heap.audit.spend(size);
             heap.make_dirty(index);
         }) {
-            self.entries[index].flags.suspect = true;
+            self.suspect(index);
         }
         None
     }
@@ -200,8 +201,8 @@ impl Heap {
         if self.entries[index].flags.frozen {
         } else if self.is_followed_closely(index) {
             self.compare(index);
-        } else if !self.check_within_budget(index) {
-            self.entries[index].flags.suspect = true;
+        } else {
+            self.check_or_suspect(Account::Writes, index);
         }
     }
 
