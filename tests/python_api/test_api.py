@@ -175,6 +175,36 @@ def test_monitoring_tool_that_came_first_sees_the_original(program):
     assert calls(program.trace()) == ["work"]
 
 
+def test_block_finds_a_built_in_method_that_was_a_key_before_it(program):
+    done = program.run("""
+        import ttd
+        items = []
+        table = {items.append: "found"}
+        with ttd.record("x.ttd"):
+            print(table[items.append], hash(items.append) == items.append.__hash__())
+    """)
+    assert done.stdout == "found True\n"
+
+
+def test_block_sees_stores_that_were_specialised_before_it(program):
+    program.env |= {"TTD_ALLOWANCE_PERCENT": "0"}
+    program.run("""
+        import collections, ttd
+        holder = collections.UserList([0])
+        for _ in range(1000):
+            holder[0] = 0
+        def main(data):
+            holder[0] = 1
+            ttd.mark("inside")
+            holder[0] = 0
+        padding = [holder.data.append(0) for _ in range(99)]
+        with ttd.record("x.ttd"):
+            main(holder.data)
+    """)
+    trace = program.trace()
+    assert values(trace, marks(trace)["inside"], "data[0]") == ["1"]
+
+
 def test_recordings_follow_one_another(program):
     program.run("""
         import ttd

@@ -87,7 +87,7 @@ mod tests {
     use super::*;
 
     fn without_allowances() -> Budget {
-        Budget { allowances: [0; 3], ..Budget::default() }
+        Budget { allowances: [0; 5], ..Budget::default() }
     }
 
     #[test]

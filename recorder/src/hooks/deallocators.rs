@@ -8,7 +8,7 @@ use std::ffi::c_int;
 
 use pyo3::ffi;
 
-use super::numbered::{COUNT, numbered};
+use super::replace::numbered::{COUNT, numbered};
 use crate::cpython::global::{Exclusive, GilCell};
 use crate::cpython::layout::layout;
 use crate::cpython::{Class, Obj, TypeSlot, in_main_interpreter, known};

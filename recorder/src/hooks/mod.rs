@@ -4,7 +4,6 @@
 //! A hook checks and unpacks what it is given, and passes the event on to [`crate::runtime`].
 //! `SAFETY` comments that cite *the rule* mean the one in [`crate::cpython`].
 
-mod builtin;
 mod bypass;
 mod checkpoint;
 mod class_stores;
@@ -14,14 +13,13 @@ mod disguise;
 mod evaluator;
 mod fatal;
 mod follower;
-mod intercept;
 mod jump;
 mod method_binding;
 mod module;
 mod monitoring;
-mod numbered;
 mod probe;
 mod process;
+mod replace;
 mod spawn;
 mod stack;
 mod streams;

@@ -9,7 +9,7 @@ use std::ptr::null_mut;
 use pyo3::ffi::{self, PyObject};
 
 use super::disguise::{give, unit_behind};
-use super::intercept::Intercept;
+use super::replace::intercept::Intercept;
 use crate::cpython::global::GilCell;
 use crate::cpython::{
     CodeObj, Obj, Owned, Thread, find_symbol, in_main_interpreter, known, quietly,

@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 use ttd_format::Ending;
 use ttd_format::meta::Announcement;
 
-use super::builtin::{DivertedCall, divert};
 use super::disguise::give;
+use super::replace::builtin::{DivertedCall, divert};
 use super::{fatal, spawn, streams, writers};
 use crate::cpython::global::GilCell;
 use crate::cpython::{Obj, Owned, known, quietly};

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use libc::{pid_t, posix_spawn_file_actions_t, posix_spawnattr_t};
 use ttd_ring::Report;
 
-use super::builtin::{Builtin, DivertedCall};
+use super::replace::builtin::{Builtin, DivertedCall};
 use crate::cpython::{Obj, known};
 use crate::runtime::{Session, session};
 use crate::select::children::{self, Launch, VARIABLE};

@@ -6,7 +6,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use ttd_format::Stream;
 
-use super::builtin::{DivertedCall, divert};
+use super::replace::builtin::{DivertedCall, divert};
 use crate::cpython::global::GilCell;
 use crate::cpython::{Chars, Class, Frame, Obj, Thread, known, quietly};
 use crate::runtime::if_attached;

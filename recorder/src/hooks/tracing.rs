@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::c_int;
 
 use super::disguise::unit_of;
-use super::intercept::Intercept;
+use super::replace::intercept::Intercept;
 use crate::cpython::global::GilCell;
 use crate::cpython::opcodes::Op;
 use crate::cpython::{Frame, Obj, Thread, Tracer, in_main_interpreter, known};

@@ -13,7 +13,7 @@ use crate::cpython::layout::DESCRIPTOR_DEFINITION;
 use crate::cpython::{Class, Dict, Obj, TypeSlot, in_main_interpreter, known, quietly};
 use crate::heap::pending::Operation;
 use crate::heap::written::Route;
-use crate::hooks::intercept::Intercept;
+use crate::hooks::replace::intercept::Intercept;
 use crate::runtime::with_recorder;
 use crate::sys::memory::{read, slice, write};
 

@@ -13,8 +13,8 @@ use crate::cpython::{Obj, Thread, TypeSlot, in_main_interpreter, known};
 use crate::heap::callees::{Mutation, item_change};
 use crate::heap::pending::Operation;
 use crate::heap::written::Route;
-use crate::hooks::builtin::Arguments;
-use crate::hooks::numbered::{COUNT, numbered};
+use crate::hooks::replace::builtin::Arguments;
+use crate::hooks::replace::numbered::{COUNT, numbered};
 use crate::runtime::{if_attached, quickly, with_recorder};
 
 /// Each of them takes at most five words and returns one, all in registers.

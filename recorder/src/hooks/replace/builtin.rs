@@ -49,7 +49,7 @@ impl Builtin {
 /// Sends each call of `$owner`'s function `$name` to `$handler`, which takes a [`DivertedCall`].
 macro_rules! divert {
     ($owner:expr, $name:literal, $handler:expr) => {{
-        use $crate::hooks::builtin::{Builtin, DivertedCall};
+        use $crate::hooks::replace::builtin::{Builtin, DivertedCall};
         static BUILTIN: Builtin = Builtin::new();
         extern "C" fn replacement(receiver: Obj, a: usize, b: usize, c: usize, d: usize) -> Obj {
             let call = DivertedCall { builtin: &BUILTIN, receiver, words: [a, b, c, d] };
@@ -58,7 +58,7 @@ macro_rules! divert {
         BUILTIN.install(Obj::of(&$owner.getattr($name)?), replacement);
     }};
 }
-pub(super) use divert;
+pub(in crate::hooks) use divert;
 
 impl DivertedCall {
     /// Runs the original. Null means that it raised.

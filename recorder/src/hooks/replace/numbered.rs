@@ -19,4 +19,4 @@ macro_rules! numbered {
         |number: usize| [$(row::<$digit> as fn(usize) -> usize),*][number / 16](number % 16)
     }};
 }
-pub(super) use numbered;
+pub(in crate::hooks) use numbered;
