@@ -494,7 +494,6 @@ known! {
     builtin: c"PyCFunction_Type",
     method_descriptor: c"PyMethodDescr_Type",
     member_descriptor: c"PyMemberDescr_Type",
-    getset_descriptor: c"PyGetSetDescr_Type",
     slot_wrapper: c"PyWrapperDescr_Type",
     generator: c"PyGen_Type",
     coroutine: c"PyCoro_Type",

@@ -6,7 +6,6 @@
 
 mod bypass;
 mod checkpoint;
-mod class_stores;
 mod code_lifetime;
 mod deallocators;
 mod disguise;
@@ -43,7 +42,6 @@ fn install(start: &Start) -> Hooks {
         if matches!(start, Start::Midway(_)) {
             bypass::close_for_existing();
         }
-        class_stores::watch();
         disguise::install();
         writers::install();
     });

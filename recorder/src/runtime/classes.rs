@@ -1,7 +1,7 @@
 //! What happens when a class is patched.
 
 use super::recorder::{quickly, with_recorder};
-use crate::cpython::{Class, Obj, Thread};
+use crate::cpython::{Class, Obj, Thread, known};
 
 /// Logs what `store` does to an attribute of a class. It says whether it succeeded.
 pub fn patching(class: Class, name: Obj, store: impl FnOnce() -> bool) -> bool {
@@ -16,6 +16,12 @@ pub fn patching(class: Class, name: Obj, store: impl FnOnce() -> bool) -> bool {
     if is_done {
         with_recorder(|recorder| {
             recorder.heap.patch_class(class, name, before.flatten());
+            // These make the interpreter fill the setter of the class and its subclasses anew.
+            if name.class().inherits(known().str)
+                && matches!(name.chars().data, b"__setattr__" | b"__delattr__" | b"__bases__")
+            {
+                recorder.heap.renew_guards(class);
+            }
             recorder.heap.drain(false);
         });
     }

@@ -3,7 +3,7 @@
 use super::calls::Calling;
 use super::recorder::Recorder;
 use super::stacks::Activation;
-use crate::cpython::{Class, CodeObj, Frame, Obj, Thread};
+use crate::cpython::{CodeObj, Frame, Obj, Thread};
 use crate::heap::Handle;
 use crate::heap::callees::Mutation::{ListAppend, ListInsert, ListPop};
 use crate::heap::callees::{Callees, Effect};
@@ -164,10 +164,6 @@ impl Recorder {
 
     pub fn before_export(&mut self, object: Obj) {
         self.heap.before_export(object);
-    }
-
-    pub fn renew_guards(&mut self, class: Class) {
-        self.heap.renew_guards(class);
     }
 
     /// Whether the log has any of the places in which a frame can bind names.

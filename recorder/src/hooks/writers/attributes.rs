@@ -14,7 +14,7 @@ use crate::cpython::{Class, Dict, Obj, TypeSlot, in_main_interpreter, known, qui
 use crate::heap::pending::Operation;
 use crate::heap::written::Route;
 use crate::hooks::replace::intercept::Intercept;
-use crate::runtime::with_recorder;
+use crate::runtime::classes;
 use crate::sys::memory::{read, slice, write};
 
 const SETTERS: [&std::ffi::CStr; 2] = [c"__setattr__", c"__delattr__"];
@@ -41,8 +41,8 @@ pub fn install() {
     unsafe {
         SET_ON_CLASS.set(known.class.function(TypeSlot::SetAttribute));
         let (original, ours) = (known.class.word(TypeSlot::SetAttribute), set_on_class as Setter);
-        family::replace(known.class, &[Place::Own(TypeSlot::SetAttribute)], original, ours as usize);
-        family::replace_wrapped(known.class, &SETTERS, original, ours as usize);
+        let place = Place::Own(TypeSlot::SetAttribute);
+        family::replace(known.class, &[place], &SETTERS, original, ours as usize);
 
         let member = known.member_descriptor;
         SET_MEMBER.set(member.function(TypeSlot::DescrSet));
@@ -121,18 +121,11 @@ fn fail_unguarded(owner: Obj, name: Obj, value: Obj) -> c_int {
 
 extern "C-unwind" fn set_on_class(class: Obj, name: Obj, value: Obj) -> c_int {
     let original = SET_ON_CLASS.get().expect("a replacement runs only once installed");
-    let status = follow_store(class, name, || original(class, name, value));
-    // These make the interpreter fill the setter of the class and its subclasses anew.
-    let refills = name.class().inherits(known().str)
-        && matches!(name.chars().data, b"__setattr__" | b"__delattr__" | b"__bases__");
-    if refills
-        && status == 0
-        && in_main_interpreter()
-        && let Some(class) = class.as_class()
-    {
-        with_recorder(|recorder| recorder.renew_guards(class));
+    if !in_main_interpreter() {
+        return original(class, name, value);
     }
-    status
+    let store = || follow_store(class, name, || original(class, name, value)) == 0;
+    if classes::patching(class.expect_class(), name, store) { 0 } else { -1 }
 }
 
 extern "C-unwind" fn set_member(descriptor: Obj, owner: Obj, value: Obj) -> c_int {

@@ -83,8 +83,7 @@ fn watch_class(class: Class) {
         // SAFETY: the table says how the slot is called, and the stand-in goes on to the original.
         unsafe {
             if let Some(stand_in) = stand_in_for(original, role, receiver) {
-                family::replace(class, &places, original, stand_in);
-                family::replace_wrapped(class, wrappers, original, stand_in);
+                family::replace(class, &places, wrappers, original, stand_in);
             }
         }
     }

@@ -30,11 +30,18 @@ impl Place {
     }
 }
 
-/// Wherever `root` or a subclass has `original` in one of `places`, it gets `replacement`.
+/// Wherever `root` or a subclass has `original`, in one of `places` or in the special methods that
+/// `wrappers` names, it gets `replacement`.
 ///
 /// # Safety
 /// `replacement` must have the signature of `original`, and go on to it.
-pub unsafe fn replace(root: Class, places: &[Place], original: usize, replacement: usize) {
+pub unsafe fn replace(
+    root: Class,
+    places: &[Place],
+    wrappers: &[&CStr],
+    original: usize,
+    replacement: usize,
+) {
     let mut family = vec![root];
     while let Some(class) = family.pop() {
         let held = places.iter().filter(|place| place.function(class) == Some(original));
@@ -42,11 +49,15 @@ pub unsafe fn replace(root: Class, places: &[Place], original: usize, replacemen
             // SAFETY: the caller vouches for the replacement.
             unsafe { write(address, replacement) };
         }
+        if !class.is_python_class() {
+            // SAFETY: the same.
+            unsafe { replace_wrapped(class, wrappers, original, replacement) };
+        }
         family.extend(class.subclasses());
     }
 }
 
-/// The same for the special methods that wrap a slot. New subclasses fill their slots from them.
+/// The same for one class's special methods alone. New subclasses fill their slots from them.
 ///
 /// # Safety
 /// As for [`replace`].

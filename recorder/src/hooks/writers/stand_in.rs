@@ -236,8 +236,7 @@ pub fn keep_hashes() {
     unsafe {
         HASH.set(class.function(TypeSlot::Hash));
         let original = class.word(TypeSlot::Hash);
-        family::replace(class, &[place], original, replacement);
-        family::replace_wrapped(class, &[c"__hash__"], original, replacement);
+        family::replace(class, &[place], &[c"__hash__"], original, replacement);
     }
 }
 
