@@ -1,6 +1,8 @@
 """`why` follows a value through each way that Python moves one, and stops where it cannot."""
 
-from harness import PROGRAMS
+import re
+
+from harness import PROGRAMS, packages
 
 LITERAL = "assigned, as a literal"
 CHAINS = {
@@ -107,3 +109,136 @@ def test_a_moved_item_is_named_by_its_container(ttd, one_python):
     recording = ttd.record(one_python, ttd.write("a.py", source))
     [why] = recording.replay("why queue[order[0]]")
     assert [link["expression"] for link in why["links"][:2]] == ["queue[order[0]]", "queue[1]"]
+
+
+def test_the_last_store_is_named_though_it_changed_nothing(ttd, python):
+    program = PROGRAMS / "equal_stores.py"
+    lines = {
+        case: number
+        for number, line in enumerate(program.read_text().splitlines(), 1)
+        for cases in re.findall(r"# last: ([\w, ]+\w)", line)
+        for case in cases.split(", ")
+    }
+    recording = ttd.record(python, program)
+    answers = recording.replay("break done", *["continue", "why value"] * len(lines))
+    found = {}
+    for why in answers[2::2]:
+        passed, stored, *_ = why["links"]
+        case = passed["function"].replace("Job.retry", "private")
+        found[case] = stored["line"]
+        assert ("doubt" in stored) == case.startswith("maybe"), why
+        assert stored["explanation"].endswith(stored.get("doubt", ""))
+    assert found == lines
+
+
+def ask(ttd, python, source, *expressions, options=(), **more):
+    recording = ttd.record(python, *options, ttd.write("a.py", source + "1 / 0\n"), **more)
+    return [why["links"] for why in recording.replay(*(f"why {it}" for it in expressions))]
+
+
+def inputs(links):
+    """The first value that is shown for each input, in order."""
+    shown = [(it["expression"], it["value"]["text"]) for it in links if it["depth"] and it["value"]]
+    return list(dict.fromkeys(shown))
+
+
+READS = """\
+import heapq, queue, threading, types
+def bump():
+    box.n += 1
+    return True
+def later(rate):
+    def update():
+        box.rate = rate
+        amounts.put(100)
+    threading.Timer(0.05, update).start()
+    return 0
+box, amounts = types.SimpleNamespace(), queue.Queue()
+box.n = box.rate = 1
+one, two, three, heap = [10, 20, 30], [10, 20, 30], [10, 20, 30], [1, 5, 9]
+after_pop = one.pop() + one[-1]
+before_pop = two[-1] + two.pop()
+between_pops = three.pop() + three[-1] + three.pop()
+box.least = heapq.heappop(heap) + heap[0]
+twice = box.n + bump() + box.n
+chosen = box.n * 2 if bump() else 0
+after_wait = later(3) + amounts.get() * box.rate
+before_wait = box.rate * (later(4) + amounts.get())
+"""
+
+
+def test_an_input_is_shown_as_its_line_read_it(ttd, python):
+    wanted = {
+        "after_pop": [("one[1]", "20")],
+        "before_pop": [("two[2]", "30")],
+        "between_pops": [("three[-1]", "30 <uncertain>")],
+        "box.least": [("heap[0]", "5")],
+        "twice": [("box.n", "1"), ("box.n", "2")],
+        "chosen": [("box.n", "3")],
+        "after_wait": [("box.rate", "3")],
+        "before_wait": [("box.rate", "3")],
+    }
+    for (name, values), links in zip(wanted.items(), ask(ttd, python, READS, *wanted), strict=True):
+        assert [it for it in inputs(links) if it[0] == values[0][0]][: len(values)] == values, name
+        assert not any("doubt" in link for link in links[:2]), name
+
+
+def test_inputs_that_do_not_give_the_result_are_marked(ttd, python):
+    source = """\
+import types
+box = types.SimpleNamespace()
+def size(n):
+    return n
+# No step shows `len` as anything but the built-in.
+import builtins
+real, box.text, total = len, "abc", 1
+builtins.len = "abc".count
+wrong = len(box.text) + 1
+total += len(box.text)
+builtins.len = real
+right = [len(box.text) + size(1) / 3, {size(5), 9, 100}]
+"""
+    wrong, total, right = ask(ttd, python, source, "wrong", "total", "right")
+    for links in wrong, total:
+        assert any("do not give this value" in link["explanation"] for link in links)
+        assert ("box.text", "'abc' <uncertain>") in inputs(links)
+    assert not any("doubt" in link or link["value"].get("uncertain") for link in right)
+
+
+def test_a_change_deep_inside_is_the_last_change(ttd, one_python):
+    source = """\
+class Backlog:
+    def __init__(self):
+        self.items = {"open": []}
+backlog, grid = Backlog(), ([0], [0])
+backlog.items["open"].append("job")
+grid[1][0] = 7
+size = len(backlog.items["open"]) if backlog else 0
+both = [backlog, size]
+"""
+    backlog, grid, both = ask(ttd, one_python, source, "backlog", "grid", "both")
+    assert [(links[0]["how"], links[0]["line"]) for links in (backlog, grid)] == [
+        ("changed", 5),
+        ("changed", 6),
+    ]
+    assert inputs(both)[0] == ("backlog", "Backlog(items={'open': ['job']})")
+
+
+def test_arrays_and_tables_changed_in_place(ttd, one_python):
+    source = """\
+import numpy as np, pandas as pd
+shifted, masked, ordered, long = np.arange(3.0), np.arange(3), np.array([2, 1]), np.zeros(500)
+table = pd.DataFrame({"n": [1, 2]})
+def change(shifted):
+    shifted -= 100
+    masked[masked > 1] = 0
+    ordered.sort()
+    table.loc[0, "n"] = 5
+    long[499] = 1
+change(shifted)
+"""
+    names = ["shifted", "masked", "ordered", "table", "long"]
+    options, env = ["--max-items", "100"], packages.environment(one_python)
+    *changed, long = ask(ttd, one_python, source, *names, options=options, env=env)
+    assert [links[0]["line"] for links in changed] == [5, 6, 7, 8]
+    assert "not recorded may have changed" in long[0]["explanation"]

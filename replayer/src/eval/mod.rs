@@ -84,6 +84,19 @@ impl Expression {
         Ok(Evaluated { marks: Marks::doubted(uncertain), reads, term })
     }
 
+    /// As [`Self::evaluate`], with further variables that hide the frame's.
+    pub(crate) fn evaluate_with(
+        &self,
+        frame: &Frame<'_>,
+        variables: &[(String, Value)],
+    ) -> Result<Evaluated> {
+        let mut evaluator = Evaluator::new(frame.state(), Some(*frame));
+        let names = Names::default().inner();
+        variables.iter().for_each(|(name, value)| names.set(name, value.into()));
+        let term = evaluator.evaluate(&self.tree, &names)?;
+        Ok(Evaluated::of(term, evaluator.uncertain))
+    }
+
     /// `None` if it is not simple enough for one.
     pub(crate) fn prefilter(&self, code: &ttd_format::meta::Code) -> Option<Prefilter> {
         Prefilter::new(&self.tree, code)

@@ -21,6 +21,10 @@ pub struct Node {
 }
 
 impl Node {
+    pub fn contains(&self, is_wanted: &impl Fn(&Self) -> bool) -> bool {
+        is_wanted(self) || self.children.iter().any(|child| child.contains(is_wanted))
+    }
+
     pub fn is_constant(&self) -> bool {
         !matches!(self.form, Form::Name | Form::Yield)
             && self.children.iter().all(|it| it.is_constant())
@@ -77,6 +81,31 @@ pub struct Statement {
     pub declares: Vec<(String, &'static str)>,
 }
 
+impl Statement {
+    /// Whether the statement can finish without working out the node.
+    pub fn may_skip(&self, node: &Node) -> bool {
+        let holds = |it: &Tree| it.span.start <= node.span.start && node.span.end <= it.span.end;
+        let mut outer = self.roots.iter().find(|it| holds(it));
+        while let Some(parent) = outer {
+            let Some(index) = parent.children.iter().position(holds) else { break };
+            match (&parent.form, index) {
+                (Form::If, 0 | 2) | (Form::Logical { .. }, 1..) | (Form::Scope(_), _) => {
+                    return true;
+                }
+                _ => outer = parent.children.get(index),
+            }
+        }
+        false
+    }
+}
+
+/// What decides whether a block runs.
+pub enum Guard {
+    Test(Tree),
+    /// A loop, an `except` or a `case`.
+    Other,
+}
+
 pub struct Store {
     pub target: Tree,
     /// The target's place in what is unpacked. `None` from a starred target on.
@@ -114,6 +143,8 @@ pub struct Source {
     line_starts: Vec<usize>,
     pub statements: Vec<Statement>,
     functions: Vec<Function>,
+    /// The blocks that share a line with their headers, so that no step tells whether they ran.
+    inline_blocks: Vec<(Range<usize>, Guard)>,
     /// The stores of the statement that is being read.
     stores: Vec<Store>,
     in_class: bool,
@@ -135,6 +166,11 @@ impl Source {
 
     pub fn text(&self, node: &Node) -> &str {
         &self.text[node.span.clone()]
+    }
+
+    /// The text from the end of one node to the start of a later one.
+    pub fn between(&self, one: &Node, other: &Node) -> &str {
+        self.text.get(one.span.end..other.span.start).unwrap_or_default()
     }
 
     pub fn line(&self, offset: usize) -> u32 {
@@ -170,6 +206,53 @@ impl Source {
             next += 1;
         }
         nodes
+    }
+
+    /// The nodes of a line's statements that are worked out before one of them, and those after.
+    pub fn around(&self, line: u32, node: &Node) -> [Vec<&Tree>; 2] {
+        let mut order = Vec::new();
+        for statement in self.statements_on(line) {
+            let is_value_first = statement
+                .stores
+                .iter()
+                .any(|it| matches!(it.kind, StoreKind::Plain | StoreKind::Loop));
+            let split = statement.roots.len().saturating_sub(is_value_first.into());
+            let (targets, value) = statement.roots.split_at(split);
+            value.iter().chain(targets).for_each(|root| add_in_order(root, &mut order));
+        }
+        let Some(own) = order.iter().position(|it| it.span == node.span) else {
+            return Default::default();
+        };
+        [order[..own].into(), order[own + 1..].into()]
+    }
+
+    /// What decides whether the node's statement runs, if that is on its own line.
+    pub fn guard(&self, node: &Node) -> Option<&Guard> {
+        self.inline_blocks.iter().find(|it| it.0.contains(&node.span.start)).map(|it| &it.1)
+    }
+
+    /// Whether a line is in a loop or a `with`, or is the header of one.
+    pub fn may_repeat(&self, line: u32) -> bool {
+        let mut blocks = self.statements.iter().filter(|it| it.reach > *it.lines.end());
+        blocks.any(|it| (*it.lines.start()..=it.reach).contains(&line))
+    }
+
+    /// Whether the expression makes a set on its way, which the trace does not hold.
+    pub fn forms_set(&self, node: &Node) -> bool {
+        node.contains(&|node| {
+            let (text, first) = (self.text(node), node.children.first());
+            let after_first =
+                first.and_then(|it| text.get(it.span.end.checked_sub(node.span.start)?..));
+            match node.form {
+                Form::Call(_) => text.starts_with("set(") || text.starts_with("frozenset("),
+                Form::Scope(_) | Form::Other => {
+                    text.starts_with('{')
+                        && !text.starts_with("{**")
+                        && after_first.is_some_and(|it| !it.trim_start().starts_with(':'))
+                }
+                _ => false,
+            }
+        })
     }
 
     pub fn function(&self, code: &Code) -> Option<&Function> {
@@ -260,6 +343,36 @@ impl Source {
         }
     }
 
+    fn note_inline_blocks(&mut self, stmt: &Stmt, roots: &[Tree]) {
+        let test = |test: &Expr| {
+            let root = spanning(roots, &span(test), |it| it.span.clone());
+            root.map_or(Guard::Other, |it| Guard::Test(Rc::clone(it)))
+        };
+        let blocks: Vec<(&[Stmt], _)> = match stmt {
+            Stmt::If(it) => {
+                let others = it.elif_else_clauses.iter();
+                let others = others.filter_map(|it| Some((&it.body[..], test(it.test.as_ref()?))));
+                others.chain([(&it.body[..], test(&it.test))]).collect()
+            }
+            Stmt::For(ast::StmtFor { body, .. }) | Stmt::While(ast::StmtWhile { body, .. }) => {
+                vec![(&body[..], Guard::Other)]
+            }
+            Stmt::Try(it) => Vec::from_iter(it.handlers.iter().map(
+                |ast::ExceptHandler::ExceptHandler(handler)| (&handler.body[..], Guard::Other),
+            )),
+            Stmt::Match(it) => it.cases.iter().map(|it| (&it.body[..], Guard::Other)).collect(),
+            _ => return,
+        };
+        for (block, guard) in blocks {
+            let Some((first, last)) = block.first().zip(block.last()) else { continue };
+            let whole = span(first).start..span(last).end;
+            let line_start = self.line_starts[self.line(whole.start) as usize - 1];
+            if !self.text[line_start..whole.start].trim().is_empty() {
+                self.inline_blocks.push((whole, guard));
+            }
+        }
+    }
+
     fn store(&mut self, pattern: &Tree, kind: StoreKind, value: &Tree) {
         let mut pending = vec![(Rc::clone(pattern), Some(Vec::new()))];
         while let Some((target, mut path)) = pending.pop() {
@@ -315,6 +428,7 @@ impl<'a> SourceOrderVisitor<'a> for Source {
             }
             _ => {}
         }
+        self.note_inline_blocks(stmt, &roots);
         let stores = std::mem::take(&mut self.stores);
         let lines = |span: Range<usize>| self.line(span.start)..=self.line(span.end);
         let whole = span(stmt);
@@ -377,6 +491,17 @@ impl<'a> SourceOrderVisitor<'a> for Source {
     fn visit_expr(&mut self, _: &'a Expr) {}
 }
 
+/// Adds a node after those inside it, in the order in which Python works them out.
+fn add_in_order<'t>(node: &'t Tree, order: &mut Vec<&'t Tree>) {
+    match (&node.form, &node.children[..]) {
+        (Form::If, [then, test, otherwise]) => {
+            [test, then, otherwise].into_iter().for_each(|it| add_in_order(it, order));
+        }
+        (_, children) => children.iter().for_each(|it| add_in_order(it, order)),
+    }
+    order.push(node);
+}
+
 fn declared(stmt: &Stmt) -> Vec<(String, &'static str)> {
     let imported = |alias: &ast::Alias| {
         let name = alias.asname.as_ref().unwrap_or(&alias.name);
@@ -422,4 +547,39 @@ fn spanning<'a, T>(
 pub fn only<T>(items: impl IntoIterator<Item = T>) -> Option<T> {
     let mut items = items.into_iter();
     items.next().filter(|_| items.next().is_none())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn has_set(text: &str) -> bool {
+        let source = Source::parse(text);
+        source.forms_set(&source.statements[0].roots[0])
+    }
+
+    #[test]
+    fn a_set_is_found_anywhere_in_an_expression() {
+        for text in ["list(set(a))", "frozenset(a)", "[*{a, b}]", "','.join({x.y for x in a})"] {
+            assert!(has_set(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_dict_is_no_set() {
+        for text in ["{}", "{a: b}", "{**a, b: c}", "{k : v for k, v in a}", "reset(a)", "a.set(b)"]
+        {
+            assert!(!has_set(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_condition_and_an_assigned_value_are_worked_out_first() {
+        let source = Source::parse("d[k] = a if c else b");
+        let a = source.nodes_on(1).into_iter().find(|it| source.text(it) == "a").unwrap();
+        let [earlier, later] =
+            source.around(1, a).map(|all| Vec::from_iter(all.iter().map(|it| source.text(it))));
+        assert_eq!(earlier, ["c"]);
+        assert_eq!(later, ["b", "a if c else b", "d", "k", "d[k]"]);
+    }
 }

@@ -6,6 +6,7 @@ use ttd_format::object::Kind;
 
 use super::leads::Lead;
 use super::moment::{Moment, known, mentions, short_name};
+use super::recompute::INPUTS_DISAGREE;
 use super::sought::{Accessor, PlaceLabel, Sought, kind, same};
 use super::{Chain, Explanation, How};
 use crate::error::Result;
@@ -107,14 +108,15 @@ impl<'a> Chain<'a> {
         how: How,
         why: impl Into<Explanation>,
     ) -> Result<()> {
-        let mut sought = sought.clone();
+        let (mut sought, mut is_uncertain) = (sought.clone(), false);
+        let mut seen = moment.read_time(node)?.state;
         if sought.value.is_none()
             && let Some(whole) = moment.value(node)?
         {
             sought.value = sought.within(&whole, &moment.end)?;
+            is_uncertain = moment.is_uncertain(node)?;
         }
         // An object that the statement makes is in the trace from the next step.
-        let mut seen = moment.before(node)?;
         if let Some(Value::Object(id)) = sought.value {
             seen = self.first_sight(seen, id)?;
         }
@@ -124,23 +126,37 @@ impl<'a> Chain<'a> {
         {
             label = format!("({label})");
         }
-        self.link((moment, &seen), &label, &sought, how, why)
+        self.link((moment, &seen), &label, &sought, how, why)?;
+        if is_uncertain {
+            self.mark_uncertain(self.links.len() - 1);
+        }
+        Ok(())
     }
 
     /// A name, an attribute or an item.
     fn reading(&mut self, moment: &Moment<'a>, node: &Node, sought: &Sought) -> Result<()> {
-        let before = (!moment.reads_fresh_name(node)).then(|| moment.before(node)).transpose()?;
-        // A later state will do if it bears out a value that is known already.
-        let end = sought.value.is_some().then(|| Rc::clone(&moment.end));
-        let mut is_located = false;
-        for state in before.into_iter().chain(end) {
+        let time = (!moment.reads_fresh_name(node)).then(|| moment.read_time(node)).transpose()?;
+        if sought.value.is_none() && time.as_ref().is_some_and(|it| !it.is_sure) {
+            let why = "it changed while this line ran, and no step shows it as it was read";
+            return self.end(moment, node, sought, How::Unknown, why);
+        }
+        let mut states = Vec::from_iter(time.map(|it| it.state));
+        // Another state will do if it bears out a value that is known already.
+        if sought.value.is_some() {
+            if states.first().is_some_and(|it| it.present.is_some()) {
+                states.push(moment.before(node)?);
+            }
+            states.push(Rc::clone(&moment.end));
+        }
+        let (asked, mut is_located) = (sought, false);
+        for state in states {
             let Some(place) = locate(moment, node, &state)? else { continue };
             let Some(whole) = place.read(&state)? else { continue };
             is_located = true;
             let Some(sought) = sought.found_in(&whole, &state)? else { continue };
             if moment.evaluate_in(node, &state)?.is_some_and(|it| it.marks.uncertain) {
                 let why = "uncertain, since unrecorded code may have changed it by this step";
-                return self.end(moment, node, &sought, How::Unknown, why);
+                return self.end(moment, node, asked, How::Unknown, why);
             }
             if self.place(&state, &place, &PlaceLabel::of(&moment.source, node), &sought)? {
                 return Ok(());
@@ -176,7 +192,7 @@ impl<'a> Chain<'a> {
         else {
             return Ok(());
         };
-        let state = moment.before(function)?;
+        let state = moment.read_time(function.children.first().unwrap_or(function))?.state;
         let mut is_built_in = function.form == Form::Name
             && moment.steps.frame_in(&state)?.lookup(moment.source.text(function))?.is_none();
         if let Form::Attribute(method) = &function.form
@@ -259,6 +275,10 @@ impl<'a> Chain<'a> {
             return Ok(());
         }
         let inputs = inputs(moment, node)?;
+        let is_doubted = self.disagrees(moment, node, &inputs, sought)?;
+        if is_doubted {
+            self.doubt(INPUTS_DISAGREE);
+        }
         match node.form {
             Form::Call(_) if inputs.is_empty() => {
                 self.end(moment, node, sought, How::Unrecorded, "came out of a built-in")
@@ -278,7 +298,7 @@ impl<'a> Chain<'a> {
             }
             _ => self.end(moment, node, sought, How::Computed, Explanation::ComputedFrom),
         }?;
-        self.inputs(moment, &inputs, sought)
+        self.marked_inputs(moment, &inputs, is_doubted, sought)
     }
 
     pub(super) fn inputs(
@@ -287,14 +307,31 @@ impl<'a> Chain<'a> {
         inputs: &[Tree],
         sought: &Sought,
     ) -> Result<()> {
+        self.marked_inputs(moment, inputs, false, sought)
+    }
+
+    /// With `is_doubted`, each is uncertain unless a recorded call returned it.
+    pub(super) fn marked_inputs(
+        &mut self,
+        moment: &Moment<'a>,
+        inputs: &[Tree],
+        is_doubted: bool,
+        sought: &Sought,
+    ) -> Result<()> {
         for (index, input) in inputs.iter().take(MAX_INPUTS).enumerate() {
             let room = sought.limit.saturating_sub(self.links.len());
             let limit = self.links.len() + input_share(room, index, inputs.len(), sought.depth);
+            // An object that the chain has met before had other content then.
+            let (first, met) = (self.links.len(), std::mem::take(&mut self.contents));
             self.expression(
                 moment,
                 input,
                 &Sought { depth: sought.depth + 1, limit, ..Sought::default() },
             )?;
+            self.contents = met;
+            if is_doubted && moment.callee(input)?.is_none() {
+                self.mark_uncertain(first);
+            }
         }
         if let (Some(more @ 1..), Some(last)) =
             (inputs.len().checked_sub(MAX_INPUTS), self.links.last_mut())
@@ -319,7 +356,11 @@ fn is_generator(value: &Value, state: &State) -> Result<bool> {
 }
 
 /// As the evaluator finds it, or else in what a recorded call gave.
-fn locate(moment: &Moment<'_>, node: &Node, state: &State) -> Result<Option<ValuePlace>> {
+pub(super) fn locate(
+    moment: &Moment<'_>,
+    node: &Node,
+    state: &State,
+) -> Result<Option<ValuePlace>> {
     let place = moment.place_in(node, state)?;
     let Some(owner) = node.children.first().filter(|_| place.is_none()) else { return Ok(place) };
     let Some(owner) = moment.value(owner)? else { return Ok(None) };
@@ -335,12 +376,15 @@ fn locate(moment: &Moment<'_>, node: &Node, state: &State) -> Result<Option<Valu
     Ok(part.and_then(|part| part.of(&owner)))
 }
 
-fn truth(moment: &Moment<'_>, node: &Node) -> Result<Option<bool>> {
+pub(super) fn truth(moment: &Moment<'_>, node: &Node) -> Result<Option<bool>> {
+    if moment.is_uncertain(node)? {
+        return Ok(None);
+    }
     if let Some(Value::Bool(truth)) = moment.value(node)? {
         return Ok(Some(truth));
     }
     let Some(evaluated) = moment.evaluate(node)? else { return Ok(None) };
-    known(evaluated.truth(&*moment.before(node)?))
+    known(evaluated.truth(&moment.read_time(node)?.state))
 }
 
 /// The operand that an `and` or an `or` gave.
@@ -358,7 +402,8 @@ fn deciding<'t>(
     Ok(operands.last())
 }
 
-/// The variables, attributes, items and recorded calls inside an expression, each once.
+/// The variables, attributes, items and recorded calls inside an expression. One that is read
+/// again is listed again only if it has changed.
 pub(super) fn inputs(moment: &Moment<'_>, node: &Node) -> Result<Vec<Tree>> {
     let mut found = Vec::new();
     gather_inside(moment, node, &[], &mut found)?;
@@ -390,8 +435,11 @@ pub(super) fn gather(
 ) -> Result<()> {
     let text = moment.source.text(node);
     let is_call = matches!(node.form, Form::Call(_) | Form::Await);
-    if found.len() > 4 * MAX_INPUTS
-        || (!is_call && found.iter().any(|it| moment.source.text(it) == text))
+    if found.len() > 4 * MAX_INPUTS {
+        return Ok(());
+    }
+    if let Some(earlier) = found.iter().rfind(|it| !is_call && moment.source.text(it) == text)
+        && moment.reads_alike(earlier, node)?
     {
         return Ok(());
     }

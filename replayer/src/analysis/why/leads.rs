@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::changes::heap_state;
 use super::expressions::gather;
 use super::moment::Moment;
 use super::sought::{PlaceLabel, Sought};
@@ -86,11 +87,14 @@ impl<'a> Lead<'a> {
 impl<'a> Chain<'a> {
     /// The sought value, if the trace holds it.
     pub fn held(&self, Lead { moment, node, sought }: &Lead<'a>) -> Result<Option<Held>> {
-        let mut state = moment.callee(node)?.map_or_else(|| moment.before(node), Ok)?;
+        let mut state = match moment.callee(node)? {
+            Some(exit) => exit,
+            None => heap_state(&moment.read_time(node)?.state).fork().into(),
+        };
         let value = match (&sought.value, moment.value(node)?) {
             (Some(value), _) => Some(value.clone()),
-            (None, Some(whole)) => sought.within(&whole, &state)?,
-            (None, None) => None,
+            (None, Some(whole)) if !moment.is_uncertain(node)? => sought.within(&whole, &state)?,
+            (None, _) => None,
         };
         if let Some(Value::Object(id) | Value::Long { buffer: id, .. }) = value {
             state = self.first_sight(state, id)?;
@@ -168,7 +172,7 @@ impl<'a> Chain<'a> {
     /// The last change to what a container holds, if there was one.
     pub fn last_change(&mut self, (value, state): &Held, label: &str) -> Result<Hop<'a>> {
         let sought = Sought { value: Some(value.clone()), ..Sought::default() };
-        self.one_move(&sought, |chain, sought| chain.content(state, value, label, sought))
+        self.one_move(&sought, |chain, sought| chain.content(state, value, label, None, sought))
     }
 
     fn one_move(

@@ -25,6 +25,9 @@ pub struct Link {
     pub how: How,
     /// `how` in words, with its particulars.
     pub explanation: String,
+    /// Why the link may not be the whole truth. The explanation ends with it too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -5,17 +5,22 @@
 
 mod calls;
 mod changes;
+mod equal_stores;
 mod expressions;
 pub(crate) mod leads;
 mod link;
 mod loops;
 pub(crate) mod moment;
 mod places;
+mod read_time;
+mod recompute;
 pub(crate) mod sought;
+mod store_sites;
 
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use ttd_format::meta::Code;
 use ttd_format::{FrameId, ObjectId, Step};
 
 use crate::error::{Result, refuse};
@@ -23,6 +28,7 @@ use crate::eval::Expression;
 use crate::render::Shown;
 use crate::search::Progress;
 use crate::state::{Frame, SourcePlace, State, ValuePlace};
+use crate::store::Timeline;
 use crate::syntax::statements::Source;
 pub use link::{Explanation, How, Link};
 use moment::{FrameSteps, Moment};
@@ -46,6 +52,9 @@ pub fn why(text: &str, frame: &Frame<'_>, now: &State, progress: &Progress) -> R
     let moment = Moment { steps, source, lines: None, end: end.into() };
     let mut chain = Chain::new(progress);
     chain.expression(&moment, &node, &Sought { value, limit: MAX_LINKS, ..Sought::default() })?;
+    for link in &mut chain.links {
+        link.explanation.extend(link.doubt.iter().map(|doubt| format!("; {doubt}")));
+    }
     Ok(chain.links)
 }
 
@@ -57,6 +66,8 @@ pub(crate) struct Chain<'a> {
     writes: Vec<(ValuePlace, Step, usize)>,
     /// The objects whose last change has been looked for.
     contents: Vec<ObjectId>,
+    /// What the next link is to say that it cannot rule out.
+    next_doubt: Option<String>,
     /// Set while a value is followed by one move only.
     hop: Option<leads::Hop<'a>>,
 }
@@ -64,16 +75,16 @@ pub(crate) struct Chain<'a> {
 impl<'a> Chain<'a> {
     pub fn new(progress: &'a Progress) -> Self {
         let (links, sources, writes, contents) = Default::default();
-        Self { progress, links, sources, writes, contents, hop: None }
+        Self { progress, links, sources, writes, contents, next_doubt: None, hop: None }
     }
 
     pub fn steps(&self, frame: FrameId) -> FrameSteps<'a> {
         FrameSteps { frame, progress: self.progress }
     }
 
-    fn source(&mut self, frame: &Frame<'_>) -> Result<Rc<Source>> {
-        let text = frame.source()?.unwrap_or_default();
-        let source = self.sources.entry(frame.code.source);
+    fn source_of(&mut self, timeline: &Timeline, code: &Code) -> Result<Rc<Source>> {
+        let text = timeline.source(code)?.unwrap_or_default();
+        let source = self.sources.entry(code.source);
         Ok(Rc::clone(source.or_insert_with(|| Source::parse(text).into())))
     }
 
@@ -81,7 +92,8 @@ impl<'a> Chain<'a> {
     pub fn moment(&mut self, frame: FrameId, end: Rc<State>) -> Result<Moment<'a>> {
         let steps = self.steps(frame);
         let frame = steps.frame_in(&end)?;
-        let (source, line) = (self.source(&frame)?, frame.line().unwrap_or(0));
+        let source = self.source_of(frame.timeline(), frame.code)?;
+        let line = frame.line().unwrap_or(0);
         let lines = source.statements_on(line).fold(line..=line, |all, it| {
             *all.start().min(it.lines.start())..=*all.end().max(it.lines.end())
         });
@@ -112,9 +124,11 @@ impl<'a> Chain<'a> {
             value: sought.value.as_ref().map(show).transpose()?,
             how,
             explanation: explanation.to_string(),
+            doubt: self.next_doubt.take(),
         });
         if let (Some(hop), Some(link)) = (&mut self.hop, self.links.last()) {
-            let held = sought.value.clone().map(|value| (value, seen.fork().into()));
+            let held =
+                sought.value.clone().map(|value| (value, changes::heap_state(seen).fork().into()));
             let (link, moment, label) = (link.clone(), moment.clone(), label.into());
             hop.facts.push(leads::Fact {
                 link,
@@ -126,6 +140,21 @@ impl<'a> Chain<'a> {
             });
         }
         Ok(())
+    }
+
+    /// Of several for one link, the first stands.
+    fn doubt(&mut self, words: impl Into<String>) {
+        self.next_doubt.get_or_insert_with(|| words.into());
+    }
+
+    /// Marks the value of the link at `index`, if there is one, as maybe not what its line read.
+    fn mark_uncertain(&mut self, index: usize) {
+        if let Some(value) = self.links.get_mut(index).and_then(|it| it.value.as_mut()) {
+            value.doubt();
+        }
+        if let Some(fact) = self.hop.as_mut().and_then(|hop| hop.facts.get_mut(index)) {
+            fact.held = None;
+        }
     }
 
     /// Whether the next link is the last that the branch has room for.

@@ -12,7 +12,7 @@ use crate::search::Direction::{self, Backward, Forward};
 use crate::search::{Criterion, Progress, find};
 use crate::state::{Frame, State, ValuePlace};
 use crate::store::{BareStep, Event, Value};
-use crate::syntax::statements::{Form, Node, Source, Statement, StoreKind};
+use crate::syntax::statements::{Form, Node, Source, Statement, StoreKind, Tree};
 
 /// The steps at which one frame has control: its own, and those at which its callees leave.
 #[derive(Clone, Copy)]
@@ -43,6 +43,23 @@ impl Criterion for FrameStepCriterion<'_> {
     }
 }
 
+/// The steps of a frame, and those at which it calls recorded code.
+struct UnderFrameCriterion(FrameId);
+
+impl Criterion for UnderFrameCriterion {
+    fn may_match(&self, summary: &Summary, directory: &Directory) -> bool {
+        self.0 >= summary.first_frame || directory.frames.contains(self.0.0)
+    }
+
+    fn may_stop(&self, step: BareStep) -> bool {
+        step.frame == self.0 || step.event.enters()
+    }
+
+    fn matches(&self, state: &State) -> Result<bool> {
+        Ok(state.frame_id() == self.0 || state.frame(1)?.id == self.0)
+    }
+}
+
 impl FrameSteps<'_> {
     /// The nearest that is wanted. Going backward, `from` itself counts.
     pub fn nearest(
@@ -62,6 +79,12 @@ impl FrameSteps<'_> {
     pub fn previous(self, from: &State) -> Result<Option<Rc<State>>> {
         let found =
             find(from, Backward, &FrameStepCriterion(self.frame, &|_, _| true), self.progress)?;
+        found.map(|step| moved(from, step)).transpose()
+    }
+
+    /// The first step after `from` that is the frame's or enters a callee of its.
+    pub fn next(self, from: &State) -> Result<Option<Rc<State>>> {
+        let found = find(from, Forward, &UnderFrameCriterion(self.frame), self.progress)?;
         found.map(|step| moved(from, step)).transpose()
     }
 
@@ -137,16 +160,26 @@ impl Moment<'_> {
     pub fn before(&self, node: &Node) -> Result<Rc<State>> {
         let Some(lines) = &self.lines else { return Ok(Rc::clone(&self.end)) };
         let limit = self.source.coordinates(node.span.end);
+        // A condition and an assigned value are worked out before what stands to their left.
+        let [earlier, later] = self.source.around(*lines.start(), node);
+        let earlier = earlier.into_iter().filter(|it| it.span.start >= node.span.end);
+        let later = later.into_iter().filter(|it| it.span.end <= node.span.start);
+        let end_of = |it: &Tree| self.source.coordinates(it.span.end);
+        let (early_ends, late_ends) =
+            (Vec::from_iter(earlier.map(end_of)), Vec::from_iter(later.map(end_of)));
         let found = self.steps.nearest(&self.end, Backward, |state, frame| {
             let position = frame.position();
-            let is_earlier =
-                position.end_line.zip(position.end_column).is_some_and(|end| end <= limit);
+            let is_earlier = position.end_line.zip(position.end_column).is_some_and(|end| {
+                if end <= limit { !late_ends.contains(&end) } else { early_ends.contains(&end) }
+            });
             let is_over = state.frame_id() == frame.id && state.event().leaves();
             is_outside(state, frame, lines) || (is_earlier && !is_over)
         })?;
         let found = match found {
             Some(state) if is_outside(&state, &self.steps.frame_in(&state)?, lines) => {
-                self.steps.nearest(&state, Forward, |_, _| true)?
+                self.steps.nearest(&state, Forward, |state, frame| {
+                    state.frame_id() == frame.id && state.event() == Event::Line
+                })?
             }
             found => found,
         };
@@ -239,7 +272,16 @@ impl Moment<'_> {
         if self.reads_fresh_name(node) {
             return Ok(None);
         }
-        self.evaluate_in(node, &*self.before(node)?)
+        let time = self.read_time(node)?;
+        let mut evaluated = self.evaluate_in(node, &time.state)?;
+        evaluated.iter_mut().for_each(|it| it.marks.uncertain |= !time.is_sure);
+        Ok(evaluated)
+    }
+
+    /// Whether [`Self::value`] may not be what the statement read.
+    pub fn is_uncertain(&self, node: &Node) -> Result<bool> {
+        Ok(self.callee(node)?.is_none()
+            && self.evaluate(node)?.is_some_and(|it| it.marks.uncertain))
     }
 
     pub fn value(&self, node: &Node) -> Result<Option<Value>> {
@@ -256,7 +298,7 @@ impl Moment<'_> {
     }
 }
 
-fn reads_store_on_own_line(source: &Source, node: &Node) -> bool {
+pub fn reads_store_on_own_line(source: &Source, node: &Node) -> bool {
     let is_fresh = |statement: &Statement| {
         let is_own = statement.roots.iter().any(|root| root.span.contains(&node.span.start));
         statement.stores.iter().any(|store| {

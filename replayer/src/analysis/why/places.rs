@@ -2,21 +2,23 @@
 
 use std::rc::Rc;
 
-use ttd_format::object::Kind;
+use rustc_hash::FxHashSet;
+use ttd_format::Step;
+use ttd_format::object::{Kind, field};
 
 use super::changes::LastWrite;
-use super::expressions::gather;
+use super::expressions::{gather, locate};
 use super::moment::Moment;
-use super::sought::{Accessor, PlaceLabel, Sought, kind};
+use super::recompute::INPUTS_DISAGREE;
+use super::sought::{Accessor, PlaceLabel, Sought};
+use super::store_sites::Target;
 use super::{Chain, Explanation, How};
 use crate::error::Result;
+use crate::motion::writes::Contents;
 use crate::search::Direction::Backward;
-use crate::state::{Frame, State, ValuePlace};
+use crate::state::{Omitted, State, ValuePlace, element};
 use crate::store::{Event, Value};
-use crate::syntax::statements::{Form, Statement, Store, StoreKind, only};
-
-/// How many assignments that did not finish are passed over.
-const MAX_UNFINISHED: usize = 8;
+use crate::syntax::statements::{Form, StoreKind, only};
 
 const FOUND_LATE: &str = "changed by unrecorded code, at this step or an earlier one";
 
@@ -43,13 +45,13 @@ impl<'a> Chain<'a> {
             {
                 return Ok(true);
             }
-        } else {
-            self.content(state, &whole, label, sought)?;
         }
-        let Some(mut write) = self.last_write(state, place)? else { return Ok(false) };
-        if let ValuePlace::Slot { frame, .. } = *place {
-            write = self.equal_store(state, frame, label, &write)?.unwrap_or(write);
+        let change = self.last_change_of(state, place)?;
+        if sought.path.is_empty() {
+            self.content(state, &whole, label, Some(change.step), sought)?;
         }
+        let equal = self.equal_store(state, &Target::new(place, place_label), &change)?;
+        let Some(write) = equal.or(change.write) else { return Ok(false) };
         let LastWrite { seen, frame } = write;
         if seen.event() == Event::Call && self.is_parameter(&seen, place, label)? {
             self.parameter(seen, label, sought)?;
@@ -74,91 +76,54 @@ impl<'a> Chain<'a> {
             && frame.binding(name)?.is_some_and(|it| it.place(name) == *place))
     }
 
-    /// Adds the last change to what a container holds, or to the object that was asked about.
+    /// Adds the last change to what an object holds. Its variable has had it since `bound`.
     pub(super) fn content(
         &mut self,
         state: &State,
         value: &Value,
         label: &str,
+        bound: Option<Step>,
         sought: &Sought,
     ) -> Result<()> {
-        let is_wanted = match kind(value, state)? {
-            Some(Kind::List | Kind::Deque | Kind::Set | Kind::Dict | Kind::ByteArray) => true,
-            Some(Kind::Instance) => self.links.is_empty(),
-            _ => false,
+        let Some(id) = value.as_object().filter(|id| !self.contents.contains(id)) else {
+            return Ok(());
         };
-        if let Value::Object(id) = *value
-            && is_wanted
-            && !self.contents.contains(&id)
+        let (view, is_hop) = (state.view_object(id)?, self.hop.is_some());
+        let since = match view.kind() {
+            Kind::List | Kind::Deque | Kind::Set | Kind::Dict | Kind::ByteArray => None,
+            Kind::Other if !view.object.items.is_empty() || element::shape(&view).is_some() => None,
+            Kind::Instance | Kind::Tuple if self.links.is_empty() => None,
+            // Further on in a chain, how an instance was built is beside the point.
+            Kind::Instance | Kind::Tuple if !is_hop => bound,
+            _ => return Ok(()),
+        };
+        self.contents.push(id);
+        let own = FxHashSet::from_iter(
+            view.object.field(field::DICT).as_object().into_iter().chain([id]),
+        );
+        // A hop is about one part, which its caller has chosen.
+        let contents = match is_hop {
+            true => Contents { objects: own.clone(), ..Contents::default() },
+            false => Contents::of(state, value)?,
+        };
+        if let Some(doubt) = unseen_changes(state, &contents)? {
+            self.doubt(doubt);
+        }
+        let change = self.last_content_change(state, id, contents.objects)?;
+        if let Some(LastWrite { seen, frame }) = change.write.filter(|_| Some(change.step) > since)
+            && let Some(end) = self.steps(frame).previous(&seen)?
         {
-            self.contents.push(id);
-            if let Some(LastWrite { seen, frame }) = self.last_content_change(state, id)?
-                && let Some(end) = self.steps(frame).previous(&seen)?
-            {
-                let moment = self.moment(frame, end)?;
-                let explanation = if is_found_late(&moment, value)? {
-                    FOUND_LATE
-                } else {
-                    "its content was last changed"
-                };
-                self.link((&moment, &seen), label, sought, How::Changed, explanation)?;
-            }
+            let (moment, changed) = (self.moment(frame, end)?, change.object.unwrap_or(id));
+            let explanation = if is_found_late(&moment, &Value::Object(changed))? {
+                FOUND_LATE
+            } else if own.contains(&changed) {
+                "its content was last changed"
+            } else {
+                "something inside it was last changed"
+            };
+            self.link((&moment, &seen), label, sought, How::Changed, explanation)?;
         }
         Ok(())
-    }
-
-    /// An assignment to a local that ran after its last change, and so left no mark in the trace.
-    fn equal_store(
-        &mut self,
-        state: &Rc<State>,
-        frame: ttd_format::FrameId,
-        name: &str,
-        change: &LastWrite,
-    ) -> Result<Option<LastWrite>> {
-        let steps = self.steps(frame);
-        let source = self.source(&steps.frame_in(state)?)?;
-        let assigns = |statement: &&Statement| {
-            let is_certain = |store: &Store| {
-                !matches!(
-                    store.kind,
-                    StoreKind::Walrus | StoreKind::Comprehension | StoreKind::Context
-                )
-            };
-            statement.stores.iter().any(|it| is_certain(it) && source.text(&it.target) == name)
-                && source.statements_on(*statement.lines.start()).count() == 1
-        };
-        let statements = Vec::from_iter(
-            source.statements.iter().filter(assigns).map(|it| (it.lines.clone(), it.body.clone())),
-        );
-        let statement_at = |frame: &Frame<'_>| {
-            statements.iter().find(|it| it.0.contains(&frame.line().unwrap_or(0)))
-        };
-        let changed = change.seen.step();
-        let mut from = Rc::clone(state);
-        for _ in 0..MAX_UNFINISHED {
-            let limit = from.step();
-            let found = steps.nearest(&from, Backward, |state, frame| {
-                let starts = state.event() == Event::Line && statement_at(frame).is_some();
-                state.step() <= changed || (starts && state.step() < limit)
-            })?;
-            let Some(start) = found.filter(|it| it.step() >= changed) else { break };
-            let Some((lines, body)) = statement_at(&steps.frame_in(&start)?)
-                .filter(|_| start.event() == Event::Line && start.step() < limit)
-            else {
-                break;
-            };
-            if let Some(seen) = steps
-                .leaving(&start, lines)?
-                .filter(|it| it.step() <= state.step() && it.event() != Event::Raise)
-            {
-                let line = seen.top()?.line().unwrap_or(0);
-                if body.as_ref().is_none_or(|body| body.contains(&line)) {
-                    return Ok(Some(LastWrite { seen, frame }));
-                }
-            }
-            from = start;
-        }
-        Ok(None)
     }
 
     /// Explains a change that `moment` made and `seen` shows.
@@ -179,7 +144,7 @@ impl<'a> Chain<'a> {
                 let is_after =
                     seen.frames().any(|it| it.is_ok_and(|it| it.id == moment.steps.frame));
                 for state in [&moment.end].into_iter().chain(is_after.then_some(seen)) {
-                    if moment.place_in(&store.target, state)?.as_ref() == Some(place) {
+                    if locate(moment, &store.target, state)?.as_ref() == Some(place) {
                         fitting.push((statement, store));
                         break;
                     }
@@ -195,6 +160,14 @@ impl<'a> Chain<'a> {
             StoreKind::Loop | StoreKind::Comprehension => Explanation::TakenByLoop,
             StoreKind::Context => "given by a context manager".into(),
         };
+        let mut added = Vec::new();
+        let is_doubted = store.kind == StoreKind::Augmented && {
+            gather(moment, &store.value, &[], &mut added)?;
+            self.update_disagrees(moment, store, &added, sought)?
+        };
+        if is_doubted {
+            self.doubt(INPUTS_DISAGREE);
+        }
         self.link((moment, seen), label, sought, How::Assigned, explanation)?;
         let Some(path) = &store.path else {
             return self.inputs(moment, &[Rc::clone(&store.value)], sought);
@@ -203,13 +176,21 @@ impl<'a> Chain<'a> {
         match store.kind {
             StoreKind::Plain | StoreKind::Walrus => self.expression(moment, &store.value, &inner),
             StoreKind::Augmented => {
-                let mut inputs = Vec::new();
-                gather(moment, &store.value, &[], &mut inputs)?;
                 // What was added is an aside; the chain goes on with the earlier updates.
-                let limit = sought.limit.min(self.links.len() + 2 * inputs.len());
-                self.inputs(moment, &inputs, &Sought { limit, ..sought.clone() })?;
+                let limit = sought.limit.min(self.links.len() + 2 * added.len());
+                self.marked_inputs(
+                    moment,
+                    &added,
+                    is_doubted,
+                    &Sought { limit, ..sought.clone() },
+                )?;
                 let earlier = Sought { value: None, path: Vec::new(), ..sought.clone() };
-                self.expression(moment, &store.target, &earlier)
+                let first = self.links.len();
+                self.expression(moment, &store.target, &earlier)?;
+                if is_doubted {
+                    self.mark_uncertain(first);
+                }
+                Ok(())
             }
             StoreKind::Loop | StoreKind::Comprehension => {
                 let start = match statement.body.as_ref().filter(|_| store.kind == StoreKind::Loop)
@@ -316,6 +297,22 @@ impl<'a> Chain<'a> {
         }
         Ok(())
     }
+}
+
+/// Why these objects may have a later change than the last that the trace shows.
+fn unseen_changes(state: &State, contents: &Contents) -> Result<Option<&'static str>> {
+    let mut has_omissions = contents.has_omissions;
+    for &id in &contents.objects {
+        let marks = state.marks(id, &*state.object(id)?)?;
+        if marks.uncertain {
+            return Ok(Some("unrecorded code may have changed its content since"));
+        }
+        has_omissions |= matches!(marks.omitted, Some(Omitted::Count(_)));
+    }
+    Ok(match contents.is_cut_off {
+        true => Some("it is too large to rule out a later change deep inside"),
+        false => has_omissions.then_some("a part that is not recorded may have changed since"),
+    })
 }
 
 /// The argument that a container's method stored at `part`. The container had `length` items, and

@@ -73,6 +73,10 @@ impl PlaceLabel {
         Ok(Self { text: container.to_owned() + &part.spelled(state)?, container: container.into() })
     }
 
+    pub fn is_item(&self) -> bool {
+        self.text.ends_with(']')
+    }
+
     /// Another item of the same container.
     pub fn sibling(&self, part: &Accessor, state: &State) -> Result<Self> {
         Self::part(&self.container, part, state)
