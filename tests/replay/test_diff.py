@@ -29,6 +29,12 @@ class Answer:
         sides = [clue["origins"] for clue in self.data["clues"] if clue["is_earliest"]]
         return [(s["bad"]["source"].strip(), s["good"]["value"], s["bad"]["value"]) for s in sides]
 
+    @property
+    def guesses(self):
+        guesses = [clue["guess"] for clue in self.data["clues"] if clue["guess"]]
+        assert all(f"(a guess: {guess})" in self.text for guess in guesses)
+        return guesses
+
 
 def diff(ttd, good, bad, *options):
     text, data = (ttd.run("diff", good, bad, *options, *more) for more in ([], ["--json"]))
@@ -123,6 +129,7 @@ def test_changed_setting(ttd, python):
     assert answer.deciding == "if len(batch) > SERVER_LIMIT:"
     line = 'self.profile = os.environ.get("PROFILE", "standard")'
     assert answer.earliest == [(line, "'standard'", "'bulk'")]
+    assert answer.guesses == []
     assert_quiet(answer)
 
 
@@ -281,6 +288,7 @@ def test_a_long_sum_is_followed_to_its_first_differing_term(runs):
     )
     answer = runs(source)
     assert answer.earliest == setting() and "bad   1236" in answer.text
+    assert answer.guesses == []
     assert len(answer.data["clues"]) < 10 and answer.data["other_partings"] == 0
 
 
@@ -480,6 +488,72 @@ asyncio.run(main())
 """)
     assert "added their items in another order" in answer.text
     assert "left as it was" not in answer.text
+
+
+@pytest.mark.parametrize(
+    "copy", ["{name: it for name, it in settings.items()}", "json.loads(json.dumps(settings))"]
+)
+def test_one_of_several_differing_parts_is_a_guess(runs, copy):
+    source = f"""\
+import json
+settings = {{"host": %s, "quota": value}}
+def load():
+    return {copy}
+loaded = load()
+assert loaded["quota"] == 1
+"""
+    answer = runs(source % "os.getcwd()[-3:]")
+    assert answer.earliest == setting()
+    assert answer.guesses == ["other parts of `settings` differ too"]
+    assert "behind that" not in answer.text
+    answer = runs(source % "'same'")
+    assert (answer.earliest, answer.guesses) == (setting(), [])
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        (
+            "import json\nhost = os.getcwd()[-3:]\n"
+            "assert json.loads(json.dumps({'host': host, 'quota': value}))['quota'] == 1\n",
+            "which input went into",
+        ),
+        (
+            "host = os.getcwd()[-3:]\n"
+            "total = 0 * len(host) + int(os.getenv('VALUE'))\nassert total == 1\n",
+            "was not followed",
+        ),
+        (
+            "row = {'quota': value}\nif value > 1:\n    row['note'] = 1\n"
+            "assert max(row.values()) < 2\n",
+            "other parts of `row`",
+        ),
+    ],
+    ids=["several inputs", "unrecorded input", "extra key"],
+)
+def test_a_trail_that_may_be_harmless_says_so(runs, source, reason):
+    answer = runs(source)
+    assert len(answer.guesses) == len(answer.earliest) > 0
+    assert all(reason in guess for guess in answer.guesses)
+
+
+def test_a_difference_that_went_away_is_not_the_earliest(runs):
+    answer = runs("""\
+early = len(os.path.basename(os.getcwd()))
+def main():
+    total = 0
+    for n in range(100):
+        term = early if n == 1 else -early if n == 90 else value if n == 95 else 0
+        total += term
+    assert total == 1
+main()
+""")
+    assert (answer.earliest, answer.guesses) == (setting(), [])
+
+
+def test_a_buffer_is_followed_to_its_change_in_place(runs):
+    answer = runs("data = bytearray(3)\ndata[1] = value\ndata[2] = 7\nassert sum(data) == 8\n")
+    assert answer.earliest == setting()
 
 
 def test_a_worker_that_raises_is_the_answer(runs):

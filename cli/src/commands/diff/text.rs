@@ -191,12 +191,19 @@ impl<'a> Text<'a> {
     fn clues(&mut self) {
         let clues = &self.diff.clues;
         let earliest = Vec::from_iter(clues.iter().filter(|clue| clue.is_earliest));
-        let plural = if earliest.len() > 1 { "s" } else { "" };
-        if !earliest.is_empty() {
-            self.lines.extend(["".into(), format!("The earliest difference{plural} behind that:")]);
-        }
-        for clue in &earliest {
-            self.clue("  ", clue, None, &mut None);
+        let (guessed, known): (Vec<&Clue>, _) = earliest.iter().partition(|it| it.guess.is_some());
+        for (group, whereabouts) in
+            [(known, "behind that"), (guessed, "on a trail that is a guess")]
+        {
+            let plural = if group.len() > 1 { "s" } else { "" };
+            if !group.is_empty() {
+                self.lines
+                    .extend(["".into(), format!("The earliest difference{plural} {whereabouts}:")]);
+            }
+            for clue in group {
+                self.clue("  ", clue, None, &mut None);
+                self.lines.extend(clue.guess.iter().map(|why| format!("      (a guess: {why})")));
+            }
         }
         if clues.len() > earliest.len() {
             self.lines.extend(["", "The trail, latest first:"].map(String::from));

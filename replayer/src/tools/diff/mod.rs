@@ -48,6 +48,11 @@ impl Diff {
             pairs.map(|(&ours, &theirs)| compare([ours, theirs])).collect::<Result<Vec<_>>>()?;
         let best = most_telling(all.iter().map(Symptoms::of)).ok_or(Error::NoSteps)?;
         let mut diff = all.remove(best);
+        if best > 0 && all.len() > 1 && !diff.same {
+            let note = "Child processes are paired in the order of their start, which is a guess \
+                        if a pool dealt out their jobs.";
+            diff.notes.push(note.into());
+        }
         diff.note_other_processes(&all, numbers.each_ref().map(Vec::len));
         Ok(diff)
     }

@@ -78,6 +78,10 @@ pub fn compare(timelines: &[Arc<Timeline>; 2], progress: &Progress) -> Result<Di
     if start_in_different_files(timelines, start)? && !diff.same {
         diff.notes.push("The runs start in different files; are they of one program?".into());
     }
+    if !diff.same && both(|side| has_greenlets(&timelines[side]))?.contains(&true) {
+        let note = "A thread's greenlets count as one path, so a parting may be only a switch.";
+        diff.notes.push(note.into());
+    }
     diff.notes.extend(incomplete_trace_notes(start, is_cut, has_sources));
     Ok(diff)
 }
@@ -110,6 +114,18 @@ fn start_in_different_files(timelines: &[Arc<Timeline>; 2], start: [Step; 2]) ->
         Ok(state.top()?.code.file.rsplit('/').next().unwrap_or_default().to_owned())
     })?;
     Ok(ours != theirs)
+}
+
+fn has_greenlets(timeline: &Timeline) -> Result<bool> {
+    let mut strands = FxHashMap::default();
+    for chunk in 0..timeline.process().chunks.len() {
+        for &(strand, thread) in &timeline.directory(chunk)?.strands {
+            if *strands.entry(thread).or_insert(strand) != strand {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 fn incomplete_trace_notes(start: [Step; 2], is_cut: [bool; 2], has_sources: bool) -> Vec<String> {

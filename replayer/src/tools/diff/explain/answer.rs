@@ -127,6 +127,8 @@ pub struct Clue {
     pub depth: usize,
     /// Nothing before it is known to differ.
     pub is_earliest: bool,
+    /// Of an earliest difference, why it may not be the one that matters.
+    pub guess: Option<String>,
     #[serde(flatten)]
     pub finding: Finding,
     pub note: Option<String>,

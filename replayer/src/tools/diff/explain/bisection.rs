@@ -2,20 +2,35 @@
 
 use std::rc::Rc;
 
+use ttd_format::Step;
+use ttd_format::object::Kind;
+
 use super::explainer::{Explainer, OpenValue};
 use super::inputs::LeadPair;
 use super::trail::Trail;
 use super::value_pair::ValuePair;
+use super::values::{Verdict, compare, have_different_lengths};
 use crate::analysis::why::How;
 use crate::analysis::why::leads::{Hop, Lead};
 use crate::analysis::why::sought::PlaceLabel;
 use crate::error::Result;
-use crate::state::State;
+use crate::state::{State, View};
+use crate::store::Value;
 use crate::tools::diff::align::{Counterpart, FlowPosition, Runs, both};
 
+/// The [`weight`] of the comparisons that check whether a difference lasts.
+const MAX_CHECKED: usize = 1_000_000;
+
 type States = [Rc<State>; 2];
-/// The statements after which a value first differs, and that value then.
-type FirstDifference<'a> = Option<([Hop<'a>; 2], ValuePair)>;
+/// The statements after which a value first differs, that value then, and [`Onset::is_lasting`].
+type FirstDifference<'a> = Option<([Hop<'a>; 2], ValuePair, bool)>;
+
+/// A pair of shared steps at which something differs, while at the pair before it does not.
+struct Onset {
+    states: States,
+    /// It is known to differ at every later pair.
+    is_lasting: bool,
+}
 
 impl<'a> Explainer<'_, 'a> {
     /// Skips the later updates of a container, or of a value that its own trail has come back to.
@@ -32,10 +47,14 @@ impl<'a> Explainer<'_, 'a> {
         } else {
             None
         };
-        let Some((hops, earlier)) = first else { return Ok(None) };
+        let Some((hops, earlier, is_lasting)) = first else { return Ok(None) };
         let mut trail = self.follow_hops(open.clone(), hops, &earlier)?;
         if let Some(trail) = &mut trail {
             trail.note_first_clue("here it starts to differ".into());
+            if !is_lasting {
+                let label = &open.label;
+                trail.call_a_guess(format!("`{label}` may agree again later, and differ anew"));
+            }
         }
         Ok(trail)
     }
@@ -52,13 +71,20 @@ impl<'a> Explainer<'_, 'a> {
             ValuePair::new(both(read)?, states.clone())
         };
         let is_plain = leads[0].sought.path.is_empty();
-        let differs = |states: &_| Ok(is_plain && at(states)?.difference().is_some());
-        let Some(states) = bisect(self.runs, &leads[0].moment.end, differs)? else {
+        let differs = |states: [&State; 2]| {
+            let [Some(ours), Some(theirs)] = both(|side| places[side].read(states[side]))? else {
+                return Ok((false, 1));
+            };
+            let verdict = compare([&ours, &theirs], states, "")?;
+            Ok((is_plain && matches!(verdict, Verdict::Differs(_)), weight(&ours, states[0])?))
+        };
+        let Some(Onset { states, is_lasting }) = onset(self.runs, &leads[0].moment.end, differs)?
+        else {
             return Ok(None);
         };
         let label = PlaceLabel::of(&leads[0].moment.source, &leads[0].node);
         let hops = both(|side| self.chains[side].hop_from(&states[side], &places[side], &label))?;
-        Ok(Some((hops, at(&states)?)))
+        Ok(Some((hops, at(&states)?, is_lasting)))
     }
 
     /// For a container with a part that the other lacks.
@@ -72,8 +98,24 @@ impl<'a> Explainer<'_, 'a> {
             [0, 1].map(|side| ([ours, theirs][side].clone(), Rc::clone(&states[side])))
         };
         let at = |states: &States| ValuePair::new(held(states).map(Some), states.clone());
-        let differs = |states: &_| Ok(at(states)?.has_unmatched_part());
-        let Some(states) = bisect(self.runs, end, differs)? else { return Ok(None) };
+        let differs = |states: [&State; 2]| {
+            let views = both(|side| states[side].view([ours, theirs][side]))?;
+            if let [View::Object(ours), View::Object(theirs)] = &views
+                && views.iter().all(|it| it.marks().is_exact())
+                && have_different_lengths([ours, theirs])
+            {
+                return Ok((
+                    true,
+                    1 + if ours.kind() == Kind::List { 0 } else { ours.object.items.len() / 16 },
+                ));
+            }
+            let verdict = compare([ours, theirs], states, "")?;
+            let differs = matches!(verdict, Verdict::Differs(it) if it.is_unmatched_part());
+            Ok((differs, weight(ours, states[0])?))
+        };
+        let Some(Onset { states, is_lasting }) = onset(self.runs, end, differs)? else {
+            return Ok(None);
+        };
         let mut hops = both(|side| {
             let (lead, held) = (&leads[side], &held(&states)[side]);
             let path = lead.sought.path.iter().map(|part| part.spelled(&held.1));
@@ -90,34 +132,63 @@ impl<'a> Explainer<'_, 'a> {
                 hop.facts[0].explanation = "changed".into();
             }
         }
-        Ok(Some((hops, at(&states)?)))
+        Ok(Some((hops, at(&states)?, is_lasting)))
     }
 }
 
-/// A pair of shared steps, up to the good run's `end`, at which `differs` holds, while at the pair
-/// before it does not.
-fn bisect(
+/// What comparing a value costs, in plain values.
+fn weight(value: &Value, state: &State) -> Result<usize> {
+    let object = value.as_object().map(|id| state.object(id)).transpose()?;
+    Ok(object.map_or(1, |it| 8 * (it.fields.len() + it.items.len()) + 1))
+}
+
+/// The last onset up to the good run's `end`. `differs` also gives the [`weight`] of its test.
+fn onset(
     runs: &Runs<'_>,
     end: &State,
-    differs: impl Fn(&States) -> Result<bool>,
-) -> Result<Option<States>> {
+    differs: impl Fn([&State; 2]) -> Result<(bool, usize)>,
+) -> Result<Option<Onset>> {
     let Some(end) = runs.paths[0].position(end)? else { return Ok(None) };
-    let differing = |transition| -> Result<Option<States>> {
-        let positions = match runs.counterpart_of(0, FlowPosition { transition, ..end }) {
-            Counterpart::Shared(positions) => positions,
-            Counterpart::Parted(parted_at) => parted_at
-                .next
-                .map(|it| FlowPosition { transition: it.transition.saturating_sub(1), ..it }),
-            Counterpart::Unknown => return Ok(None),
-        };
-        let [Some(ours), Some(theirs)] = both(|side| runs.paths[side].state(positions[side]))?
-        else {
-            return Ok(None);
-        };
-        let states = [ours, theirs].map(Rc::new);
-        Ok(differs(&states)?.then_some(states))
+    let steps_at = |transition| shared_steps(runs, FlowPosition { transition, ..end });
+    let states_at = |steps: [Step; 2]| both(|side| State::new(runs.timeline(side), steps[side]));
+    let differing = |transition| {
+        let Some(steps) = steps_at(transition)? else { return Ok(None) };
+        Ok(differs(states_at(steps)?.each_ref())?.0.then_some((transition, steps)))
     };
-    first_found(end.transition, differing)
+    let Some((first, mut found)) = first_found(end.transition, differing)? else { return Ok(None) };
+
+    // Bisection finds any onset. A difference that has since gone explains nothing.
+    let (mut states, mut work, mut has_agreed) = (states_at(found)?, 0, false);
+    let (mut transition, mut latest) = (first + 1, found);
+    while transition <= end.transition && work < MAX_CHECKED {
+        runs.progress.check()?;
+        work += 1;
+        if let Some(steps) = steps_at(transition)?.filter(|it| *it != latest) {
+            latest = steps;
+            states.iter_mut().zip(steps).try_for_each(|(state, step)| state.seek(step))?;
+            let (is_different, weight) = differs(states.each_ref())?;
+            work += weight - 1;
+            if std::mem::replace(&mut has_agreed, !is_different) && is_different {
+                found = steps;
+            }
+        }
+        transition += 1;
+    }
+    let is_lasting = transition > end.transition;
+    Ok(Some(Onset { states: states_at(found)?.map(Rc::new), is_lasting }))
+}
+
+/// The steps of a position of the good run in both, or else the last before they parted.
+fn shared_steps(runs: &Runs<'_>, position: FlowPosition) -> Result<Option<[Step; 2]>> {
+    let positions = match runs.counterpart_of(0, position) {
+        Counterpart::Shared(positions) => positions,
+        Counterpart::Parted(parted_at) => parted_at
+            .next
+            .map(|it| FlowPosition { transition: it.transition.saturating_sub(1), ..it }),
+        Counterpart::Unknown => return Ok(None),
+    };
+    let [ours, theirs] = both(|side| runs.paths[side].transition(positions[side]))?;
+    Ok(ours.zip(theirs).map(|(ours, theirs)| [ours.0, theirs.0]))
 }
 
 /// What `probe` finds at a number up to `last`, where it finds nothing at the number before. `None`

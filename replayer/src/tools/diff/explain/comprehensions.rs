@@ -1,4 +1,4 @@
-//! What `why` does not look into: the calls that a comprehension makes, and the sets that it forms.
+//! What `why` does not look into: the calls that a comprehension makes.
 
 use std::rc::Rc;
 
@@ -14,7 +14,7 @@ use crate::analysis::why::sought::Sought;
 use crate::error::Result;
 use crate::state::State;
 use crate::store::Event;
-use crate::syntax::statements::{Form, Node, Source};
+use crate::syntax::statements::Form;
 use crate::tools::diff::align::{both, is_hidden};
 
 /// How much of a statement is searched.
@@ -24,11 +24,11 @@ const MAX_CALLS: usize = 1000;
 impl<'a> Explainer<'_, 'a> {
     /// The call that gave the sought item, or else the first whose results differ.
     pub(super) fn follow_inner_call(&mut self, leads: &LeadPair<'a>) -> Result<Option<Trail>> {
-        if !contains(&leads[0].node, &|node| matches!(node.form, Form::Scope(_))) {
+        if !leads[0].node.contains(&|node| matches!(node.form, Form::Scope(_))) {
             return Ok(None);
         }
         let results = both(|side| results(&leads[side]))?;
-        let mut found = None;
+        let (mut found, mut is_guess) = (None, false);
         for pair in results[0].iter().zip(&results[1]).map(<[_; 2]>::from) {
             let item = both(|side| {
                 let sought = &leads[side].sought;
@@ -40,19 +40,24 @@ impl<'a> Explainer<'_, 'a> {
                 }
             })?;
             if let [Some(ours), Some(theirs)] = item {
-                found = Some((pair, [ours, theirs]));
+                (found, is_guess) = (Some((pair, [ours, theirs])), false);
                 break;
             }
             let whole = pair.map(|it| Sought { value: Some(it.0.clone()), ..Sought::default() });
-            if found.is_none() && value_pair(pair, &whole)?.difference().is_some() {
-                found = Some((pair, whole));
+            if !is_guess && value_pair(pair, &whole)?.difference().is_some() {
+                is_guess = found.is_some() || !leads[0].sought.path.is_empty();
+                found.get_or_insert((pair, whole));
             }
         }
         let Some((pair, sought)) = found else { return Ok(None) };
         let label = format!("{}(...)", pair[0].1.top()?.code.qualname);
         let hops =
             both(|side| self.chains[side].hop_from_exit(&pair[side].1, &label, &sought[side]))?;
-        self.follow_hops(OpenValue { line: None, label }, hops, &value_pair(pair, &sought)?)
+        let reason = format!("it follows the first call of `{label}` whose results differ");
+        let open = OpenValue { line: None, label };
+        let mut trail = self.follow_hops(open, hops, &value_pair(pair, &sought)?)?;
+        trail.iter_mut().filter(|_| is_guess).for_each(|trail| trail.call_a_guess(&reason));
+        Ok(trail)
     }
 }
 
@@ -76,51 +81,4 @@ fn results(Lead { moment, .. }: &Lead<'_>) -> Result<Vec<Held>> {
         }
     }
     Ok(results)
-}
-
-/// Whether the expression makes a set on its way, which the trace does not hold.
-pub fn forms_set(source: &Source, node: &Node) -> bool {
-    contains(node, &|node| {
-        let (text, first) = (source.text(node), node.children.first());
-        let after_first =
-            first.and_then(|it| text.get(it.span.end.checked_sub(node.span.start)?..));
-        match node.form {
-            Form::Call(_) => text.starts_with("set(") || text.starts_with("frozenset("),
-            Form::Scope(_) | Form::Other => {
-                text.starts_with('{')
-                    && !text.starts_with("{**")
-                    && after_first.is_some_and(|it| !it.trim_start().starts_with(':'))
-            }
-            _ => false,
-        }
-    })
-}
-
-fn contains(node: &Node, is_wanted: &impl Fn(&Node) -> bool) -> bool {
-    is_wanted(node) || node.children.iter().any(|child| contains(child, is_wanted))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn has_set(text: &str) -> bool {
-        let source = Source::parse(text);
-        forms_set(&source, &source.statements[0].roots[0])
-    }
-
-    #[test]
-    fn a_set_is_found_anywhere_in_an_expression() {
-        for text in ["list(set(a))", "frozenset(a)", "[*{a, b}]", "','.join({x.y for x in a})"] {
-            assert!(has_set(text), "{text}");
-        }
-    }
-
-    #[test]
-    fn a_dict_is_no_set() {
-        for text in ["{}", "{a: b}", "{**a, b: c}", "{k : v for k, v in a}", "reset(a)", "a.set(b)"]
-        {
-            assert!(!has_set(text), "{text}");
-        }
-    }
 }

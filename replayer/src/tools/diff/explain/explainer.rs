@@ -5,7 +5,6 @@ use std::rc::Rc;
 use ttd_format::Step;
 
 use super::answer::{Clue, Parting};
-use super::comprehensions::forms_set;
 use super::inputs::{LeadPair, is_opaque_call, is_path, pair_up};
 use super::parting::{self, DescribedParting, whole_statement};
 use super::trail::{SET_ORDER_NOTE, Strength, Trail};
@@ -32,6 +31,8 @@ pub struct Explainer<'r, 'a> {
     pub(super) explained: Vec<(([Step; 2], String), Strength)>,
     /// The values that are being explained, outermost first.
     pub(super) open: Vec<OpenValue>,
+    /// Those values as source would spell them, which hints at the part of an object that matters.
+    spellings: Vec<String>,
 }
 
 /// An expression as the good run spells it. One that is met again on its own trail is in a loop.
@@ -50,8 +51,8 @@ impl OpenValue {
 impl<'r, 'a> Explainer<'r, 'a> {
     pub fn new(runs: &'r Runs<'a>) -> Self {
         let chains = [0, 1].map(|_| Chain::new(runs.progress));
-        let (followed, explained, open) = Default::default();
-        Self { runs, chains, hop_count: 0, followed, explained, open }
+        let (followed, explained, open, spellings) = Default::default();
+        Self { runs, chains, hop_count: 0, followed, explained, open, spellings }
     }
 
     pub(super) fn parting(&mut self, parted_at: &PartingPosition) -> Result<DescribedParting<'a>> {
@@ -121,7 +122,8 @@ impl<'r, 'a> Explainer<'r, 'a> {
     /// `None` if the value is the same in both, or nothing suggests otherwise.
     pub(super) fn follow(&mut self, leads: LeadPair<'a>) -> Result<Option<Trail>> {
         let read = leads.each_ref().map(|it| Rc::clone(&it.moment.end));
-        let values = ValuePair::read_by(&leads[1].statement(), self.held(&leads)?, read)?;
+        let reader = format!("{} {}", self.spellings.join(" "), leads[1].statement());
+        let values = ValuePair::read_by(&reader, self.held(&leads)?, read)?;
         let is_noise = values.difference().is_some_and(Difference::is_noise);
         let most = if is_noise { Strength::Order } else { Strength::Certain };
         let trail = self.follow_values(leads, values)?;
@@ -151,10 +153,24 @@ impl<'r, 'a> Explainer<'r, 'a> {
         if !is_at_limit && let Some(trail) = self.follow_selector(&leads, &values)? {
             return Ok(Some(trail));
         }
-        self.narrow_to_differing_part(&mut leads, &mut values)?;
-        if is_at_limit {
-            return self.last_clue(&leads, &values);
+        let has_rivals = values.difference().is_some_and(|it| it.has_rivals);
+        let (whole, is_narrowed) =
+            (leads[1].label(), self.narrow_to_differing_part(&mut leads, &mut values)?);
+        let path = leads[1].sought.path.iter().map(|part| part.spelled(&leads[1].moment.end));
+        self.spellings.push(whole.clone() + &path.collect::<Result<String>>()?);
+        let trail = match is_at_limit {
+            true => self.last_clue(&leads, &values),
+            false => self.follow_part(leads, values),
+        };
+        self.spellings.pop();
+        let mut trail = trail?;
+        if let Some(trail) = trail.as_mut().filter(|_| has_rivals && is_narrowed) {
+            trail.call_a_guess(format!("other parts of `{whole}` differ too"));
         }
+        Ok(trail)
+    }
+
+    fn follow_part(&mut self, leads: LeadPair<'a>, values: ValuePair) -> Result<Option<Trail>> {
         let open = OpenValue::of(&leads[0]);
         if let Some(trail) = self.follow_first_difference(&open, &leads, &values)? {
             return Ok(Some(trail));
@@ -172,7 +188,7 @@ impl<'r, 'a> Explainer<'r, 'a> {
             && is_computed
             && trail.is_certain()
             && trail.branches.is_empty()
-            && forms_set(&leads[0].moment.source, &leads[0].node)
+            && leads[0].moment.source.forms_set(&leads[0].node)
         {
             trail.note_first_clue(format!("it goes through a set; {SET_ORDER_NOTE}"));
         }
@@ -186,7 +202,8 @@ impl<'r, 'a> Explainer<'r, 'a> {
             return Ok(None);
         };
         let clue = values.clue([ours, theirs])?;
-        let clue = clue.map(|it| Clue { note: Some("not followed further".into()), ..it });
+        let (note, guess) = ("not followed further", "the trail is at its bound, and goes on");
+        let clue = clue.map(|it| Clue { note: Some(note.into()), guess: Some(guess.into()), ..it });
         Ok(Some(Trail::new(Vec::from_iter(clue), Strength::Certain, Vec::new())))
     }
 
@@ -207,18 +224,19 @@ impl<'r, 'a> Explainer<'r, 'a> {
         }
     }
 
-    /// Of an object that both runs have, only the part that differs is followed.
+    /// Of an object that both runs have, only the part that differs is followed. False if the
+    /// values are left whole.
     fn narrow_to_differing_part(
         &mut self,
         leads: &mut LeadPair<'a>,
         values: &mut ValuePair,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let (Some(difference), [Some(ours), Some(theirs)]) = (values.difference(), &values.held)
         else {
-            return Ok(());
+            return Ok(false);
         };
         if self.were_made_separately(&values.held)? {
-            return Ok(());
+            return Ok(false);
         }
         let held = both(|side| {
             let (whole, state) = [ours, theirs][side];
@@ -237,7 +255,7 @@ impl<'r, 'a> Explainer<'r, 'a> {
             Ok(Some((part.unwrap_or_else(|| whole.clone()), Rc::clone(state))))
         })?;
         *values = ValuePair::new(held, values.read.clone())?;
-        Ok(())
+        Ok(true)
     }
 }
 

@@ -117,7 +117,14 @@ impl<'a> Explainer<'_, 'a> {
         if leads.is_empty() && !last[0].sought.path.is_empty() {
             return self.follow_creation(*last, values).map(Vec::from_iter);
         }
-        let inputs = self.follow_all(leads)?;
+        let is_opaque = (!last[0].sought.path.is_empty() || last[0].link.how == How::Unrecorded)
+            && leads.iter().all(|it| it[0].sought.value.is_none());
+        let mut inputs = self.follow_all(leads)?;
+        if is_opaque && inputs.iter().map(Trail::ends).sum::<usize>() > 1 {
+            let part = &last[1].link.expression;
+            let reason = format!("the traces do not show which input went into `{part}`");
+            inputs.iter_mut().for_each(|trail| trail.call_a_guess(&reason));
+        }
         let is_indirect = !is_alike || last[0].link.how == How::Changed;
         if is_indirect && inputs.iter().all(|it| it.strength == Strength::Unsure) {
             return self.follow_statement(&last.map(|fact| fact.moment.clone()));

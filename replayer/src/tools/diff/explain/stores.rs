@@ -18,6 +18,7 @@ use crate::tools::diff::align::{Counterpart, FlowId, FlowPosition, PartingPositi
 
 const REORDERED: &str = "threads or tasks ran in another order, so another store came last";
 const INTERLEAVED: &str = "threads or tasks added their items in another order";
+const UNEXPLAINED: &str = "it was not found why the runs made different stores";
 const EDITED: &str = "the source differs here";
 
 /// The statement that last stored a value in each run.
@@ -149,7 +150,12 @@ impl<'a> Explainer<'_, 'a> {
                 note_last(clues, REORDERED);
                 self.follow_lost_update(overwritten, facts)
             }
-            _ => Ok(Vec::new()),
+            _ => {
+                if let Some(last) = clues.last_mut() {
+                    last.guess.get_or_insert_with(|| UNEXPLAINED.into());
+                }
+                Ok(Vec::new())
+            }
         }
     }
 

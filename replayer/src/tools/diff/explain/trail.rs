@@ -3,12 +3,15 @@
 use super::answer::{Clue, Finding, Origin};
 use super::values::{DifferenceKind, Verdict, compare_held};
 use super::{excerpt, parting};
+use crate::analysis::why::How;
 use crate::analysis::why::leads::{Fact, Held};
 use crate::error::Result;
 use crate::tools::diff::align::both;
 
 /// The inputs of one value that are shown.
 const MAX_BRANCHES: usize = 3;
+
+const DEAD_END: &str = "the traces do not show where this came from";
 
 pub const SET_ORDER_NOTE: &str = "a set's order depends on hashes, and so on PYTHONHASHSEED";
 
@@ -37,12 +40,14 @@ pub struct Trail {
     pub strength: Strength,
     /// It joins a trail that is shown elsewhere.
     pub is_repeat: bool,
+    /// Why all that it leads to may not matter.
+    pub guess: Option<String>,
 }
 
 impl Trail {
     pub fn new(clues: Vec<Clue>, own: Strength, branches: Vec<Self>) -> Self {
         let strength = branches.iter().map(|it| it.strength).fold(own, Ord::max);
-        Self { clues, branches, strength, is_repeat: false }
+        Self { clues, branches, strength, is_repeat: false, guess: None }
     }
 
     pub fn repeat(strength: Strength) -> Self {
@@ -79,10 +84,33 @@ impl Trail {
         }
     }
 
-    /// Those that explain the most.
+    /// A reason that it has already stays.
+    pub fn call_a_guess(&mut self, reason: impl Into<String>) {
+        self.guess.get_or_insert_with(|| reason.into());
+    }
+
+    /// How many ends it has.
+    pub fn ends(&self) -> usize {
+        self.branches.iter().map(Self::ends).sum::<usize>().max(1)
+    }
+
+    /// What its first value is called in the bad run.
+    fn name(&self) -> Option<&str> {
+        match self.clues.first().map(|it| &it.finding) {
+            Some(Finding::Value { origins, .. }) => Some(&origins[1].expression),
+            _ => self.branches.first()?.name(),
+        }
+    }
+
+    /// Those that explain the most. They are a guess if another may be the reason.
     pub fn strongest(mut trails: Vec<Self>) -> Vec<Self> {
         let best = trails.iter().map(|trail| trail.strength).max();
-        trails.retain(|trail| Some(trail.strength) == best);
+        let weaker = Vec::from_iter(trails.extract_if(.., |trail| Some(trail.strength) != best));
+        let others = trails.iter().filter(|it| !it.is_repeat).skip(MAX_BRANCHES).chain(&weaker);
+        if let Some(name) = others.filter_map(Self::name).next().map(str::to_owned) {
+            let reason = format!("`{name}` was not followed, and may be the reason instead");
+            trails.iter_mut().for_each(|trail| trail.call_a_guess(&reason));
+        }
         if trails.iter().any(|trail| !trail.is_repeat) {
             trails.retain(|trail| !trail.is_repeat);
         }
@@ -97,28 +125,42 @@ impl Trail {
     /// Lists the clues, with their depths and the earliest differences marked.
     pub fn flatten(trails: Vec<Self>) -> Vec<Clue> {
         let mut clues = Vec::new();
-        Self::flatten_into(trails, 0, &mut clues);
+        Self::flatten_into(trails, 0, None, &mut clues);
         clues
     }
 
-    /// Returns whether an earliest difference is among them.
-    fn flatten_into(trails: Vec<Self>, depth: usize, out: &mut Vec<Clue>) -> bool {
+    /// Returns whether an earliest difference is among them. `guess` is that of the way here.
+    fn flatten_into(
+        trails: Vec<Self>,
+        depth: usize,
+        guess: Option<&str>,
+        out: &mut Vec<Clue>,
+    ) -> bool {
         let (depth, mut is_found) = (depth + usize::from(trails.len() > 1), false);
         for trail in trails {
-            let start = out.len();
-            out.extend(trail.clues.into_iter().map(|clue| Clue { depth, ..clue }));
+            let (start, mut guess) = (out.len(), guess.map(str::to_owned).or(trail.guess));
+            for mut clue in trail.clues {
+                guess = guess.or(clue.guess.take());
+                out.push(Clue { depth, ..clue });
+            }
             let end = out.len();
-            if Self::flatten_into(trail.branches, depth, out) || trail.is_repeat {
+            if Self::flatten_into(trail.branches, depth, guess.as_deref(), out) || trail.is_repeat {
                 is_found = true;
             } else if let Some(last) = out[start..end]
                 .iter_mut()
                 .rfind(|clue| !matches!(clue.finding, Finding::Value { differs: false, .. }))
             {
                 (last.is_earliest, is_found) = (true, true);
+                last.guess = guess.or(is_dead_end(last).then(|| DEAD_END.into()));
             }
         }
         is_found
     }
+}
+
+fn is_dead_end(clue: &Clue) -> bool {
+    let Finding::Value { origins, .. } = &clue.finding else { return false };
+    origins.iter().any(|it| matches!(it.how, How::Unknown | How::Unfollowed))
 }
 
 fn lacks_values(clue: &Clue) -> bool {
@@ -127,7 +169,7 @@ fn lacks_values(clue: &Clue) -> bool {
 }
 
 pub fn clue(finding: Finding) -> Clue {
-    Clue { depth: 0, is_earliest: false, finding, note: None }
+    Clue { depth: 0, is_earliest: false, guess: None, finding, note: None }
 }
 
 /// Where a value came from in each run. `None` if it is the same value.
@@ -160,7 +202,8 @@ pub fn value_clue(facts: [&Fact<'_>; 2], held: [Option<&Held>; 2]) -> Result<Opt
         })
     })?;
     let differs = matches!(verdict, Verdict::Differs(_));
-    Ok(Some(Clue { note, ..clue(Finding::Value { differs, origins: origins.into() }) }))
+    let guess = facts.iter().find_map(|fact| fact.link.doubt.clone());
+    Ok(Some(Clue { note, guess, ..clue(Finding::Value { differs, origins: origins.into() }) }))
 }
 
 #[cfg(test)]
@@ -170,7 +213,6 @@ pub(super) mod tests {
     use super::super::answer::Point;
     use super::Strength::{Certain, Order, Unsure};
     use super::*;
-    use crate::analysis::why::How;
     use crate::state::{Marks, SourcePlace};
 
     /// A clue about an assigned value that differs, after `change` to the origin on each side.
@@ -234,6 +276,15 @@ pub(super) mod tests {
         let mut trails = vec![leaf("unsure", Unsure), leaf("order", Order)];
         trails.extend(["a", "b", "c", "d"].map(|name| leaf(name, Certain)));
         assert_eq!(listed(Trail::strongest(trails)), [" a!", " b!", " c!"]);
+    }
+
+    #[test]
+    fn a_guess_reaches_the_end_of_its_own_branch_only() {
+        let mut guessed = Trail::new(vec![about("a")], Certain, vec![leaf("b", Certain)]);
+        guessed.call_a_guess("why");
+        let clues = Trail::flatten(vec![guessed, leaf("c", Certain)]);
+        let guesses = Vec::from_iter(clues.iter().map(|it| it.guess.as_deref()));
+        assert_eq!(guesses, [None, Some("why"), None]);
     }
 
     #[test]

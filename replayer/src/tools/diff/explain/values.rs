@@ -9,7 +9,7 @@ use ttd_format::{ObjectId, label};
 use super::noise::{are_equal_but_for_noise, without_addresses};
 use crate::analysis::why::leads::Held;
 use crate::analysis::why::sought::{Accessor, same};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::render::{describe, has_style};
 use crate::state::{Marks, ObjectView, State, View};
 use crate::store::Value;
@@ -39,6 +39,8 @@ pub struct Difference {
     /// Those parts. One may be missing.
     pub parts: [Option<Value>; 2],
     pub kind: DifferenceKind,
+    /// Other parts differ too. It is looked for only if there is source that reads the values.
+    pub has_rivals: bool,
     relevance: Relevance,
 }
 
@@ -56,6 +58,8 @@ enum Relevance {
 #[derive(Clone, Debug, PartialEq)]
 pub enum DifferenceKind {
     Value,
+    /// Arrays, tables or bytearrays, whose elements are no places.
+    Elements,
     /// Sets, each with a member that the other lacks, if it has one.
     Members([Option<String>; 2]),
     SetOrder,
@@ -66,7 +70,8 @@ pub enum DifferenceKind {
 impl Difference {
     fn of_whole(values: [&Value; 2], kind: DifferenceKind) -> Self {
         let parts = values.map(|value| Some(value.clone()));
-        let whole = Self { paths: Default::default(), parts, kind, relevance: Relevance::Plain };
+        let (paths, has_rivals) = Default::default();
+        let whole = Self { paths, parts, kind, has_rivals, relevance: Relevance::Plain };
         if whole.is_order() { Self { relevance: Relevance::Order, ..whole } } else { whole }
     }
 
@@ -75,13 +80,15 @@ impl Difference {
         let mut parts = [None, None];
         parts[side] = Some(child.value.clone());
         let paths = [0, 1].map(|_| vec![child.accessor.clone()]);
-        Self { paths, parts, kind: DifferenceKind::Value, relevance: Relevance::Plain }
+        let kind = DifferenceKind::Value;
+        Self { paths, parts, kind, has_rivals: false, relevance: Relevance::Plain }
     }
 
-    /// Whether the values themselves are containers, one with a part that the other lacks.
+    /// Whether the values themselves are containers, one with a part that the other lacks, or
+    /// with other elements. No one store need account for that.
     pub fn is_unmatched_part(&self) -> bool {
         match self.kind {
-            DifferenceKind::Members(_) => self.paths[0].is_empty(),
+            DifferenceKind::Members(_) | DifferenceKind::Elements => self.paths[0].is_empty(),
             _ => self.parts.contains(&None) && self.paths[0].len() == 1,
         }
     }
@@ -177,6 +184,10 @@ impl<'c, 'v> MatchedChildren<'c, 'v> {
         })
     }
 
+    fn count_unmatched(&self) -> usize {
+        self.children[0].len() + self.children[1].len() - 2 * self.pairs().count()
+    }
+
     /// The first children that are at one position and are known to have different keys.
     fn reordered(&self) -> Option<(&'c KeyedChild<'v>, &'c KeyedChild<'v>)> {
         let mut pairs = self.children[0].iter().zip(&self.children[1]);
@@ -193,7 +204,10 @@ impl<'c, 'v> MatchedChildren<'c, 'v> {
             ([None, None], Some(_)) => differs(values, DifferenceKind::SetOrder),
             (unmatched, _) => {
                 let keys = unmatched.map(|child| child.map(|it| it.key.clone()));
-                differs(values, DifferenceKind::Members(keys))
+                let whole = Difference::of_whole(values, DifferenceKind::Members(keys));
+                // One member in the place of another is one difference.
+                let has_rivals = self.count_unmatched() > unmatched.iter().flatten().count();
+                Verdict::Differs(Difference { has_rivals, ..whole })
             }
         }
     }
@@ -234,7 +248,7 @@ fn plain_values_agree(ours: &Value, theirs: &Value, is_cut: bool) -> bool {
     }
 }
 
-fn have_different_lengths(views: [&ObjectView; 2]) -> bool {
+pub fn have_different_lengths(views: [&ObjectView; 2]) -> bool {
     matches!(views.map(ObjectView::length), [Some(ours), Some(theirs)] if ours != theirs)
 }
 
@@ -246,7 +260,8 @@ fn compare_raw_items(values: [&Value; 2], views: [&ObjectView; 2]) -> Option<Ver
         return Some(Verdict::Unsure);
     }
     let is_different = ours.iter().zip(theirs).any(|(ours, theirs)| !same(ours, theirs));
-    (is_different || have_different_lengths(views)).then(|| differs(values, DifferenceKind::Value))
+    (is_different || have_different_lengths(views))
+        .then(|| differs(values, DifferenceKind::Elements))
 }
 
 fn is_set(view: &ObjectView) -> bool {
@@ -349,7 +364,10 @@ impl Comparison<'_> {
         }
         let unmatched = matched.unmatched();
         if let Some((side, child)) = (0..2).find_map(|side| Some((side, unmatched[side]?))) {
-            return Ok(Verdict::Differs(Difference::of_unmatched(side, child)));
+            let mut difference = Difference::of_unmatched(side, child);
+            difference.has_rivals = !self.names.is_empty()
+                && self.differ_beside_unmatched(&matched, views[0].has_items(), depth)?;
+            return Ok(Verdict::Differs(difference));
         }
         let shape = match have_different_lengths(views) {
             true => Some(DifferenceKind::Value),
@@ -359,6 +377,32 @@ impl Comparison<'_> {
         self.most_relevant_child(&matched, verdict, depth)
     }
 
+    /// Whether there is more to it than one entry, or one run of items, that only one object has.
+    fn differ_beside_unmatched(
+        &mut self,
+        matched: &MatchedChildren<'_, '_>,
+        is_sequence: bool,
+        depth: usize,
+    ) -> Result<bool> {
+        let mut count_alike = |pairs: &mut dyn Iterator<Item = [&KeyedChild<'_>; 2]>| {
+            let mut count = 0;
+            for pair in pairs {
+                match self.values(pair.map(|it| it.value), depth + 1)? {
+                    Verdict::Differs(_) => break,
+                    _ => count += 1,
+                }
+            }
+            Ok::<_, Error>(count)
+        };
+        let (shared, leading) = (matched.pairs().count(), count_alike(&mut matched.pairs())?);
+        if !is_sequence {
+            return Ok(leading < shared || matched.count_unmatched() > 1);
+        }
+        let [ours, theirs] = matched.children.each_ref().map(|it| it.iter().rev());
+        let mut from_end = ours.zip(theirs).map(<[_; 2]>::from).take(shared - leading);
+        Ok(leading + count_alike(&mut from_end)? < shared)
+    }
+
     /// `verdict` is that on the objects' lengths and keys, which stands if no child says more.
     fn most_relevant_child(
         &mut self,
@@ -366,25 +410,40 @@ impl Comparison<'_> {
         mut verdict: Verdict,
         depth: usize,
     ) -> Result<Verdict> {
-        let most = if self.names.is_empty() { Relevance::Plain } else { Relevance::Named };
         // A differing part says more than a differing length does.
         let mut best = matches!(&verdict, Verdict::Differs(_)).then_some(Relevance::Order);
+        // That of the most relevant part that was passed over.
+        let mut rival = None;
         for [ours, theirs] in matched.pairs() {
             match (self.values([ours.value, theirs.value], depth + 1)?, &verdict) {
-                (Verdict::Differs(mut inner), _) => {
+                (Verdict::Differs(mut inner), earlier) => {
                     inner.relevance = self.relevance(ours, &inner)?;
                     inner.paths[0].insert(0, ours.accessor.clone());
                     inner.paths[1].insert(0, theirs.accessor.clone());
                     if Some(inner.relevance) > best {
+                        if matches!(earlier, Verdict::Differs(it) if !it.paths[0].is_empty()) {
+                            rival = best;
+                        }
                         (best, verdict) = (Some(inner.relevance), Verdict::Differs(inner));
+                    } else {
+                        rival = rival.max(Some(inner.relevance));
                     }
                 }
                 (Verdict::Unsure, Verdict::Same) => verdict = Verdict::Unsure,
                 _ => {}
             }
-            if best == Some(most) {
+            let is_settled = match self.names.is_empty() {
+                true => best == Some(Relevance::Plain),
+                false => best == Some(Relevance::Named) && rival > Some(Relevance::Noise),
+            };
+            if is_settled {
                 break;
             }
+        }
+        if let Verdict::Differs(difference) = &mut verdict {
+            // A time or the like is no rival to a part that the source names.
+            let harmless = (best == Some(Relevance::Named)).then_some(Relevance::Noise);
+            difference.has_rivals |= rival > harmless || self.room == 0;
         }
         Ok(verdict)
     }
