@@ -145,6 +145,7 @@ impl<'p> Target<'p> {
                     }
                     children => children.get(usize::from(store.is_none())),
                 };
+                let owner = owner.map(|it| namespace_owner(source, it));
                 let parse = |node: Option<&Tree>| {
                     let is_shown =
                         |it: &&Tree| owner.is_none() || !reads_store_on_own_line(source, it);
@@ -213,6 +214,9 @@ impl<'p> Target<'p> {
             (None, ..) => None,
             (Some(owner), ..) if !self.is_in(&owner, seen)? => Some(false),
             (_, Form::Attribute(_), _) => Some(true),
+            (_, Form::Item, [_, key]) if matches!(self.place, ValuePlace::Attribute { .. }) => {
+                moment.value(key)?.map(|it| it.as_name().as_deref() == self.name.as_deref())
+            }
             (_, Form::Item, _) => {
                 locate(moment, node, &moment.read_time(node)?.state)?.map(|it| self.is_at(&it))
             }
@@ -235,6 +239,15 @@ impl<'p> Target<'p> {
 
 fn is_namespace(word: &str) -> bool {
     matches!(word, "__dict__" | "vars" | "globals")
+}
+
+/// The `x` of `x.__dict__` or `vars(x)`, since the trace may not have that dict. Else the node.
+fn namespace_owner<'t>(source: &Source, node: &'t Tree) -> &'t Tree {
+    match (&node.form, &node.children[..]) {
+        (Form::Attribute(name), [owner]) if name == "__dict__" => owner,
+        (Form::Call(_), [function, owner]) if source.text(function) == "vars" => owner,
+        _ => node,
+    }
 }
 
 fn is_update(function: &Node) -> bool {
