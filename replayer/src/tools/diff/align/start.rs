@@ -18,14 +18,31 @@ const OPENING: u64 = 1000;
 /// The innermost frames that are compared.
 const FRAMES: usize = 8;
 
-/// The first line of the trace that starts later, and the step of the other that is most like it:
-/// in the same calls and statement, with the most equal variables, and the nearest in number.
+/// The first line of one trace, and the step of the other that is most like it.
 pub fn common_start(symbols: &[Symbols; 2], progress: &Progress) -> Result<Option<[Step; 2]>> {
     let steps = symbols.each_ref().map(|it| it.timeline.steps());
     if steps.iter().all(|steps| steps.start.0 == 0) {
         return Ok(Some([Step(0); 2]));
     }
     let late = usize::from(steps[1].start >= steps[0].start);
+    let usual = match_opening(symbols, late, progress)?;
+    // A run that took fewer steps early on starts later in the program, at a lower number.
+    let other = match usual {
+        Some((0, _)) => None,
+        _ if steps[1 - late].start.0 == 0 => None,
+        _ => match_opening(symbols, 1 - late, progress)?,
+    };
+    Ok(usual.into_iter().chain(other).min_by_key(|it| it.0).map(|it| it.1))
+}
+
+/// For the first line of side `late`, the other's step in the same calls and statement, with the
+/// most equal variables, and the nearest in number. It comes with how many variables are not equal.
+fn match_opening(
+    symbols: &[Symbols; 2],
+    late: usize,
+    progress: &Progress,
+) -> Result<Option<(usize, [Step; 2])>> {
+    let steps = symbols.each_ref().map(|it| it.timeline.steps());
     let (ours, theirs) = (&symbols[late], &symbols[1 - late]);
     let mut state = State::new(&ours.timeline, steps[late].start)?;
     let last = ours.timeline.last_step().min(Step(state.step().0 + OPENING));
@@ -57,11 +74,12 @@ pub fn common_start(symbols: &[Symbols; 2], progress: &Progress) -> Result<Optio
         best = best.max(found);
         ControlFlow::<()>::Continue(())
     })?;
-    Ok(best.map(|(.., step)| {
+    let count = wanted.iter().flat_map(|it| &it.1).flatten().count();
+    Ok(best.map(|(equal, _, step)| {
         // The step after, since only a statement's first line is sure to be a transition in both.
         let mut start = [Step(step + 1); 2];
         start[late] = Step(number + 1);
-        start
+        (count - equal, start)
     }))
 }
 
