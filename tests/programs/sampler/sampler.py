@@ -83,8 +83,10 @@ class Sampler:
         except BaseException:
             sample = {"error": traceback.format_exc()}
         try:
-            with open(os.path.join(OUTPUT, f"{self.taken}.marshal"), "wb") as file:
-                file.write(marshal.dumps(sample, 4))
+            # Python's own files let go of the GIL, and would wait for threads that the copy lacks.
+            data = marshal.dumps(sample, 4)
+            path = os.fsencode(os.path.join(OUTPUT, f"{self.taken}.marshal"))
+            libc.write(libc.creat(path, 0o600), data, ctypes.c_size_t(len(data)))
         finally:
             libc._exit(0)
 
