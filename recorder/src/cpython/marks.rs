@@ -13,15 +13,22 @@ use super::{CodeObj, Unsupported, quietly};
 // What the low bits of a mark say about the record that the rest points to.
 const SKIPPED: usize = 1;
 const COPY: usize = 2;
-/// Skipped code has no record, so the bit is free.
-const BINDING: usize = COPY;
+
+/// What the frames of skipped code need before they run. Each need includes those before it.
+/// Skipped code has no record, so the mark has room for this.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Care {
+    None = 0,
+    /// It could tell if its caller kept references to the arguments.
+    Arguments = 2,
+    /// It binds names outside its frame.
+    Scope = 4,
+}
 
 /// A code object and its copy share a record, which is good for as long as the copy lives.
 pub enum Mark<T: 'static> {
     Undecided,
-    Skipped,
-    /// Skipped, and it binds names outside its frame.
-    Binding,
+    Skipped(Care),
     Original(&'static T),
     Copy(&'static T),
 }
@@ -58,7 +65,7 @@ impl<T> Marks<T> {
 
     /// Makes all skipped code undecided again.
     pub fn forget_skipped(&self) {
-        self.skipped_now.set(self.skipped_now.get() + 4);
+        self.skipped_now.set(self.skipped_now.get() + 8);
     }
 
     #[inline(always)]
@@ -74,9 +81,13 @@ impl<T> Marks<T> {
         // SAFETY: any mark that is not 0 and lacks `SKIPPED` is a record that `adopt` leaked.
         let record = || unsafe { &*((bits & !COPY) as *const T) };
         match bits {
-            _ if bits == self.skipped_now.get() => Mark::Skipped,
-            _ if bits == self.skipped_now.get() | BINDING => Mark::Binding,
-            _ if bits == 0 || bits & SKIPPED != 0 => Mark::Undecided,
+            _ if bits == self.skipped_now.get() => Mark::Skipped(Care::None),
+            0 => Mark::Undecided,
+            _ if bits & SKIPPED != 0 => match bits ^ self.skipped_now.get() {
+                2 => Mark::Skipped(Care::Arguments),
+                4 => Mark::Skipped(Care::Scope),
+                _ => Mark::Undecided,
+            },
             _ if bits & COPY == 0 => Mark::Original(record()),
             _ => Mark::Copy(record()),
         }
@@ -114,8 +125,8 @@ impl<T> Marks<T> {
         quietly(|| unsafe { (symbols().set_extra)(code.0, self.index.get(), bits) == 0 })
     }
 
-    pub fn skip(&self, code: CodeObj, binds_names: bool) {
-        self.set(code, self.skipped_now.get() | if binds_names { BINDING } else { 0 });
+    pub fn skip(&self, code: CodeObj, care: Care) {
+        self.set(code, self.skipped_now.get() | care as usize);
     }
 
     /// Makes code undecided, without passing its mark to the function that frees them.

@@ -48,7 +48,7 @@ extern "C" fn free_mark(mark: RawMark) {
             // SAFETY: no frame runs the copy any more, and the original has lost its mark.
             unsafe { MARKS.free_record(mark) };
         }
-        Mark::Undecided | Mark::Skipped | Mark::Binding => {}
+        Mark::Undecided | Mark::Skipped(_) => {}
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ffi::c_int;
 
 use super::stack;
+use crate::cpython::marks::Care;
 use crate::cpython::{CodeObj, Frame, Obj, Thread, evaluator};
 use crate::heap::by_lookup::Scope;
 use crate::instrument::operands::operands_of;
@@ -25,14 +26,29 @@ extern "C-unwind" fn entry_making_room(thread: Thread, frame: Frame, throwing: c
 
 #[inline(always)]
 fn evaluate(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+    if let Mark::Skipped(Care::None) = frame.code().mark() {
+        return run_unrecorded(thread, frame, throwing);
+    }
+    evaluate_with_care(thread, frame, throwing)
+}
+
+/// Leaves a fresh frame's arguments with the references that they have unrecorded.
+#[inline(always)]
+fn hand_over_arguments(thread: Thread, frame: Frame) {
     let caller = thread.frame();
     if frame.is_fresh()
         && let Some(operands) = operands_of(caller)
     {
         operands.hand_over(caller, frame);
     }
+}
+
+/// Apart, so that calls between libraries' plain functions do not pay for its registers.
+#[inline(never)]
+extern "C-unwind" fn evaluate_with_care(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+    hand_over_arguments(thread, frame);
     match frame.code().mark() {
-        Mark::Skipped => run_unrecorded(thread, frame, throwing),
+        Mark::Skipped(Care::Arguments) => run_unrecorded(thread, frame, throwing),
         Mark::Original(unit)
             if unit.is_plain_function && frame.is_fresh() && unit.is_recorded() =>
         {
@@ -137,6 +153,7 @@ fn run_unrecorded(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
 
 #[inline(never)]
 extern "C-unwind" fn leave_and_run(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+    hand_over_arguments(thread, frame);
     with_recorder(|recorder| recorder.before_unrecorded_call(thread.frame(), frame));
     evaluator::hand_on(thread, frame, throwing)
 }
@@ -151,7 +168,7 @@ extern "C-unwind" fn evaluate_candidate(thread: Thread, frame: Frame, throwing: 
     let unit = match frame.code().mark() {
         Mark::Copy(unit) if !is_admitted(unit) => None,
         Mark::Copy(unit) => return run_recorded(thread, frame, throwing, unit),
-        Mark::Skipped | Mark::Binding => None,
+        Mark::Skipped(_) => None,
         _ if !frame.is_fresh() => {
             with_recorder(|recorder| recorder.pass_over(thread.frame(), frame));
             None
@@ -169,7 +186,7 @@ extern "C-unwind" fn evaluate_candidate(thread: Thread, frame: Frame, throwing: 
 /// Unrecorded code that may bind names outside its frame, which no stand-in would see.
 #[inline(always)]
 fn run_binding(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
-    if matches!(frame.code().mark(), Mark::Skipped)
+    if matches!(frame.code().mark(), Mark::Skipped(Care::None | Care::Arguments))
         || quickly(|recorder| recorder.follows_scope(frame).then_some(())).is_none()
     {
         return run_unrecorded(thread, frame, throwing);

@@ -2,41 +2,54 @@
 
 use crate::cpython::CodeObj;
 use crate::cpython::layout::layout;
+use crate::cpython::marks::Care;
 use crate::cpython::opcodes::{Op, Opcode};
 
 /// `BINARY_OP`'s argument for `|=`.
 const IN_PLACE_OR: usize = 20;
 
-/// Keeps its stores of items going through their types' slots. Says whether it binds names outside
-/// its frame: globals, a namespace's names or an outer function's variables, which have no slot.
-pub fn prepare(code: CodeObj) -> bool {
-    let Some(bytecode) = code.bytecode() else { return true };
+/// Names by which code asks for a count of references: `sys.getrefcount`, and numpy's `resize`.
+const COUNTERS: [&[u8]; 2] = [b"getrefcount", b"resize"];
+
+/// Keeps its stores of items going through their types' slots, and says what its frames need.
+pub fn prepare(code: CodeObj) -> Care {
+    let Some(bytecode) = code.bytecode() else { return Care::Scope };
     let (units, _) = bytecode.bytes().as_chunks::<2>();
-    let first_free = code.slot_names().len() - code.free_slots();
-    let (mut index, mut extension, mut binds_names) = (0, 0, false);
+    let counts = code.names().iter().any(|name| COUNTERS.contains(&name.chars().data));
+    let mut care = if counts { Care::Arguments } else { Care::None };
+    let (mut index, mut extension) = (0, 0);
     while let Some(&[number, low]) = units.get(index) {
-        let Some(opcode) = Opcode::numbered(number) else { return true };
+        let Some(opcode) = Opcode::numbered(number) else { return Care::Scope };
         let argument = std::mem::take(&mut extension) << 8 | usize::from(low);
-        let is_whole = index + usize::from(opcode.caches) < units.len();
-        match opcode.op {
-            Op::ExtendedArg => extension = argument,
-            Op::StoreItem if is_whole => code.keep_generic(index, opcode),
-            Op::Binary
-                if is_whole && argument == IN_PLACE_OR && layout().specialises_dict_merge =>
-            {
-                code.keep_generic(index, opcode)
-            }
-            Op::StoreGlobal | Op::DeleteGlobal | Op::StoreName | Op::DeleteName => {
-                binds_names = true
-            }
-            Op::StoreCell | Op::DeleteCell => binds_names |= argument >= first_free,
-            // Such as `from module import *`.
-            Op::FillNamespace | Op::Intrinsic => {
-                binds_names |= code.flags() & CodeObj::OPTIMIZED == 0
-            }
-            _ => {}
+        let merges = argument == IN_PLACE_OR && layout().specialises_dict_merge;
+        if opcode.op == Op::ExtendedArg {
+            extension = argument;
+        } else if (opcode.op == Op::StoreItem || opcode.op == Op::Binary && merges)
+            && index + 1 < units.len()
+        {
+            code.keep_generic(index, opcode);
         }
+        care = care.max(care_for(code, opcode.op, argument));
         index += 1 + usize::from(opcode.caches);
     }
-    binds_names
+    care
+}
+
+fn care_for(code: CodeObj, op: Op, argument: usize) -> Care {
+    // Letting go of a parameter may free its object.
+    let rebinding = |slot| if slot < code.parameters() { Care::Arguments } else { Care::None };
+    match op {
+        Op::StoreGlobal | Op::DeleteGlobal | Op::StoreName | Op::DeleteName => Care::Scope,
+        // Such as `from module import *`.
+        Op::FillNamespace | Op::Intrinsic if code.flags() & CodeObj::OPTIMIZED == 0 => Care::Scope,
+        Op::StoreCell | Op::DeleteCell
+            if argument + code.free_slots() >= code.slot_names().len() =>
+        {
+            Care::Scope
+        }
+        Op::StoreFast | Op::ClearFast | Op::StoreCell | Op::DeleteCell => rebinding(argument),
+        Op::StoreFastLoadFast => rebinding(argument >> 4),
+        Op::StoreFastPair => rebinding(argument >> 4).max(rebinding(argument & 15)),
+        _ => Care::None,
+    }
 }

@@ -42,9 +42,9 @@ impl Recorder {
     /// A generator that was made before the recording has no room for checkpoints.
     #[cold]
     pub fn pass_over(&mut self, caller: Frame, frame: Frame) {
-        let (code, binds_names) = (frame.code(), unselected::prepare(frame.code()));
+        let (code, care) = (frame.code(), unselected::prepare(frame.code()));
         if matches!(code.mark(), Mark::Undecided) && self.select(caller, frame).is_none() {
-            MARKS.skip(code, binds_names);
+            MARKS.skip(code, care);
         }
     }
 

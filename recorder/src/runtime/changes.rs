@@ -217,7 +217,7 @@ impl Recorder {
             self.settle();
             self.heap.splice(index, edit.start, edit.removed, &values);
             values.clear();
-            self.values = values;
+            (self.values, self.edited) = (values, list);
         })
     }
 

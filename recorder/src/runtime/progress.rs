@@ -182,7 +182,7 @@ impl Recorder {
     #[inline]
     pub fn expose(&mut self, roots: impl Iterator<Item = Obj>, recipient: Recipient) {
         let top = self.stacks.top();
-        top.is_in_unrecorded = true;
+        (top.is_in_unrecorded, self.edited) = (true, Obj::NULL);
         // An operator's operands stay on the stack, beside the parameters that they become.
         let is_operator =
             recipient == Recipient::Python && !matches!(top.calling, Calling::StartedFunction);

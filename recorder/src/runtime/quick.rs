@@ -149,7 +149,9 @@ impl Recorder {
             Effect::Mutates(Mutation::ListAppend) => {
                 require(call.is_positional() && call.operands == 3 && !receiver.is_null())?;
                 require(receiver.is_any_list())?;
-                append(&mut self.heap, receiver, frame.slot(call.first as usize + 2))
+                append(&mut self.heap, receiver, frame.slot(call.first as usize + 2))?;
+                self.edited = receiver;
+                Some(())
             }
             _ => None,
         }

@@ -35,6 +35,8 @@ pub struct Recorder {
     pub(super) stacks: Stacks,
     /// What the latest frame to return into unrecorded code could have shared with it.
     pub(super) handed_over: Vec<Handle>,
+    /// A list whose edit has been logged ahead, and is about to reach its stand-in.
+    pub(super) edited: Obj,
     /// An object whose write will be logged as it ends, and the frame that is making it.
     pub(super) open_write: (Obj, Frame),
     /// A buffer for what unrecorded code is about to get.
@@ -170,6 +172,7 @@ pub fn start(
         ),
         stacks: Stacks::default(),
         handed_over: Vec::new(),
+        edited: Obj::NULL,
         open_write: (Obj::NULL, Frame::NONE),
         typed: Typed::new(input),
         roots: Vec::new(),

@@ -1,12 +1,9 @@
 //! Writes that a stand-in reports, and code that binds names with no checkpoint.
 
-use super::calls::Calling;
 use super::recorder::Recorder;
 use super::stacks::Activation;
 use crate::cpython::{CodeObj, Frame, Obj, Thread};
 use crate::heap::Handle;
-use crate::heap::callees::Mutation::{ListAppend, ListInsert, ListPop};
-use crate::heap::callees::{Callees, Effect};
 use crate::heap::pending::{Operation, PendingChange};
 use crate::heap::written::{Interest, Moment, Route};
 use crate::instrument::site::Action;
@@ -24,24 +21,19 @@ pub enum Screening {
 impl Activation {
     /// Whether the write is what its latest checkpoint was for. The frame is the running one.
     #[inline(always)]
-    fn has_announced(&self, owner: Obj, route: Route, callees: &Callees) -> bool {
+    fn has_announced(&self, owner: Obj, route: Route) -> bool {
         let position = self.position();
         let is_store_into =
             |slot: u32| position == self.site.at && self.frame.slot(slot as usize) == owner;
         !self.is_in_unrecorded
-            && match (route, self.site.action, self.calling) {
-                (Route::Attribute, Action::Attribute { owner, .. }, _)
-                | (Route::Item, Action::Item { owner, .. } | Action::Slice { owner, .. }, _) => {
+            && match (route, self.site.action) {
+                (Route::Attribute, Action::Attribute { owner, .. })
+                | (Route::Item, Action::Item { owner, .. } | Action::Slice { owner, .. }) => {
                     is_store_into(owner)
                 }
-                (Route::Method | Route::Item, _, Calling::Native { callee, .. }) => {
-                    let is_followed = match (self.pending, callees.effect(callee)) {
-                        (Some(pending), _) => pending.object() == owner,
-                        // These are logged ahead.
-                        (None, Some(Effect::Mutates(ListAppend | ListInsert | ListPop))) => true,
-                        _ => false,
-                    };
-                    is_followed && self.call_at(position).is_some()
+                (Route::Method | Route::Item, Action::Call(_)) => {
+                    self.pending.is_some_and(|pending| pending.object() == owner)
+                        && self.call_at(position).is_some()
                 }
                 _ => false,
             }
@@ -59,9 +51,10 @@ fn scope(frame: Frame) -> impl Iterator<Item = Obj> {
 }
 
 impl Recorder {
+    /// Whether the log has an object that is about to be written to, and lacks that write.
     #[inline(always)]
-    pub fn follows(&self, object: Obj) -> bool {
-        self.heap.knows(object)
+    pub fn awaits_write(&mut self, object: Obj) -> bool {
+        self.heap.knows(object) && std::mem::replace(&mut self.edited, Obj::NULL) != object
     }
 
     /// Whether the running frame may have passed lines that the log lacks.
@@ -76,7 +69,8 @@ impl Recorder {
 
     #[inline(always)]
     pub fn screen_write(&mut self, owner: Obj, route: Route) -> Screening {
-        let [own, other] = route.affected(owner).map(|it| self.heap.interest_in(it, route));
+        let own = self.heap.interest_in(owner, route);
+        let other = self.heap.interest_in(route.affected(owner)[1], route);
         let interest = own.max(other);
         if interest == Interest::None || self.is_unattached {
             return Screening::Ignored;
@@ -86,7 +80,7 @@ impl Recorder {
         if frame == self.top
             && let Some(top) = self.stacks.current.frames.top()
             && own != Interest::None
-            && top.has_announced(owner, route, &self.callees)
+            && top.has_announced(owner, route)
         {
             // Another thread could go on in unrecorded code with no warning.
             if route == Route::Attribute && thread.is_alone() {

@@ -130,7 +130,7 @@ extern "C-unwind" fn screen(
         log_lines_so_far();
     }
     if receiver == Receiver::Plain
-        && quickly(|recorder| recorder.follows(first).then_some(())).is_none()
+        && quickly(|recorder| recorder.awaits_write(first).then_some(())).is_none()
     {
         return original(first, a, b, c, d);
     }
