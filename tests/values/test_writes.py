@@ -202,6 +202,27 @@ def test_an_array_that_nothing_else_has_stays_certain(ttd, one_python):
     assert found == [{"0"}, {"0"}]
 
 
+def test_a_variable_of_an_unselected_outer_function_is_right_or_marked(ttd, python):
+    source = """\
+def outer():
+    def inner():
+        while True:
+            yield shared
+    shared = 0
+    turns = inner()
+    for shared in [0, 1] * 20:
+        next(turns)
+    shared = 0
+outer()
+"""
+    options = ["--only", "*:outer.<locals>.inner", ttd.write("app.py", source)]
+    recording = ttd.record(python, *options, env=NO_ALLOWANCE)
+    answers = recording.replay("break 4", *["continue", "p shared"] * 40)[2::2]
+    readings = list(map(reading, answers))
+    assert_right_or_marked([set(readings[1::2]), set(readings[::2])])
+    assert "1" in readings
+
+
 def test_a_slice_does_not_show_its_update_early(ttd, python):
     source = "import numpy as np\ngrid = np.ones(2, int)\ngrid[1:] += 4\npass\n"
     recording = ttd.record(python, ttd.write("app.py", source), env=packages.environment(python))

@@ -231,6 +231,24 @@ impl Frame {
         untag(read(self.slot_address(index)))
     }
 
+    /// Whether the slots whose bits are set hold nothing whose death could be noticed.
+    #[inline(always)]
+    pub fn has_only_scalars_in(self, mut slots: u16) -> bool {
+        let known = known();
+        while slots != 0 {
+            let object = self.slot(slots.trailing_zeros() as usize);
+            if !(object.is_null()
+                || object == known.none
+                || object.is(known.int)
+                || object.is(known.str))
+            {
+                return false;
+            }
+            slots &= slots - 1;
+        }
+        true
+    }
+
     /// How many of the first `count` slots hold a reference to `object`, and do not borrow it.
     pub fn references_to(self, object: Obj, count: usize) -> u32 {
         (0..count).filter(|&index| read::<Obj>(self.slot_address(index)) == object).count() as u32

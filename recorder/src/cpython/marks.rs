@@ -15,14 +15,36 @@ const SKIPPED: usize = 1;
 const COPY: usize = 2;
 
 /// What the frames of skipped code need before they run. Each need includes those before it.
-/// Skipped code has no record, so the mark has room for this.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Care {
-    None = 0,
-    /// It could tell if its caller kept references to the arguments.
-    Arguments = 2,
+    None,
+    /// It may let go of the parameters whose bits are set, and so free their objects.
+    Parameters(u16),
+    /// It could tell if its caller kept a reference to any argument.
+    Arguments,
     /// It binds names outside its frame.
-    Scope = 4,
+    Scope,
+}
+
+// Skipped code has no record, so its mark has room for its care: two low bits, and the highest.
+const PARAMETERS_FROM: u32 = usize::BITS - u16::BITS;
+
+impl Care {
+    pub fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Parameters(some), Self::Parameters(more)) => Self::Parameters(some | more),
+            _ => self.max(other),
+        }
+    }
+
+    fn bits(self) -> usize {
+        match self {
+            Self::None => 0,
+            Self::Parameters(slots) => 2 | usize::from(slots) << PARAMETERS_FROM,
+            Self::Arguments => 4,
+            Self::Scope => 6,
+        }
+    }
 }
 
 /// A code object and its copy share a record, which is good for as long as the copy lives.
@@ -83,11 +105,14 @@ impl<T> Marks<T> {
         match bits {
             _ if bits == self.skipped_now.get() => Mark::Skipped(Care::None),
             0 => Mark::Undecided,
-            _ if bits & SKIPPED != 0 => match bits ^ self.skipped_now.get() {
-                2 => Mark::Skipped(Care::Arguments),
-                4 => Mark::Skipped(Care::Scope),
-                _ => Mark::Undecided,
-            },
+            _ if bits & SKIPPED != 0 => {
+                match (bits ^ self.skipped_now.get()) << u16::BITS >> u16::BITS {
+                    2 => Mark::Skipped(Care::Parameters((bits >> PARAMETERS_FROM) as u16)),
+                    4 => Mark::Skipped(Care::Arguments),
+                    6 => Mark::Skipped(Care::Scope),
+                    _ => Mark::Undecided,
+                }
+            }
             _ if bits & COPY == 0 => Mark::Original(record()),
             _ => Mark::Copy(record()),
         }
@@ -126,7 +151,7 @@ impl<T> Marks<T> {
     }
 
     pub fn skip(&self, code: CodeObj, care: Care) {
-        self.set(code, self.skipped_now.get() | care as usize);
+        self.set(code, self.skipped_now.get() | care.bits());
     }
 
     /// Makes code undecided, without passing its mark to the function that frees them.

@@ -149,7 +149,10 @@ impl Heap {
 
     #[inline(always)]
     fn after_reading(&mut self, index: Index) {
-        if matches!(self.kind(index), Kind::Other | Kind::ByteArray) {
+        let kind = self.kind(index);
+        if matches!(kind, Kind::Other | Kind::ByteArray)
+            || kind == Kind::Cell && self.loans.covers_cells
+        {
             self.watch_memory(index);
         }
     }

@@ -54,6 +54,8 @@ pub struct Loans {
     active: FxHashSet<Obj>,
     /// What the latest search found that the code about to run could keep.
     offered: Vec<Handle>,
+    /// Selected code shares variables with an outer function that is not selected.
+    pub(super) covers_cells: bool,
 }
 
 impl Loans {
@@ -132,10 +134,17 @@ impl Heap {
         }
     }
 
+    /// From now on any cell may be one that unrecorded code stores into, with no stand-in.
+    pub fn lend_cells(&mut self) {
+        self.loans.covers_cells = true;
+    }
+
     /// The log meets an object for the first time, and whoever made it may have kept it.
     pub(super) fn claim_if_kept(&mut self, index: Index) {
         let (object, reach) = (self.entries[index].object, self.entries[index].reach);
-        if reach == 0 || !self.is_lendable(index) {
+        if self.kind(index) == Kind::Cell {
+            return self.claim(index, Claim::Held);
+        } else if reach == 0 || !self.is_lendable(index) {
             return;
         }
         let owner = memory_owner(object);

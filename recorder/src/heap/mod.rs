@@ -231,6 +231,7 @@ impl Heap {
     pub fn restart(&mut self, log: Log) {
         let mut fresh = Self::new(log, self.limits, self.watchers);
         fresh.own_modules = std::mem::take(&mut self.own_modules);
+        fresh.loans.covers_cells = self.loans.covers_cells;
         fresh.labels = std::mem::take(&mut self.labels);
         // Freeing the parent's tables would copy the pages that the two processes share.
         std::mem::forget(std::mem::replace(self, fresh));

@@ -262,7 +262,7 @@ impl Heap {
                     (Form::Followed(_), _) if self.peeking => return Seen::plain(Tag::Unknown, 0),
                     (Form::Followed(kind), own) => {
                         let index = self.add(object, kind, if own { FULL } else { reach });
-                        if kind == Kind::Other {
+                        if kind == Kind::Other || kind == Kind::Cell && self.loans.covers_cells {
                             self.claim_if_kept(index);
                         }
                         index

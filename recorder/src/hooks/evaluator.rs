@@ -26,10 +26,12 @@ extern "C-unwind" fn entry_making_room(thread: Thread, frame: Frame, throwing: c
 
 #[inline(always)]
 fn evaluate(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
-    if let Mark::Skipped(Care::None) = frame.code().mark() {
-        return run_unrecorded(thread, frame, throwing);
+    match frame.code().mark() {
+        Mark::Skipped(Care::None) => {}
+        Mark::Skipped(Care::Parameters(slots)) if frame.has_only_scalars_in(slots) => {}
+        _ => return evaluate_with_care(thread, frame, throwing),
     }
-    evaluate_with_care(thread, frame, throwing)
+    run_unrecorded(thread, frame, throwing)
 }
 
 /// Leaves a fresh frame's arguments with the references that they have unrecorded.
@@ -48,7 +50,7 @@ fn hand_over_arguments(thread: Thread, frame: Frame) {
 extern "C-unwind" fn evaluate_with_care(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
     hand_over_arguments(thread, frame);
     match frame.code().mark() {
-        Mark::Skipped(Care::Arguments) => run_unrecorded(thread, frame, throwing),
+        Mark::Skipped(care) if care < Care::Scope => run_unrecorded(thread, frame, throwing),
         Mark::Original(unit)
             if unit.is_plain_function && frame.is_fresh() && unit.is_recorded() =>
         {
@@ -186,7 +188,7 @@ extern "C-unwind" fn evaluate_candidate(thread: Thread, frame: Frame, throwing: 
 /// Unrecorded code that may bind names outside its frame, which no stand-in would see.
 #[inline(always)]
 fn run_binding(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
-    if matches!(frame.code().mark(), Mark::Skipped(Care::None | Care::Arguments))
+    if matches!(frame.code().mark(), Mark::Skipped(care) if care < Care::Scope)
         || quickly(|recorder| recorder.follows_scope(frame).then_some(())).is_none()
     {
         return run_unrecorded(thread, frame, throwing);

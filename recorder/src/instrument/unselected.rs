@@ -29,15 +29,17 @@ pub fn prepare(code: CodeObj) -> Care {
         {
             code.keep_generic(index, opcode);
         }
-        care = care.max(care_for(code, opcode.op, argument));
+        care = care.and(care_for(code, opcode.op, argument));
         index += 1 + usize::from(opcode.caches);
     }
     care
 }
 
 fn care_for(code: CodeObj, op: Op, argument: usize) -> Care {
-    // Letting go of a parameter may free its object.
-    let rebinding = |slot| if slot < code.parameters() { Care::Arguments } else { Care::None };
+    let rebinding = |slot: usize| match 1u16.checked_shl(slot as u32) {
+        _ if slot >= code.parameters() => Care::None,
+        bit => bit.map_or(Care::Arguments, Care::Parameters),
+    };
     match op {
         Op::StoreGlobal | Op::DeleteGlobal | Op::StoreName | Op::DeleteName => Care::Scope,
         // Such as `from module import *`.
@@ -49,7 +51,7 @@ fn care_for(code: CodeObj, op: Op, argument: usize) -> Care {
         }
         Op::StoreFast | Op::ClearFast | Op::StoreCell | Op::DeleteCell => rebinding(argument),
         Op::StoreFastLoadFast => rebinding(argument >> 4),
-        Op::StoreFastPair => rebinding(argument >> 4).max(rebinding(argument & 15)),
+        Op::StoreFastPair => rebinding(argument >> 4).and(rebinding(argument & 15)),
         _ => Care::None,
     }
 }

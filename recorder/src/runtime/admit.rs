@@ -84,8 +84,14 @@ impl Recorder {
             && (notebook::is_cell(&file.name) || self.typed.admits(code, &file.name, caller));
         let module = module_name(globals);
         let is_ttd = globals.named_string("__package__").is_some_and(|package| package == "ttd");
-        (!is_ttd && self.selection.covers(&file, is_typed, &module, &code.qualname().string()))
-            .then_some(Provenance { file, module })
+        let qualname = code.qualname().string();
+        let covers = |name: &str| self.selection.covers(&file, is_typed, &module, name);
+        (!is_ttd && covers(&qualname)).then_some(())?;
+        let mut outer = qualname.match_indices(".<locals>.").map(|(end, _)| &qualname[..end]);
+        if code.free_slots() > 0 && !outer.all(covers) {
+            self.heap.lend_cells();
+        }
+        Some(Provenance { file, module })
     }
 
     /// Gives the unit of `frame` its id, and tells the log about it.
