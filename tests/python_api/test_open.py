@@ -264,7 +264,8 @@ def test_plain_data_is_refused_unless_exact(api, trace, expression, message):
 
 
 def test_what_an_uncertain_object_holds_is_uncertain(api, ttd, one_python):
-    source = "import random\nbig = list(range(20000))\nfor i in range(50):\n random.shuffle(big)"
+    source = "import ctypes\nbig = list(range(20000))\nfor i in range(5):\n"
+    source += " ctypes.pythonapi.PyList_Reverse(ctypes.c_void_p(id(big)))"
     script = ttd.write("drift.py", source)
     recording = ttd.record(one_python, script, env={"TTD_ALLOWANCE_PERCENT": "0"})
     with api.open(recording.path) as trace:

@@ -141,7 +141,9 @@ def test_a_range_before_a_death_shows_no_death(ttd, one_python):
 
 @pytest.mark.parametrize("ending", ["pass", "os.kill(os.getpid(), 9)"])
 def test_doubt_that_was_logged_after_the_range_is_kept(ttd, one_python, ending):
-    ttd.write("hidden.py", "held = []\ndef change():\n    held[0].append(1)\n")
+    # A change that C code makes through an address is found late.
+    change = "ctypes.pythonapi.PyList_Reverse(ctypes.c_void_p(id(held[0])))"
+    ttd.write("hidden.py", f"import ctypes\nheld = []\ndef change():\n    {change}\n")
     program = f"""\
 import hidden, os
 data = [[[list(range(500))]]]

@@ -138,12 +138,12 @@ def test_displays_follow_every_stop(ttd, python):
 
 
 def test_a_result_that_rests_on_an_uncertain_value_says_so(ttd, one_python):
-    # With no budget, a change made through a reference that a library kept is found late.
+    # With no budget, a change that C code makes through an address is found late.
     program = """\
 def main():
     known, doubtful = [1, 2], list(range(5000))
-    poke = eval("lambda kept: lambda: kept.reverse()", {})(doubtful)
-    poke()
+    import ctypes
+    ctypes.pythonapi.PyList_Reverse(ctypes.c_void_p(id(doubtful)))
     return known
 main()
 """

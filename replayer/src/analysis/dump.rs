@@ -140,7 +140,7 @@ impl Writer<'_> {
         let named = |(name, named): (std::borrow::Cow<'_, str>, &Value)| {
             [Deferred::Name(name.into_owned()), value(named)]
         };
-        let dtype = element::text(view, "dtype").filter(|_| view.kind() == Kind::Other);
+        let dtype = element::dtype(view);
         let decoded = |logged, dtype: &str| [Deferred::Value(element::decode(logged, dtype))];
         if let Some(table) = Table::of(view).filter(|_| is_table(view)) {
             let dtype = dtype.unwrap_or_default();

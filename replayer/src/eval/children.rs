@@ -187,12 +187,9 @@ fn items(view: &ObjectView, range: Range<usize>) -> Vec<(Label, Term)> {
         return range.map(row).collect();
     }
     if let Some(dtype) = element::dtype(view) {
-        let shape = element::shape(view);
-        // Python widens an `array.array`'s floats as it reads them.
-        let dtype = if shape.is_none() && dtype == "float32" { "float64" } else { &dtype };
-        let shape = shape.unwrap_or_else(|| vec![view.object.items.len()]);
+        let shape = element::shape(view).unwrap_or_else(|| vec![view.object.items.len()]);
         let element = |index| {
-            let value = element::decode(view.object.item(index), dtype);
+            let value = element::decode(view.object.item(index), &dtype);
             (Label::Position(coordinates(index, &shape)), value.into())
         };
         return range.map(element).collect();

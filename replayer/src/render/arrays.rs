@@ -23,7 +23,7 @@ fn keyword(name: &str, text: &str) -> TextNode {
 
 impl Renderer<'_> {
     pub(super) fn typed_array(&mut self, view: &ObjectView) -> Result<Option<Vec<TextNode>>> {
-        let (code, dtype) = (need!(view.attr("typecode")), need!(element::text(view, "dtype")));
+        let (code, dtype) = (need!(view.attr("typecode")), need!(element::dtype(view)));
         let (mut arguments, items) = (vec![self.value(code)?], &view.object.items);
         if items.is_empty() {
             return Ok(Some(arguments));
@@ -33,9 +33,7 @@ impl Renderer<'_> {
             let text: String = characters.map(|it| it.chars().next().unwrap_or('\0')).collect();
             self.plain(&Value::Str(text.into_bytes().into()))
         } else {
-            // Python widens these floats as it reads them.
-            let dtype = if dtype.starts_with("float") { "float64" } else { &dtype };
-            self.elements(view, dtype, &[items.len()], 0)?
+            self.elements(view, &dtype, &[items.len()], 0)?
         });
         Ok(Some(arguments))
     }

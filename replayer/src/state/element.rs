@@ -21,8 +21,8 @@ pub fn text(view: &ObjectView, member: &str) -> Option<String> {
 /// The name of the type of an array's elements, or of a table's labels.
 pub fn dtype(view: &ObjectView) -> Option<String> {
     let dtype = logged(view, "dtype")?;
-    // Unlike numpy's arrays, an `array.array` gives each single-precision number as a double.
-    let widens = dtype == "float32" && logged(view, "typecode").is_some();
+    // Unlike numpy's arrays, an `array.array` gives each of its floats as a double.
+    let widens = dtype.starts_with("float") && logged(view, "typecode").is_some();
     Some(if widens { "float64".into() } else { dtype })
 }
 

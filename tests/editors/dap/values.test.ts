@@ -83,12 +83,12 @@ test("marks show in values", async (t) => {
   const source = `many = list(range(6020))
 password = "hunter2-" + "x9Qz71LmPw"
 pile = list(range(5000))
-poke = eval("lambda kept: lambda: kept.reverse()", {})(pile)
-poke()
+import ctypes
+ctypes.pythonapi.PyList_Reverse(ctypes.c_void_p(id(pile)))
 breakpoint()
 `;
   const editor = await Editor.start(t, { "main.py": source });
-  // With no allowance, a change made through a reference that a library kept is found late.
+  // With no allowance, a change that C code makes through an address is found late.
   const env = { TTD_ALLOWANCE_PERCENT: "0" };
   await editor.open({ program: "main.py", python, env, recordArgs: ["--max-items", "6000"] });
   const { many, password, pile } = await editor.locals();
