@@ -55,6 +55,10 @@ if "spend" in options:
     builtins.spend(lambda: ballast)
 for program in programs:
     if libraries:
+        # A warm-up may recurse without end, and the error then takes away the oracle's tracer.
+        tracer = sys.gettrace()
         library = run(Path(libraries, program.name), "library")
+        if sys.gettrace() is not tracer:
+            sys.settrace(tracer)
         builtins.keep, builtins.make = library["keep"], library["make"]
     run(program)

@@ -153,6 +153,21 @@ def test_another_threads_stores_are_seen_in_a_hot_loop(ttd, python):
     assert shown(ttd, python, before, run.format(1), undo, "it.value") == [{"1"}, {"0"}]
 
 
+def test_a_write_that_is_undone_within_one_call_shows_in_its_callbacks(ttd, python):
+    source = """\
+import library
+def peek(value):
+    return value
+table = {"key": 0}
+library.merge(table, zip(["key"] * 3, map(peek, [1, 1, 0])))
+"""
+    ttd.write("library.py", LIBRARY)
+    options = ["--exclude", "library.py", ttd.write("app.py", source)]
+    recording = ttd.record(python, *options, env=NO_ALLOWANCE)
+    answers = recording.replay("break 3", *["continue", "p table['key']"] * 3)[2::2]
+    assert list(map(reading, answers)) == ["0", "1", "1"]
+
+
 def test_reading_a_large_container_leaves_it_certain(ttd, one_python):
     assert (
         shown(ttd, one_python, "pass", "random.sample(rows, 3)", "pass", "rows[7]") == [{"[7]"}] * 2

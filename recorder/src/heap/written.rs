@@ -37,6 +37,12 @@ pub enum Route {
 }
 
 impl Route {
+    /// Whether one call can write again after each time that it calls back, as `update` does.
+    #[inline(always)]
+    pub fn may_write_repeatedly(self) -> bool {
+        matches!(self, Self::Method | Self::Operator | Self::Other)
+    }
+
     /// The objects that a write to `owner` may change: itself, and one more or null.
     #[inline(always)]
     pub fn affected(self, owner: Obj) -> [Obj; 2] {
@@ -76,6 +82,8 @@ pub struct Written {
     counts: FxHashMap<ObjectId, usize>,
     /// The namespaces and cells in which running frames of unrecorded code can bind names.
     scopes: Vec<Handle>,
+    /// The objects that a call is in the middle of writing to.
+    open: Vec<Obj>,
     /// The classes whose guards are down.
     lowered: Vec<Handle>,
 }
@@ -182,16 +190,21 @@ impl Heap {
         self.written.dirty.push(self.handle(index));
     }
 
-    /// The write is over. Without `pending`, recorded code ran in the middle of it, and the write
-    /// may have gone on after the object was compared.
-    pub fn after_write(&mut self, owner: Obj, route: Route, pending: Option<PendingChange>) {
-        if let Some(pending) = pending {
-            self.finish_unattended(pending);
-        } else {
-            for object in route.affected(owner) {
-                if let Some(index) = self.find(object) {
-                    self.compare_or_suspect(index);
+    /// A write that was logged in one place is over.
+    pub fn finish_write(&mut self, pending: PendingChange) {
+        self.finish_unattended(pending);
+        self.drain(false);
+    }
+
+    /// A write is over that may have gone on after recorded code ran in the middle of it. If
+    /// `is_latest`, all that it did since the object was compared came after the latest step.
+    pub fn after_interrupted_write(&mut self, owner: Obj, route: Route, is_latest: bool) {
+        for object in route.affected(owner) {
+            if let Some(index) = self.find(object) {
+                if is_latest {
+                    self.blame_latest_run(index, self.epoch);
                 }
+                self.compare_or_suspect(index);
             }
         }
         self.drain(false);
@@ -220,6 +233,32 @@ impl Heap {
                 if !self.entries[index].flags.frozen {
                     self.compare(index);
                 }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn open_write(&mut self, owner: Obj) {
+        self.written.open.push(owner);
+    }
+
+    #[inline(always)]
+    pub fn close_write(&mut self, owner: Obj) {
+        // Threads close theirs in any order.
+        if let Some(place) = self.written.open.iter().rposition(|&open| open == owner) {
+            self.written.open.swap_remove(place);
+        }
+    }
+
+    /// Unrecorded code has run, perhaps in a write that is still under way.
+    #[inline]
+    pub fn compare_open_writes(&mut self) {
+        for place in 0..self.written.open.len() {
+            if let Some(index) = self.find(self.written.open[place])
+                && !self.entries[index].is_trusted(self.epoch)
+            {
+                self.blame_latest_run(index, self.epoch.wrapping_sub(1));
+                self.compare_or_suspect(index);
             }
         }
     }

@@ -163,6 +163,7 @@ impl Recorder {
         let top = self.stacks.current.frames.top();
         if has_run {
             self.heap.compare_scopes();
+            self.heap.compare_open_writes();
             self.heap.after_unrecorded([top.map_or(&[], |top| &top.exposed), &self.handed_over]);
             self.handed_over.clear();
             if self.heap.has_loans() {

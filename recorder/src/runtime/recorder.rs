@@ -38,7 +38,7 @@ pub struct Recorder {
     /// A list whose edit has been logged ahead, and is about to reach its stand-in.
     pub(super) edited: Obj,
     /// An object whose write will be logged as it ends, and the frame that is making it.
-    pub(super) open_write: (Obj, Frame),
+    pub(super) pending_write: (Obj, Frame),
     /// A buffer for what unrecorded code is about to get.
     pub(super) roots: Vec<Obj>,
     /// A buffer for the items that an edit adds.
@@ -173,7 +173,7 @@ pub fn start(
         stacks: Stacks::default(),
         handed_over: Vec::new(),
         edited: Obj::NULL,
-        open_write: (Obj::NULL, Frame::NONE),
+        pending_write: (Obj::NULL, Frame::NONE),
         typed: Typed::new(input),
         roots: Vec::new(),
         values: Vec::new(),

@@ -89,7 +89,7 @@ impl Recorder {
             return Screening::Ignored;
         }
         // One stand-in can lead to another, as `__missing__` does to the store of an item.
-        if self.open_write == (owner, frame) {
+        if self.pending_write == (owner, frame) {
             return Screening::Ignored;
         }
         // The top frame's own operators are followed as its other changes are.
@@ -97,6 +97,16 @@ impl Recorder {
             return Screening::Noted(self.heap.moment());
         }
         Screening::News
+    }
+
+    #[inline(always)]
+    pub fn open_write(&mut self, owner: Obj) {
+        self.heap.open_write(owner);
+    }
+
+    #[inline(always)]
+    pub fn close_write(&mut self, owner: Obj) {
+        self.heap.close_write(owner);
     }
 
     #[inline(always)]
@@ -126,7 +136,7 @@ impl Recorder {
         }
         let pending = self.heap.before_write(owner, route, operation);
         if pending.is_some() {
-            self.open_write = (owner, frame);
+            self.pending_write = (owner, frame);
         }
         self.needs_catch_up = true;
         if route == Route::Memory {
@@ -152,8 +162,12 @@ impl Recorder {
 
     #[inline(never)]
     pub fn after_write(&mut self, owner: Obj, route: Route, pending: Option<PendingChange>) {
-        self.open_write = (Obj::NULL, Frame::NONE);
-        self.heap.after_write(owner, route, pending);
+        self.pending_write = (Obj::NULL, Frame::NONE);
+        match pending {
+            Some(pending) => self.heap.finish_write(pending),
+            // Each return into unrecorded code is noted, and starts an epoch at the next step.
+            None => self.heap.after_interrupted_write(owner, route, self.unrecorded_ran),
+        }
     }
 
     pub fn before_export(&mut self, object: Obj) {

@@ -49,10 +49,21 @@ fn follow<R>(
             }
         }
     };
+    let is_open = pending.is_none() && route.may_write_repeatedly();
+    if is_open {
+        quickly(|recorder| {
+            recorder.open_write(owner);
+            None
+        });
+    }
     let result = write();
-    let is_over = pending.is_none()
-        && quickly(|recorder| recorder.is_still_at(start).then_some(())).is_some();
-    if !is_over {
+    let is_over = quickly(|recorder| {
+        if is_open {
+            recorder.close_write(owner);
+        }
+        (pending.is_none() && recorder.is_still_at(start)).then_some(())
+    });
+    if is_over.is_none() {
         with_recorder(|recorder| recorder.after_write(owner, route, pending));
     }
     result
