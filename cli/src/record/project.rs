@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
+use encoding_rs::{Encoding, UTF_8};
 use serde::Deserialize;
 use ttd_format::trace::Names;
 
@@ -33,11 +34,15 @@ impl Project {
         let here = env::current_dir().context("cannot find the current directory")?;
         for directory in here.ancestors() {
             let file = directory.join("pyproject.toml");
-            // A file that does not speak of ttd is none of its business, even if it is broken.
-            let Some(text) = fs::read_to_string(&file).ok().filter(|text| text.contains("ttd"))
-            else {
+            // A directory that cannot be searched fails here too, as it shows no sign of a file.
+            if file.symlink_metadata().is_err() {
                 continue;
-            };
+            }
+            let text = read(&file).with_context(|| format!("cannot read {}", file.display()))?;
+            // A file that does not speak of ttd is none of its business, even if it is broken.
+            if !text.contains("ttd") {
+                continue;
+            }
             let project =
                 Self::parse(&text).with_context(|| format!("cannot use {}", file.display()))?;
             if let Some(project) = project {
@@ -71,5 +76,23 @@ impl Project {
 
     pub fn names(&self) -> Names {
         Names { added: self.secret_names.clone(), exempt: self.exempt_names.clone() }
+    }
+}
+
+/// As UTF-8, unless a byte order mark says otherwise.
+fn read(file: &Path) -> Result<String> {
+    ensure!(file.metadata()?.is_file(), "it is not a file");
+    let bytes = fs::read(file)?;
+    let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
+    let (text, is_malformed) = encoding.decode_without_bom_handling(&bytes[mark..]);
+    let bad_line = || text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER));
+    match is_malformed.then(bad_line).flatten() {
+        Some(line) => {
+            Err(anyhow!("line {} is not {}; save it as UTF-8", line + 1, encoding.name()))
+        }
+        None => {
+            ensure!(!text.contains('\0'), "it holds zero bytes, as UTF-16 does; save it as UTF-8");
+            Ok(text.into())
+        }
     }
 }
