@@ -60,9 +60,9 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = Settings::default().max_text)]
     max_text: usize,
 
-    /// Keep secrets in the trace
+    /// Keep secrets, and copies of the environment, in the trace
     #[arg(long)]
-    no_redact: bool,
+    pub(super) no_redact: bool,
 
     /// Print no messages of ttd's own, but for errors
     #[arg(short, long)]
@@ -97,6 +97,7 @@ impl Options {
             max_items: self.max_items,
             max_text: self.max_text,
             max_size: self.max_size,
+            keeps_environment: self.no_redact,
             collector_pid: std::process::id(),
         })
     }

@@ -21,6 +21,8 @@ pub struct Settings {
     pub max_text: usize,
     /// The most bytes that the trace may take.
     pub max_size: u64,
+    /// The values in copies of the environment are logged like any other.
+    pub keeps_environment: bool,
     pub collector_pid: u32,
 }
 
@@ -34,6 +36,7 @@ impl Default for Settings {
             max_items: 100_000,
             max_text: 1 << 20,
             max_size: 1_000_000_000,
+            keeps_environment: false,
             collector_pid: 0,
         }
     }

@@ -184,7 +184,7 @@ impl Heap {
         let (entry, class) = (&mut self.entries[index], Seen::plain(Tag::Object, class_id.0));
         entry.elements.fill([class.fingerprint()].into_iter(), 1, unset);
         (entry.chunk, entry.replay_cost) = (self.log.chunk, 0);
-        (entry.flags.comparable, entry.flags.cleared_early) = (true, true);
+        entry.flags.comparable = true;
         let (object, kind) = (entry.id, entry.kind);
         self.audit.resize(0, 1 + unset);
         self.vouch_for(index);

@@ -39,9 +39,10 @@ impl Heap {
                 .and_then(|dict| self.find(dict))
                 .into_iter()
                 .for_each(|dict| self.mark_garbage(dict));
-        } else if !self.entries[index].flags.cleared_early {
+        } else if !self.entries[index].object.class().is_python_class() {
             self.finalise(index);
         } else if self.needs_last_look(index) {
+            // Its attributes are gone by the time that it is reported dead.
             self.report_drift(index);
         }
         let flags = &mut self.entries[index].flags;

@@ -16,6 +16,7 @@ mod compare;
 mod describe;
 pub mod edits;
 mod elements;
+mod environment;
 mod fingerprint;
 mod fresh;
 mod last_look;
@@ -42,6 +43,7 @@ use crate::cpython::{Class, Obj, Owned};
 use crate::log::Log;
 use addresses::Addresses;
 use elements::Elements;
+pub use environment::Environment;
 pub use place::Place;
 pub use see::{Seen, Tag, Writer};
 
@@ -120,8 +122,8 @@ struct Flags {
     exposed: bool,
     /// A tuple that an iterator may fill anew.
     refillable: bool,
-    /// A Python class's instance, whose attributes are gone by the time that it is reported dead.
-    cleared_early: bool,
+    /// A dict of variables or attributes.
+    namespace: bool,
     /// Its fields are only its class, and all of its items are captured.
     bare: bool,
 }
@@ -168,6 +170,7 @@ pub struct Heap {
     pub log: Log,
     limits: Limits,
     watchers: Watchers,
+    pub environment: Environment,
     addresses: Addresses,
     entries: Entries,
     vacant: Vec<Index>,
@@ -198,11 +201,12 @@ pub struct Heap {
 }
 
 impl Heap {
-    pub fn new(log: Log, limits: Limits, watchers: Watchers) -> Self {
+    pub fn new(log: Log, limits: Limits, watchers: Watchers, environment: Environment) -> Self {
         Self {
             log,
             limits,
             watchers,
+            environment,
             addresses: Addresses::default(),
             entries: Entries(Vec::new()),
             vacant: Vec::new(),
@@ -229,7 +233,8 @@ impl Heap {
 
     /// Forgets every object, for a forked child that starts a log of its own.
     pub fn restart(&mut self, log: Log) {
-        let mut fresh = Self::new(log, self.limits, self.watchers);
+        let environment = std::mem::replace(&mut self.environment, Environment::kept());
+        let mut fresh = Self::new(log, self.limits, self.watchers, environment);
         fresh.own_modules = std::mem::take(&mut self.own_modules);
         fresh.loans.covers_cells = self.loans.covers_cells;
         fresh.labels = std::mem::take(&mut self.labels);

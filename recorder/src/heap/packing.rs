@@ -139,10 +139,10 @@ impl Flags {
             suspect,
             exposed,
             refillable,
-            cleared_early,
+            namespace,
             bare,
         } = self;
-        [comparable, frozen, garbage, suspect, exposed, refillable, cleared_early, bare]
+        [comparable, frozen, garbage, suspect, exposed, refillable, namespace, bare]
     }
 }
 

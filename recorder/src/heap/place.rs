@@ -74,11 +74,12 @@ impl Heap {
         if self.kind(index) == Kind::Other && key.is(known.int) {
             return self.typed_array_place(index, owner, key, value);
         }
-        self.key_place(index, owner.as_exact_dict()?, key)
+        self.key_place(index, owner.as_exact_dict()?, key, value)
     }
 
+    /// `new` is the value to be stored, or null for an attribute's.
     #[inline(always)]
-    fn key_place(&mut self, index: Index, dict: Dict, key: Obj) -> Option<Place> {
+    fn key_place(&mut self, index: Index, dict: Dict, key: Obj, new: Obj) -> Option<Place> {
         let (known, entry) = (known(), &self.entries[index]);
         if !dict.object().is(known.dict)
             || entry.elements.items().len() != 2 * dict.slots()
@@ -98,7 +99,14 @@ impl Heap {
             }
         };
         let position = 2 * dict.rank(slot).filter(|_| stored == key || is_equal())? + 1;
-        self.place(index, Part::Items, position, dict.value(slot), FULL)
+        let (old, environment) = (dict.value(slot), &self.environment);
+        // Only reading the whole entry leaves a variable's value out.
+        if environment.may_name(key)
+            && [old, new].into_iter().any(|value| environment.number(key, value).is_some())
+        {
+            return None;
+        }
+        self.place(index, Part::Items, position, old, FULL)
     }
 
     /// The place of an attribute that the instance keeps, itself or in its dict, and that a plain
@@ -127,7 +135,7 @@ impl Heap {
                     self.find(dict.object()).filter(|&entry| self.entries[entry].reach == FULL)?;
                 // Reading `__dict__` can move the attributes into a dict.
                 self.is_logged(index, Part::Fields, field::DICT, dict.object()).then_some(())?;
-                self.key_place(entry, dict, name)
+                self.key_place(entry, dict, name, Obj::NULL)
             }
             _ => None,
         }

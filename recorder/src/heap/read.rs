@@ -138,6 +138,15 @@ impl Heap {
         let (object, reach) = (self.entries[index].object, self.item_reach(index));
         self.audit.spend(range.len());
         match self.kind(index) {
+            Kind::Tuple
+                if let &[key, value] = object.tuple()
+                    && self.environment.may_name(key) =>
+            {
+                out.extend(range.map(|position| match position {
+                    0 => self.see(key, reach),
+                    _ => self.see_entry_value(index, position, [key, value], reach),
+                }));
+            }
             kind @ (Kind::List | Kind::Tuple) => {
                 let items = if kind == Kind::List { object.list() } else { object.tuple() };
                 out.extend(items[range].iter().map(
@@ -158,14 +167,19 @@ impl Heap {
                         let is_builtins = !key.is_null()
                             && key.is(known().str)
                             && key.chars().data == b"__builtins__";
-                        for (element, reach) in
-                            [(key, reach), (value, if is_builtins { 0 } else { reach })]
-                        {
-                            if range.contains(&position) {
-                                out.push(self.see(element, reach));
-                            }
-                            position += 1;
+                        if range.contains(&position) {
+                            out.push(self.see(key, reach));
                         }
+                        if range.contains(&(position + 1)) {
+                            let reach = if is_builtins { 0 } else { reach };
+                            out.push(self.see_entry_value(
+                                index,
+                                position + 1,
+                                [key, value],
+                                reach,
+                            ));
+                        }
+                        position += 2;
                     },
                 );
             }
@@ -234,7 +248,7 @@ impl Heap {
         }
         if matches!(kind, Kind::Class | Kind::Module) {
             let namespace = self.own_namespace(index);
-            out[field::DICT] = self.see(namespace, FULL);
+            out[field::DICT] = self.see_namespace(namespace, FULL);
             if let Some(class) = object.as_class().filter(|_| namespace.is_null()) {
                 self.read_roles(class, out);
             }
@@ -252,7 +266,9 @@ impl Heap {
                 // pandas keeps its machinery there.
                 _ if self.shapes[shape].describe == Describe::PandasTable => {}
                 Storage::Nowhere => {}
-                Storage::Dict(dict) => out[field::DICT] = self.see(dict.object(), dict_reach),
+                Storage::Dict(dict) => {
+                    out[field::DICT] = self.see_namespace(dict.object(), dict_reach)
+                }
                 Storage::Inline(values) => {
                     let count = self.name_shared_keys(object.class(), shape);
                     out.extend((0..count).map(
@@ -321,7 +337,6 @@ impl Heap {
         let (class, entry) = (object.class(), &mut self.entries[index]);
         let is_exact = !class.is_python_class();
         let has_dict = fields.get(field::DICT).is_some_and(|dict| dict.tag != Tag::Unbound);
-        entry.flags.cleared_early = !is_exact;
         entry.flags.bare = fields.len() == 1 && class.has_no_attributes() && kind != Kind::Cell;
         entry.flags.refillable = object.is(known().tuple)
             && entry.reach > 0

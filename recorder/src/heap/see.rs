@@ -1,7 +1,7 @@
 //! From an object to a value: first seen, which fingerprints it, then written if it is news.
 
 use ttd_format::object::{BYTEARRAY_BLOCK, Kind};
-use ttd_format::{ObjectId, TextId, Token, Value};
+use ttd_format::{ObjectId, TextId, Token, Value, label};
 
 use super::fingerprint::{hash, mix};
 use super::shape::Form;
@@ -37,6 +37,9 @@ pub enum Tag {
     Foreign,
     Object,
     Unknown,
+    /// The value of an environment variable, known by its number alone.
+    StrVariable,
+    BytesVariable,
 }
 
 /// A value as read. It can be written until the program next runs.
@@ -368,6 +371,8 @@ impl Heap {
             Tag::Block => Value::Bytes(log.text(word, || seen.block_bytes())),
             Tag::Label => Value::Str(log.text(word, || &self.labels[&word])),
             Tag::Description => Value::Str(log.text(word, || &self.descriptions[&word])),
+            Tag::StrVariable => Value::Str(log.text(mix(word, 0), || label::environment(word))),
+            Tag::BytesVariable => Value::Bytes(log.text(mix(word, 0), || label::environment(word))),
             Tag::Long => self.long_texts.value(word),
             Tag::BigInt => match object.int_hex() {
                 Some(hex) => Value::BigInt(log.text(word, || hex.chars().data)),

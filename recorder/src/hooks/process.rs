@@ -111,17 +111,17 @@ fn exec(call: &DivertedCall) -> Obj {
     failure
 }
 
-/// The collector must hear of a secret that is put in the environment during the run.
+/// A variable that is set during the run is as secret as any other.
 fn set_variable(call: &DivertedCall) -> Obj {
     let result = call.proceed();
-    if_attached(|recorder| {
+    with_recorder(|recorder| {
         let variables = match call.arguments() {
             [name, value] if name.is(known().bytes) && value.is(known().bytes) => {
                 [name.bytes(), value.bytes()].join(&b'=')
             }
             _ => ttd_format::meta::environment(),
         };
-        recorder.announce(&Announcement::Environment(variables));
+        recorder.note_variables(variables);
     });
     result
 }

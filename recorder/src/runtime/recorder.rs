@@ -16,7 +16,7 @@ use crate::cpython::evaluator::{self, Evaluator};
 use crate::cpython::global::Exclusive;
 use crate::cpython::{Frame, Obj};
 use crate::heap::callees::Callees;
-use crate::heap::{FULL, Handle, Heap, Limits, Seen, Watchers};
+use crate::heap::{Environment, FULL, Handle, Heap, Limits, Seen, Watchers};
 use crate::instrument::NewProbe;
 use crate::instrument::unit::{self, MARKS, Unit};
 use crate::log::Log;
@@ -160,6 +160,10 @@ pub fn start(
             (open_log(Log::new(producer, 0, follow::FIRST_CALL, settings.max_size), &process), None)
         }
     };
+    let environment = match settings.keeps_environment {
+        true => Environment::kept(),
+        false => Environment::left_out(!is_unattached),
+    };
     RECORDER.put(Recorder {
         top: Frame::NONE,
         needs_catch_up: true,
@@ -169,6 +173,7 @@ pub fn start(
             log,
             Limits { items: settings.max_items, text: settings.max_text },
             hooks.watchers,
+            environment,
         ),
         stacks: Stacks::default(),
         handed_over: Vec::new(),
@@ -267,6 +272,14 @@ impl Recorder {
 
     pub fn announce(&mut self, announcement: &Announcement) {
         self.heap.log.announce(announcement);
+    }
+
+    /// The program has set these variables, given as by [`ttd_format::meta::environment`].
+    pub fn note_variables(&mut self, variables: Vec<u8>) {
+        self.heap.environment.add(&variables);
+        if !self.is_unattached {
+            self.announce(&Announcement::Environment(variables));
+        }
     }
 
     /// For tests: a fault between a token and its values.

@@ -115,7 +115,7 @@ impl Activation {
         if unit.flags & crate::cpython::CodeObj::OPTIMIZED == 0
             && ![frame.globals(), known().none].contains(&frame.namespace())
         {
-            namespace = heap.see(frame.namespace(), FULL);
+            namespace = heap.see_namespace(frame.namespace(), FULL);
         }
         if self.shadows.len() < unit.slots {
             self.shadows.resize(unit.slots, Shadow::default());
@@ -128,7 +128,7 @@ impl Activation {
         for shadow in &mut self.shadows[slots..unit.slots] {
             *shadow = Shadow::default();
         }
-        Variables { globals: heap.see(frame.globals(), FULL), namespace, slots, is_fresh }
+        Variables { globals: heap.see_namespace(frame.globals(), FULL), namespace, slots, is_fresh }
     }
 
     #[inline(always)]

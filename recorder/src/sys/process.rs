@@ -84,3 +84,8 @@ pub fn library_at(address: usize) -> Option<String> {
             .then(|| c_text(info.assume_init().dli_fname as usize).to_owned())
     }
 }
+
+/// The variables that this process started with, each as `NAME=value` and a zero byte.
+pub fn environment_at_start() -> Vec<u8> {
+    std::fs::read("/proc/self/environ").unwrap_or_default()
+}

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use ttd_format::ObjectId;
 use ttd_format::object::{Kind, class, field};
+use ttd_format::{ObjectId, label};
 
 use super::builtins::is_among;
 use super::evaluator::Evaluator;
@@ -219,6 +219,11 @@ impl Evaluator<'_> {
             None => Ok(term.clone()),
         };
         match value {
+            Value::Str(text) | Value::Bytes(text) if label::is_environment(text) => refuse!(
+                Redacted,
+                "the answer depends on an environment variable, whose value is redacted here; \
+                 the trace has it only where recorded code took it out"
+            ),
             _ if value.is_redacted() => refuse!(Redacted, "{REDACTED}"),
             Value::Object(id) => self.open_object(*id, reliance, methods),
             Value::Long { .. } => match self.state.view(value)? {

@@ -125,11 +125,9 @@ impl QueryRun<'_> {
     fn findings(&self, index: usize, search: &Search) -> Result<Vec<Finding>> {
         let (chunk, mut cuts) = (self.timeline.chunk(index)?, Cuts::default());
         let mut findings = Vec::new();
+        let has_label = if search.may_have_labels { label::is_in } else { label::is_environment };
         // A label that is sought is no secret to hide anything.
-        if search.may_have_labels
-            && !label::is_in(search.needle.text.as_bytes())
-            && chunk.texts().any(label::is_in)
-        {
+        if !label::is_in(search.needle.text.as_bytes()) && chunk.texts().any(has_label) {
             findings.push(Finding::Hidden(GapCause::Redacted, chunk.steps.clone()));
         }
         let seeks_cuts = chunk.steps.start.0 < search.first_cut.load(Relaxed);

@@ -1,5 +1,6 @@
 //! The value that is being traced, which may be one part of what an expression gives.
 
+use ttd_format::label::is_environment;
 use ttd_format::object::Kind;
 
 use super::moment::on_one_line;
@@ -118,7 +119,15 @@ impl Sought {
     /// This with its value known, unless `whole` contradicts it.
     pub fn found_in(&self, whole: &Value, state: &State) -> Result<Option<Self>> {
         let value = self.within(whole, state)?;
-        let agrees = |value: &Value| self.value.as_ref().is_none_or(|sought| same(sought, value));
+        let agrees = |value: &Value| match (&self.value, value) {
+            (Some(Value::Str(_)), Value::Str(held))
+            | (Some(Value::Bytes(_)), Value::Bytes(held))
+                if is_environment(held) =>
+            {
+                true
+            }
+            (sought, _) => sought.as_ref().is_none_or(|sought| same(sought, value)),
+        };
         Ok(value.filter(agrees).map(|value| Self { value: Some(value), ..self.clone() }))
     }
 
