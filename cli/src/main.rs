@@ -4,7 +4,7 @@
 //!
 //! | Module | Holds |
 //! | --- | --- |
-//! | `open` | Opening a trace, bare or in a zip. |
+//! | `open` | Opening a trace: bare, in a zip, or yet to be redacted. |
 //! | `present` | The text that the front ends and commands share. |
 //! | `record` | Launches a program and collects its trace. |
 //! | `prompt` | A session driven by lines of text or JSON. |
@@ -68,7 +68,8 @@ enum Command {
     /// Write a smaller copy of a trace, to attach to a bug report
     #[command(after_help = "Examples:
   ttd share -o bug.zip                      # the steps before the failure, in 10 MB
-  ttd share bug.ttd --drop-text -o bug.zip  # with no strings or output")]
+  ttd share bug.ttd --drop-text -o bug.zip  # with no strings or output
+  ttd share --redact Kx7pQ2mZ               # without a secret that ttd missed")]
     Share(share::Options),
     /// Print Markdown for the body of a bug report
     #[command(after_help = "Examples:

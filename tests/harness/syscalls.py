@@ -16,7 +16,8 @@ KERNEL = "/proc/", "/sys/"
 def beyond_reading(given: Path, *command: Argument) -> list[str]:
     """The calls that start a program, use a socket, change a file or look at another than `given`.
 
-    The loader reads libraries, so looking counts only from the first mention of `given`.
+    The loader reads libraries, and ttd looks for an unredacted recording of that name, so looking
+    counts only from the first mention of `given`.
     """
     need_program("strace")
     log = given.with_name("system-calls")

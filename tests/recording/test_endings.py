@@ -207,7 +207,7 @@ def test_a_program_that_still_runs_has_not_crashed(ttd, one_python):
     trace = ttd.folder / "running.ttd"
     command = [ttd.binary, "record", "-q", "--python", one_python, "-o", trace, "-c", "input()"]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
-        while not trace.exists():
+        while not trace.with_suffix(".ttd.unredacted").exists():
             assert process.poll() is None
             time.sleep(0.01)
         recording = Recording(ttd.binary, trace, None)

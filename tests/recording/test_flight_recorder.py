@@ -23,7 +23,7 @@ def without_ids(row):
 
 def kept_steps(recording):
     info = recording.info()
-    assert recording.path.stat().st_size <= BOUND
+    assert info["bytes"] <= BOUND
     assert info["first_step"] > 0
     return range(info["first_step"], info["first_step"] + info["steps"])
 
@@ -194,7 +194,7 @@ def test_a_server_that_is_stopped_leaves_its_newest_steps(ttd, one_python, stop)
             for _ in range(200):
                 with direct.open(address) as response:
                     assert response.read() == b"hello"
-                assert all(file.stat().st_size <= BOUND for file in ttd.folder.glob("*.ttd"))
+                assert all(file.stat().st_size <= BOUND for file in ttd.folder.glob("*.ttd*"))
         finally:
             os.killpg(running.pid, stop)
     recording = Recording(ttd.binary, trace, None)

@@ -37,8 +37,8 @@ def test_kills_at_random_moments(ttd, python):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen(command, cwd=ttd.folder, **pipes) as process:
             program = int(process.stdout.readline())
-            # A trace takes its name with its first saved step.
-            while victims != "program" and not trace.exists():
+            # A recording shows with its first saved step.
+            while victims != "program" and not any(ttd.folder.glob(f"{kill}.ttd*")):
                 time.sleep(0.005)
             time.sleep(chance.uniform(0, 0.3))
             pids = {"program": [program], "ttd": [process.pid], "both": [program, process.pid]}
@@ -55,4 +55,4 @@ def test_kills_at_random_moments(ttd, python):
             logged = int(last["globals"].get("number", {"repr": 0})["repr"])
             assert logged - int.from_bytes(rounds.read_bytes(), "little") in (0, 1)
             assert "SIGKILL" in recording.transcript("where")
-        trace.unlink()
+        next(ttd.folder.glob(f"{kill}.ttd*")).unlink()

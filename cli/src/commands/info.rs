@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use ttd_format::trace::{Halt, Redaction};
+use ttd_format::trace::Halt;
 use ttd_replayer::ProcessEnd;
 use ttd_replayer::analysis::info::{Info, Process};
 use ttd_replayer::text::{inert, json};
@@ -39,11 +39,13 @@ pub fn run(options: &Options) -> Result<()> {
     };
     let size = bytesize::ByteSize(info.bytes).display().si();
     writeln!(out, "{}: {size}, {state}", options.trace.path.display())?;
-    let advice = match redaction {
-        Redaction::Unfinished(_) => "; `ttd share` makes a copy without them",
-        _ => "",
-    };
-    writeln!(out, "Redaction: {redaction}{advice}")?;
+    if let Some(file) = &info.unredacted_file {
+        let advice = "`ttd share` makes a copy without them";
+        writeln!(out, "Redaction: unfinished, so {} may hold secrets; {advice}", inert(file))?;
+        writeln!(out, "In memory: {redaction}")?;
+    } else {
+        writeln!(out, "Redaction: {redaction}")?;
+    }
     info.damage.iter().try_for_each(|damage| writeln!(out, "Damage: {damage}"))?;
     for process in &info.processes {
         writeln!(out, "\nProcess {} (pid {})", process.process, process.pid)?;

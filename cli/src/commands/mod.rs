@@ -5,4 +5,5 @@ pub mod dump;
 pub mod info;
 pub mod replay;
 pub mod report;
+mod secrets;
 pub mod share;

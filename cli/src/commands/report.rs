@@ -5,12 +5,12 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use ttd_redact::Shareable;
 use ttd_replayer::Event;
 use ttd_replayer::session::Stop;
 use ttd_replayer::text::inert;
 use ttd_replayer::tools::report::Report;
 
+use super::secrets::{self, Removals};
 use super::share;
 use crate::open::TraceArgument;
 use crate::present::{Paths, ending, inexactness, spaced};
@@ -29,13 +29,15 @@ pub struct Options {
     /// The process, as `ttd info` numbers them [default: the first that failed]
     #[arg(long, value_name = "N")]
     process: Option<u32>,
+    #[command(flatten)]
+    removals: Removals,
 }
 
 pub fn run(options: &Options) -> Result<()> {
     let (report, secrets) = options.trace.read(|trace| {
-        let trace = Shareable::of(trace)?;
+        let trace = options.removals.apply(trace)?;
         let report = Report::of(&trace, options.process, &share::identity())?;
-        Ok((report, share::secrets(trace.trace())))
+        Ok((report, secrets::summary(&trace)))
     })?;
     let place = if report.process.crash.is_some() { "the failure" } else { "the last step" };
     let sections = [

@@ -8,12 +8,12 @@ use std::{env, fs};
 use anyhow::{Result, anyhow, bail, ensure};
 use bytesize::ByteSize;
 use ttd_format::Step;
-use ttd_format::trace::{Redaction, Trace, is_trace};
-use ttd_redact::Shareable;
+use ttd_format::trace::{Trace, is_trace};
 use ttd_replayer::text::inert;
 use ttd_replayer::tools::share::{self, Identity, ProcessCopy, SharedCopy};
 
-use crate::open::{TraceArgument, archive};
+use super::secrets::{self, Removals};
+use crate::open::{TraceArgument, archive, unredacted};
 use crate::present::labelled;
 
 #[derive(clap::Args)]
@@ -41,6 +41,8 @@ pub struct Options {
     /// Leave out source files and bytecode
     #[arg(long)]
     drop_sources: bool,
+    #[command(flatten)]
+    removals: Removals,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -48,7 +50,7 @@ pub fn run(options: &Options) -> Result<()> {
     let unwritable = |cause: anyhow::Error| {
         anyhow!("cannot write {}: {cause}; choose another file with -o", output.display())
     };
-    check_replaceable(output, &options.trace.path).map_err(unwritable)?;
+    check_replaceable(output, &unredacted::file_for(&options.trace.path)).map_err(unwritable)?;
     let is_zip = output.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip"));
     let wanted = share::Options {
         max_size: match is_zip {
@@ -63,8 +65,8 @@ pub fn run(options: &Options) -> Result<()> {
         identity: identity(),
     };
     let (copy, secrets) = options.trace.read(|trace| {
-        let trace = Shareable::of(trace)?;
-        Ok((SharedCopy::of(&trace, wanted.clone())?, secrets(trace.trace())))
+        let trace = options.removals.apply(trace)?;
+        Ok((SharedCopy::of(&trace, wanted.clone())?, secrets::summary(&trace)))
     })?;
     if copy.size() > wanted.max_size {
         let (what, advice) = match wanted.has_range() {
@@ -81,14 +83,7 @@ pub fn run(options: &Options) -> Result<()> {
     for (label, value) in rows(&copy, options).into_iter().chain([("Secrets", secrets)]) {
         writeln!(out, "  {label:<11}{}", inert(&value))?;
     }
-    Ok(())
-}
-
-pub fn secrets(trace: &Trace) -> String {
-    match trace.redaction() {
-        Redaction::Off => "NOT REMOVED: the trace was recorded with --no-redact".into(),
-        redaction => redaction.to_string(),
-    }
+    Ok(secrets::write_suspects(&mut out, &Trace::from_bytes(copy.bytes)?)?)
 }
 
 pub fn identity() -> Identity {

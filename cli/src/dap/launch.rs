@@ -16,7 +16,7 @@ use super::queue::{Interruption, Queue};
 use super::recording;
 use super::sources::Sources;
 use super::transport::{output, say};
-use crate::open::TraceArgument;
+use crate::open::{TraceArgument, unredacted};
 use crate::present::missing_steps;
 
 /// `None` if the program was only to be run.
@@ -78,7 +78,8 @@ fn record(arguments: &Launch, cwd: &Path, trace: &Path, queue: &Queue) -> Result
         };
     }
     // A run that leaves no trace leaves an earlier one in place, which must not pass for it.
-    let identity = || trace.metadata().ok().map(|it| (it.ino(), it.modified().ok()));
+    let identity =
+        || unredacted::file_for(trace).metadata().ok().map(|it| (it.ino(), it.modified().ok()));
     let earlier = identity();
     queue.start_progress("Recording");
     let last_words = recording::run(command, || queue.interruption().is_some())?;

@@ -9,10 +9,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use ttd_format::meta::{Announcement, Origin, Process};
-use ttd_format::trace::{
-    Chunk, ChunkBuilder, Dropped, Exit, Item, Names, ProcessId, Redaction, Writer,
-};
-use ttd_redact::{FoundSecrets, WatchedWriter};
+use ttd_format::trace::{Chunk, ChunkBuilder, Dropped, Exit, Item, Names, ProcessId, Writer};
+use ttd_redact::WatchedWriter;
 use ttd_ring::{Consumer, Hub, Report};
 
 use super::output::{Output, Saved, halt_for, unwritable};
@@ -28,8 +26,6 @@ const SAVE_INTERVAL: Duration = Duration::from_millis(250);
 pub struct Outcome {
     pub saved: Option<Saved>,
     pub processes: usize,
-    /// What was removed, if anything.
-    pub redaction: Option<Redaction>,
     pub steps: u64,
     pub dropped: Dropped,
     /// The recording stopped early, and a warning has said why.
@@ -101,7 +97,7 @@ impl<'a> Collector<'a> {
     }
 
     /// Collects until the hub is closed, by when `program` holds the program's pid and status.
-    /// If `is_unwanted` is set by then, it leaves the trace unfinished, for the caller to remove.
+    /// If `is_unwanted` is set by then, it leaves no file.
     pub fn run(
         mut self,
         program: &OnceLock<(u32, ExitStatus)>,
@@ -111,7 +107,8 @@ impl<'a> Collector<'a> {
         os::keep_freed_memory();
         let collected = self.collect(program, is_unwanted);
         if is_unwanted.load(SeqCst) {
-            return Outcome { saved: self.output.close(), ..Outcome::default() };
+            self.output.discard();
+            return Outcome::default();
         }
         let Self { mut output, writer, processes, steps, has_warned, .. } = self;
         let closed = match &collected {
@@ -127,11 +124,18 @@ impl<'a> Collector<'a> {
                 output.name().display()
             ));
         }
-        let mut saved = output.close();
-        let redaction = saved.as_mut().and_then(|saved| remove_secrets(closed.secrets, saved));
+        let name = output.name().to_owned();
+        let saved = output.close(closed.secrets);
+        if let Some(Saved { path, failure: Some(error), .. }) = &saved {
+            say(format_args!(
+                "cannot finish {}: {error:#}; commands read it from {}, which may hold secrets, \
+                 and `ttd share` makes a copy without them",
+                name.display(),
+                path.display()
+            ));
+        }
         Outcome {
             saved,
-            redaction,
             processes,
             steps,
             dropped: closed.dropped,
@@ -381,15 +385,4 @@ impl<'a> Collector<'a> {
         }
         if has_steps { self.output.reveal() } else { Ok(()) }
     }
-}
-
-fn remove_secrets(secrets: FoundSecrets, saved: &mut Saved) -> Option<Redaction> {
-    let replaced = secrets.remove_from(&saved.path).inspect_err(|error| {
-        say(format_args!(
-            "cannot remove the secrets from {}: {error:#}; `ttd share` makes a copy without them",
-            saved.path.display()
-        ));
-    });
-    saved.size = saved.path.metadata().map_or(saved.size, |metadata| metadata.len());
-    replaced.ok().flatten()
 }

@@ -25,7 +25,7 @@ use ttd_ring::Hub;
 
 use collector::{Collector, Outcome};
 pub use options::Options;
-use output::Output;
+use output::{Keep, Output};
 use session::Session;
 
 /// Returns only if the program could not be started; otherwise it ends as the program did.
@@ -57,7 +57,7 @@ fn record(
     project: &project::Project,
     options: &Options,
 ) -> Result<ExitStatus> {
-    let output = Output::prepare(options.output.as_deref())?;
+    let output = Output::prepare(options, Keep::Always)?;
     let session = Session::create(&options.settings(project)?)?;
     let hub = Hub::create(session.path()).context("cannot make the shared buffer")?;
     let _presence = hub.attend().context("cannot open the shared buffer")?;
@@ -114,7 +114,7 @@ fn report(outcome: &Outcome, status: ExitStatus, options: &Options) {
             if let Some(aside) = &saved.earlier {
                 say(format_args!("moved the earlier trace to {}", aside.display()));
             }
-            if let Some(redaction) = &outcome.redaction {
+            if let Some(redaction) = &saved.redaction {
                 say(format_args!("{redaction}; --no-redact keeps them"));
             }
             if dropped.steps > 0 {

@@ -13,7 +13,7 @@
 //! If there is none for the socket either, it prints a zero byte and the reason.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -31,7 +31,7 @@ use ttd_ring::Hub;
 
 use super::collector::Collector;
 use super::os::{self, daemon};
-use super::output::{Output, lacks_room};
+use super::output::{Keep, Output, lacks_room};
 use super::project::Project;
 use super::session::Session;
 
@@ -78,7 +78,7 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn serve(options: &Options) -> Result<()> {
-    let directory = os::private_directory().context("cannot make a working directory")?;
+    let directory = os::PrivateDirectory::create().context("cannot make a working directory")?;
     let socket = directory.path().join("socket");
     let listener = UnixListener::bind(&socket).context("cannot make a socket; shorten TMPDIR")?;
     let messages = tempfile::tempfile_in(directory.path())?;
@@ -116,16 +116,8 @@ impl Server {
     fn record(&self, waiting: &mut Option<Request>) -> Result<()> {
         let start = waiting.as_ref().context("nothing was asked")?;
         let options = take_on(&start.fields)?;
-        let name = options.output.as_deref().context("no file was named")?;
-        Output::check(name)?;
-        // An earlier trace stays in place until this one is known to be wanted.
-        let path = name.canonicalize().or_else(|_| std::path::absolute(name))?;
-        let pending = path.with_file_name(format!(".ttd-pending-{}", std::process::id()));
-        let is_pending = start.is("if-kept");
-        let output = match is_pending {
-            true => Output::prepare_instead(&pending, name)?,
-            false => Output::prepare(Some(name))?,
-        };
+        let keep = if start.is("if-kept") { Keep::IfAsked } else { Keep::Always };
+        let output = Output::prepare(&options, keep)?;
         let project = Project::find()?;
         let session = Session::create(&options.settings(&project)?)?;
         ttd_ring::move_spare(&self.directory, session.path());
@@ -134,7 +126,7 @@ impl Server {
         let collector =
             Collector::new(&hub, options.secret_names(&project), output, options.max_size)?;
         let (never_ends, is_unwanted) = (OnceLock::new(), AtomicBool::new(false));
-        let mut outcome = thread::scope(|scope| {
+        let outcome = thread::scope(|scope| {
             let collecting = thread::Builder::new()
                 .spawn_scoped(scope, || collector.run(&never_ends, &is_unwanted))?;
             if let Some(start) = waiting.take() {
@@ -148,15 +140,6 @@ impl Server {
             collecting.join().map_err(|_| anyhow!("the collector failed"))
         })?;
         let is_kept = !is_unwanted.into_inner();
-        match &mut outcome.saved {
-            Some(saved) if !is_kept => fs::remove_file(&saved.path)?,
-            Some(saved) if is_pending => {
-                Output::check(name)?;
-                fs::rename(&pending, &path)?;
-                name.clone_into(&mut saved.path);
-            }
-            _ => {}
-        }
         if is_kept {
             super::report(&outcome, ExitStatus::default(), &options);
         }

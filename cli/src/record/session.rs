@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow};
-use tempfile::TempDir;
 use ttd_ring::{RECORDER_LINK, Settings, search_path};
 
 use super::os;
@@ -15,7 +14,7 @@ const BOOTSTRAP: &str = include_str!("../../../recorder/python/ttd/_bootstrap.py
 const BUILT_EXTENSION: &str = "libttd_recorder.so";
 const INSTALLED_EXTENSION: &str = "ttd/_recorder.abi3.so";
 
-pub struct Session(TempDir);
+pub struct Session(os::PrivateDirectory);
 
 impl Session {
     pub fn create(settings: &Settings) -> Result<Self> {
@@ -28,7 +27,7 @@ impl Session {
             )
         })?;
         let create = || {
-            let directory = os::private_directory()?;
+            let directory = os::PrivateDirectory::create()?;
             fs::write(directory.path().join("sitecustomize.py"), BOOTSTRAP)?;
             os::symlink(&extension, directory.path().join(RECORDER_LINK))?;
             // By removing this, the bootstrap learns that it is in the program itself.

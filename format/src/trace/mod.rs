@@ -39,7 +39,7 @@ pub use chunk::{Chunk, Directory, Drift, Raise, Sample, Summary, Texts};
 pub use id_set::IdSet;
 pub use index::{ChunkInfo, Exit, Halt, ProcessId, ProcessInfo, SourceHash};
 pub use lookback::Lookback;
-pub use reader::{Trace, is_trace};
+pub use reader::{Original, Trace, is_trace};
 pub use record::Damage;
 pub use redaction::{Names, Pending, Redaction, SecretKind};
 pub use retention::Dropped;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs::{File, TryLockError};
 use std::io::{self, Read};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -12,8 +12,8 @@ use super::contents::Contents;
 use super::index::Entry;
 use super::record::{self, Block, Kind, Record};
 use super::{
-    ChunkInfo, Damage, Directory, Exit, Halt, MAX_RECORD, ProcessInfo, Redaction, SourceHash,
-    Texts, TraceError, VERSION,
+    ChunkInfo, Damage, Directory, Exit, Halt, MAX_RECORD, ProcessId, ProcessInfo, Redaction,
+    SourceHash, Texts, TraceError, VERSION,
 };
 use crate::CodeId;
 use crate::meta::Code;
@@ -43,8 +43,17 @@ impl<T> Lazy<T> {
     }
 }
 
+/// The file that a trace stands in for, which was made from it in memory.
+pub struct Original {
+    pub path: PathBuf,
+    size: u64,
+    /// What is wrong with the chunks that were left out.
+    pub damage: Vec<(ProcessId, TraceError)>,
+}
+
 pub struct Trace {
     contents: Contents,
+    original: Option<Original>,
     indexed: bool,
     halt: Option<Halt>,
     impossible_chunks: usize,
@@ -89,6 +98,7 @@ impl Trace {
         let entries = index.map_or_else(|| recover(file), Ok).map_err(TraceError::DamagedIndex)?;
         let mut trace = Self {
             contents,
+            original: None,
             indexed,
             halt: (!indexed).then_some(halt),
             impossible_chunks: 0,
@@ -114,7 +124,7 @@ impl Trace {
                 Entry::Fault(id, fault) => processes.entry(id).or_default().fault = Some(fault),
                 Entry::Exit(id, exit) => processes.entry(id).or_default().exit = Some(exit),
                 Entry::Fatal(id, fatal) => processes.entry(id).or_default().fatal = Some(fatal),
-                Entry::Redaction(redaction) => self.redaction = redaction,
+                Entry::Redaction(redaction) => self.redaction.update(redaction),
                 Entry::Halt(halt) => self.halt = Some(halt),
                 Entry::Source(hash, block) => drop(self.sources.insert(hash, Lazy::new(block))),
                 Entry::Codes(ids, block) => {
@@ -134,6 +144,33 @@ impl Trace {
             processes.into_iter().map(|(id, info)| ProcessInfo { id, ..info }).collect();
     }
 
+    /// Has `copy` make a trace from the sound chunks of this one, which is the file at `path`.
+    /// That trace then answers for the file: its size, its damage and whether it is indexed.
+    pub fn stand_in<E: From<TraceError>>(
+        mut self,
+        path: &Path,
+        copy: impl FnOnce(&Self) -> Result<Vec<u8>, E>,
+    ) -> Result<Self, E> {
+        let is_running = self.halt == Some(Halt::Running);
+        if is_running {
+            // Its writer would move records while they are copied.
+            self = Self::new(Contents::Held(Box::new(self.file().to_vec())), Halt::Running)?;
+        }
+        let chunks = self.processes.iter().flat_map(|info| &info.chunks).filter(|_| !is_running);
+        let damage = chunks.filter_map(|it| Some((it.process, self.check(it).err()?))).collect();
+        Ok(Self {
+            original: Some(Original { path: path.into(), size: self.size(), damage }),
+            indexed: self.indexed,
+            impossible_chunks: self.impossible_chunks,
+            ..Self::from_bytes(copy(&self)?)?
+        })
+    }
+
+    /// Set if it was made by [`Self::stand_in`].
+    pub fn original(&self) -> Option<&Original> {
+        self.original.as_ref()
+    }
+
     /// False if the file was cut short or its recording never finished, and so was scanned.
     pub fn is_indexed(&self) -> bool {
         self.indexed
@@ -148,6 +185,11 @@ impl Trace {
         &self.redaction
     }
 
+    /// For a copy that has had a further redaction, which knows nothing of the first.
+    pub fn with_redaction(self, redaction: Redaction) -> Self {
+        Self { redaction, ..self }
+    }
+
     /// How many chunks were left out, since no run could have their steps.
     pub fn impossible_chunks(&self) -> usize {
         self.impossible_chunks
@@ -155,7 +197,7 @@ impl Trace {
 
     /// The file's size in bytes.
     pub fn size(&self) -> u64 {
-        self.file().len() as u64
+        self.original.as_ref().map_or(self.file().len() as u64, |original| original.size)
     }
 
     /// In order of arrival, so the program's own process is first.

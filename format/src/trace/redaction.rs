@@ -16,12 +16,29 @@ pub enum Redaction {
     Finished(BTreeMap<SecretKind, u32>),
 }
 
+impl Redaction {
+    /// A later entry overrides an earlier, but adds to the secrets that it listed.
+    pub(super) fn update(&mut self, later: Self) {
+        match (self, later) {
+            (Self::Unfinished(pending), Self::Unfinished(later)) => {
+                pending.names = later.names;
+                pending.touched.extend(later.touched);
+                pending.found.extend(later.found);
+            }
+            (earlier, later) => *earlier = later,
+        }
+    }
+}
+
 /// What it takes to finish a redaction on another day.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pending {
     pub names: Names,
     /// Those of the environment's secrets that the file holds anyway.
     pub touched: Vec<Vec<u8>>,
+    /// Other secrets, whose names may be dropped with the oldest steps.
+    #[serde(default)]
+    pub found: Vec<(SecretKind, Vec<u8>)>,
 }
 
 /// A project's changes to which names are secret-like, as globs.
@@ -40,6 +57,8 @@ pub enum SecretKind {
     Token,
     UrlPassword,
     Named,
+    /// The user named it.
+    Requested,
 }
 
 impl fmt::Display for SecretKind {
@@ -50,6 +69,7 @@ impl fmt::Display for SecretKind {
             Self::Token => "shaped like a token",
             Self::UrlPassword => "in a URL",
             Self::Named => "under a secret-like name",
+            Self::Requested => "on request",
         })
     }
 }
@@ -60,7 +80,9 @@ impl fmt::Display for Redaction {
         match self {
             Self::Off => formatter.write_str("off, so the trace may hold secrets"),
             Self::Unfinished(_) => formatter.write_str("unfinished, so the trace may hold secrets"),
-            Self::Finished(counts) if counts.is_empty() => formatter.write_str("no secrets found"),
+            Self::Finished(counts) if counts.is_empty() => {
+                formatter.write_str("none recognised, which does not prove that it holds no secret")
+            }
             Self::Finished(counts) => {
                 let kinds = counts.iter().map(|(kind, count)| format!("{count} {kind}"));
                 write!(formatter, "secrets removed: {}", Vec::from_iter(kinds).join(", "))

@@ -51,7 +51,8 @@ class Traces:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             # An earlier run's trace would pass for this one's.
-            path.unlink(missing_ok=True)
+            for earlier in [path, *self.folder.glob(f"{path.name}.unredacted*")]:
+                earlier.unlink(missing_ok=True)
             recording._start()
         except (OSError, RecordingError) as error:
             self.messages = f"ttd: {error}\n"

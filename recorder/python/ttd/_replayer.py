@@ -28,6 +28,17 @@ def _end(child: "subprocess.Popen[bytes]") -> None:
         child.kill()
 
 
+def _open(path: str, unredacted: str | None) -> int:
+    """Opens the file that the child found for `path`."""
+    # Only the suffix is taken from its answer, since JSON cannot spell every path.
+    suffix = os.path.splitext(unredacted or "")[1]
+    if suffix.startswith(".unredacted"):
+        # A recording that has ended since has taken the trace's name.
+        with contextlib.suppress(FileNotFoundError):
+            return os.open(os.path.realpath(path).removesuffix(suffix) + suffix, os.O_RDONLY)
+    return os.open(path, os.O_RDONLY)
+
+
 class _Child:
     def __init__(self, arguments: list[str], files: list[int]) -> None:
         command = [_binary.find(TraceError), "replay", "--json", *arguments]
@@ -67,7 +78,7 @@ class Replayer:
         self.run = self.ask("run")
         # A later child reads this very file, even if the path has come to name another.
         try:
-            self._file = os.open(path, os.O_RDONLY)
+            self._file = _open(path, self.run["unredacted_file"])
         except OSError as error:
             raise TraceError(f"cannot open {inert(path)}: {error.strerror}") from None
         self._close_file = weakref.finalize(self, os.close, self._file)

@@ -63,14 +63,28 @@ impl Finder {
         Ok(finder)
     }
 
+    /// The trace may hold what this has only glanced at, so [`Self::catch_up`] must read it all.
+    pub(crate) fn skip(&mut self) {
+        self.has_skipped = true;
+    }
+
     /// Carries on from a recording that was killed.
     pub(crate) fn resume(pending: &Pending) -> Result<Self> {
         let mut finder = Self::new(pending.names.clone())?;
         for secret in &pending.touched {
             finder.secrets.add(secret, SecretKind::Environment, false);
         }
+        for (kind, secret) in &pending.found {
+            finder.secrets.add(secret, *kind, false);
+        }
         finder.has_skipped = true;
         Ok(finder)
+    }
+
+    /// A secret that the user has named. It is removed everywhere, whatever it looks like.
+    pub fn add_literal(&mut self, text: &[u8]) {
+        self.secrets.add_literal(text);
+        self.is_soiled = true;
     }
 
     /// `variables` is as [`ttd_format::meta::environment`] gives it.
@@ -155,7 +169,29 @@ impl Finder {
     pub fn news(&mut self) -> Option<Redaction> {
         (self.told.replace(self.touched.len()) != Some(self.touched.len())).then(|| {
             let touched = self.touched.iter().map(|&id| self.secrets.bytes(id).to_vec()).collect();
-            Redaction::Unfinished(Pending { names: self.rules.names.clone(), touched })
+            Redaction::Unfinished(Pending {
+                names: self.rules.names.clone(),
+                touched,
+                found: Vec::new(),
+            })
+        })
+    }
+
+    /// Lists the secrets found after the first `told`, unless they take more than `room` bytes.
+    /// Both are brought up to date.
+    pub(crate) fn found_since(&self, told: &mut usize, room: &mut usize) -> Option<Redaction> {
+        /// About what it takes to store one more entry.
+        const ENTRY: usize = 100;
+        let ids = std::mem::replace(told, self.secrets.count())..self.secrets.count();
+        let found = Vec::from_iter(ids.filter_map(|id| {
+            let secret = self.secrets.bytes(id);
+            let is_listed = !self.environment.contains(&id) && is_sought(secret);
+            *room = room.checked_sub(ENTRY + secret.len()).filter(|_| is_listed)?;
+            Some((self.secrets.kind(id), secret.to_vec()))
+        }));
+        (!found.is_empty()).then(|| {
+            let names = self.rules.names.clone();
+            Redaction::Unfinished(Pending { names, found, ..Pending::default() })
         })
     }
 

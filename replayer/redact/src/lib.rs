@@ -11,6 +11,7 @@
 //! | --- | --- |
 //! | `error` | What can go wrong |
 //! | `chunk_view` | Reads a chunk, fresh or from a trace |
+//! | [`looks`] | What a text looks like |
 //! | `names` | Which names are secret-like |
 //! | `shapes` | Secrets that their own form gives away |
 //! | `text_set` | A compact set of texts |
@@ -27,6 +28,7 @@
 //! | `finder` | Learns the secrets of a run |
 //! | `rewrite` | Copies a trace without them |
 //! | `writer` | The way in, while recording |
+//! | `suspects` | What is left that looks most like a secret |
 //! | `shareable` | The way out, to other people |
 
 #![forbid(unsafe_code)]
@@ -37,6 +39,7 @@ mod cut;
 mod error;
 mod finder;
 mod holders;
+pub mod looks;
 mod marks;
 mod matcher;
 mod names;
@@ -48,9 +51,11 @@ mod shapes;
 mod shareable;
 mod sieve;
 mod source;
+mod suspects;
 mod text_set;
 mod writer;
 
 pub use error::{Error, Result};
-pub use shareable::Shareable;
+pub use shareable::{Shareable, redact_in_memory};
+pub use suspects::Suspects;
 pub use writer::{Closed, FoundSecrets, WatchedWriter};

@@ -169,7 +169,7 @@ impl<W: Read + Write + Seek> Rewriter<W> {
         let options = self.finder.option_values(argv);
         argv.iter_mut().zip(options).for_each(|(argument, cut)| self.scrub_with(argument, cut));
         self.scrub([executable, directory]);
-        let id = self.writer.process(process)?;
+        let id = self.writer.process_as(info.id, process)?;
 
         let mut split = self.split_secrets(trace, info)?;
         let mut holders = self.finder.holders.remove(&info.id).unwrap_or_default();

@@ -9,6 +9,7 @@ use ttd_format::trace::SecretKind;
 use crate::bounded_matcher::BoundedMatcher;
 use crate::cut::{Cut, Edit, SecretId};
 use crate::names::{Rules, Suspicion};
+use crate::patterns::is_sought;
 use crate::shapes::{self, Syntax};
 use crate::text_set::TextSet;
 
@@ -27,8 +28,15 @@ pub struct Secrets {
     all: Vec<Secret>,
     texts: TextSet,
     labels: u32,
+    /// Those that the user named, and that no matcher would seek.
+    literals: Vec<SecretId>,
     unlisted: Option<BoundedMatcher>,
     unlisted_counts: BTreeMap<SecretKind, u32>,
+}
+
+/// Whether a label stands where a secret would start.
+fn is_removed(text: &[u8]) -> bool {
+    label::find_all(text).next().is_some_and(|label| label.start == 0)
 }
 
 impl Secrets {
@@ -38,6 +46,10 @@ impl Secrets {
 
     pub fn bytes(&self, id: SecretId) -> &[u8] {
         self.texts.get(id)
+    }
+
+    pub fn kind(&self, id: SecretId) -> SecretKind {
+        self.all[id].kind
     }
 
     pub fn is_full(&self) -> bool {
@@ -64,6 +76,17 @@ impl Secrets {
         id
     }
 
+    /// Adds a text that is to go wherever it is, however short.
+    pub fn add_literal(&mut self, text: &[u8]) {
+        let id = self.add(text, SecretKind::Requested, false);
+        self.literals.extend((!is_sought(text) && id < self.count()).then_some(id));
+    }
+
+    /// The trace has labels up to this number already.
+    pub fn number_after(&mut self, label: u32) {
+        self.labels = label.min(u32::MAX / 2);
+    }
+
     fn push(&mut self, bytes: &[u8], kind: SecretKind, is_sequel: bool) -> SecretId {
         if self.is_full() && kind != SecretKind::Environment {
             let unlisted = self.unlisted.get_or_insert_default();
@@ -80,11 +103,22 @@ impl Secrets {
         if let Some(unlisted) = &self.unlisted {
             unlisted.find(text, cuts);
         }
+        for &id in &self.literals {
+            let (literal, mut labels) = (self.bytes(id), label::find_all(text).peekable());
+            for start in memchr::memmem::find_iter(text, literal) {
+                while labels.next_if(|label| label.end <= start).is_some() {}
+                if labels.peek().is_none_or(|label| start + literal.len() <= label.start) {
+                    cuts.push(Cut { range: start..start + literal.len(), secret: Some(id) });
+                }
+            }
+        }
     }
 
     /// Adds the secrets that a text gives away by itself, and says where they are.
     pub fn add_shapes(&mut self, rules: &Rules, text: &[u8], syntax: Syntax) -> Vec<Cut> {
-        let cuts = shapes::find(rules, text, syntax).into_iter().map(|shape| {
+        let mut shapes = shapes::find(rules, text, syntax);
+        shapes.retain(|shape| !is_removed(&text[shape.range.clone()]));
+        let cuts = shapes.into_iter().map(|shape| {
             let secret = self.add(&text[shape.range.clone()], shape.kind, shape.is_sequel);
             Cut { range: shape.range, secret: Some(secret) }
         });
@@ -94,6 +128,9 @@ impl Secrets {
     /// Adds a value that is held under a secret-like name.
     pub fn add_held(&mut self, value: &[u8]) -> Option<Cut> {
         let range = shapes::credential(value);
+        if is_removed(&value[range.clone()]) {
+            return None;
+        }
         let secret =
             (!range.is_empty()).then(|| self.add(&value[range.clone()], SecretKind::Named, false));
         secret.map(|secret| Cut { range, secret: Some(secret) })

@@ -1,7 +1,7 @@
 //! Writes a recording, and looks for secrets in every text on its way to the file.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read, Seek, Write};
 use std::ops::Deref;
 use std::path::Path;
 
@@ -15,12 +15,19 @@ use crate::finder::Finder;
 use crate::rewrite::rewrite;
 use crate::shapes::Syntax;
 
+/// The bytes that a recording spends on listing the first secrets found, which tend to last. If it
+/// is killed, the steps that gave them away may have been dropped.
+const LISTED_IN_FILE: usize = 6000;
+
 /// A [`Writer`] that lends itself only for questions, so that nothing is written unseen.
 pub struct WatchedWriter {
     writer: Writer<File>,
     /// Until the finder is made from them.
     names: Option<Names>,
     finder: Option<Finder>,
+    /// How many secrets have been considered for the file's list, and the room left in it.
+    considered: usize,
+    room: usize,
 }
 
 /// What is left of a [`WatchedWriter`].
@@ -33,7 +40,11 @@ pub struct Closed {
 
 /// The secrets that a file may still hold.
 #[must_use]
-pub struct FoundSecrets(Option<Finder>);
+pub struct FoundSecrets {
+    finder: Option<Finder>,
+    /// The file holds nothing but whole records, so reading those is reading it all.
+    is_tidy: bool,
+}
 
 impl Deref for WatchedWriter {
     type Target = Writer<File>;
@@ -46,7 +57,7 @@ impl Deref for WatchedWriter {
 impl WatchedWriter {
     /// With no `names`, secrets are kept.
     pub fn new(writer: Writer<File>, names: Option<Names>) -> Self {
-        Self { writer, names, finder: None }
+        Self { writer, names, finder: None, considered: 0, room: LISTED_IN_FILE }
     }
 
     /// Does the slow part of starting, which the first write would otherwise do.
@@ -61,7 +72,12 @@ impl WatchedWriter {
         }
         let Some(finder) = &mut self.finder else { return Ok(()) };
         look(finder)?;
-        Ok(finder.news().into_iter().try_for_each(|news| self.writer.redaction(news))?)
+        let found = finder.found_since(&mut self.considered, &mut self.room);
+        Ok(finder
+            .news()
+            .into_iter()
+            .chain(found)
+            .try_for_each(|news| self.writer.redaction(news))?)
     }
 
     fn show_texts(&mut self, look: impl FnOnce(&mut Finder)) -> Result<()> {
@@ -153,26 +169,36 @@ impl WatchedWriter {
 
     /// Writes no more, as after an error.
     pub fn abandon(mut self, halt: Halt) -> Closed {
-        // Without it the trace still reads as cut short.
-        let _ = self.writer.abandon(halt);
-        let (dropped, secrets) = (self.writer.dropped(), FoundSecrets::of(self.finder));
-        Closed { result: Ok(()), dropped, secrets }
+        // Without it the trace still reads as cut short, but may end in a part of a record.
+        let is_tidy = self.writer.abandon(halt).is_ok();
+        // Provisional chunks may be the last that it holds.
+        self.finder.iter_mut().for_each(Finder::skip);
+        let secrets = FoundSecrets { is_tidy, ..FoundSecrets::of(self.finder) };
+        Closed { result: Ok(()), dropped: self.writer.dropped(), secrets }
     }
 }
 
 impl FoundSecrets {
     fn of(finder: Option<Finder>) -> Self {
-        Self(finder.filter(|finder| !finder.is_clean()))
+        Self { finder: finder.filter(|finder| !finder.is_clean()), is_tidy: true }
     }
 
-    /// Replaces the trace at `path` with a redacted one, and says what was removed, if anything.
-    pub fn remove_from(self, path: &Path) -> Result<Option<Redaction>> {
-        let Some(finder) = self.0 else { return Ok(None) };
-        let path = path.canonicalize()?;
-        let copy =
-            tempfile::Builder::new().prefix(".ttd-").tempfile_in(path.parent().unwrap_or(&path))?;
-        let (copy, redaction) = rewrite(finder, &Trace::open(&path)?, copy)?;
-        copy.persist(path).map_err(|failure| failure.error)?;
-        Ok(Some(redaction).filter(|it| *it != Redaction::Finished(Default::default())))
+    /// Copies the trace at `path` without them, to a file from `create`, and says what was
+    /// removed. `None` if it holds none, and so needs no copy.
+    pub fn copy_without<W: Read + Write + Seek>(
+        self,
+        path: &Path,
+        create: impl FnOnce() -> io::Result<W>,
+    ) -> Result<Option<(W, Redaction)>> {
+        let Some(mut finder) = self.finder else { return Ok(None) };
+        let trace = Trace::open(path)?;
+        // A recording that ran out of room may have none for a copy either.
+        if !trace.is_indexed() && self.is_tidy {
+            finder.catch_up(&trace)?;
+            if finder.is_clean() {
+                return Ok(None);
+            }
+        }
+        rewrite(finder, &trace, create()?).map(Some)
     }
 }

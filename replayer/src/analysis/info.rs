@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use ttd_format::meta::{Fatal, Shared};
-use ttd_format::trace::{Exit, ProcessInfo, Redaction, SecretKind, Summary, Trace};
+use ttd_format::trace::{
+    Exit, ProcessId, ProcessInfo, Redaction, SecretKind, Summary, Trace, TraceError,
+};
 use ttd_format::{Ending, Step};
 
 use crate::error::Result;
@@ -34,6 +36,9 @@ pub struct Info {
     pub redaction: &'static str,
     /// How many secrets of each kind were removed.
     pub redacted: BTreeMap<SecretKind, u32>,
+    /// The file that was read, if its redaction is unfinished and so was done in memory.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unredacted_file: Option<String>,
     pub processes: Vec<Process>,
 }
 
@@ -88,11 +93,15 @@ impl Info {
         let (redaction, redacted) = match trace.redaction() {
             Redaction::Off => ("off", BTreeMap::new()),
             Redaction::Unfinished(_) => ("unfinished", BTreeMap::new()),
+            Redaction::Finished(counts) if trace.original().is_some() => {
+                ("unfinished", counts.clone())
+            }
             Redaction::Finished(counts) => ("finished", counts.clone()),
         };
         Ok(Self {
             redaction,
             redacted,
+            unredacted_file: unredacted_file(trace),
             steps: main.map_or(0, |main| main.steps),
             first_step: main.map_or(Step(0), |main| main.first_step),
             python: main.map_or_default(|main| main.python.clone()),
@@ -106,11 +115,17 @@ impl Info {
     }
 }
 
+pub(crate) fn unredacted_file(trace: &Trace) -> Option<String> {
+    trace.original().map(|original| original.path.display().to_string())
+}
+
 fn damage(trace: &Trace) -> Vec<String> {
-    let mut damage = Vec::new();
+    let describe = |id: &ProcessId, error: &TraceError| format!("in process {}, {error}", id.0);
+    let left_out = trace.original().into_iter().flat_map(|original| &original.damage);
+    let mut damage = Vec::from_iter(left_out.map(|(id, error)| describe(id, error)));
     for ProcessInfo { id, chunks, .. } in trace.processes() {
         let errors = chunks.iter().filter_map(|chunk| trace.check(chunk).err());
-        damage.extend(errors.map(|error| format!("in process {}, {error}", id.0)));
+        damage.extend(errors.map(|error| describe(id, &error)));
     }
     if let count @ 1.. = trace.impossible_chunks() {
         damage.push(format!("chunks left out for step numbers that no run has: {count}"));

@@ -8,7 +8,7 @@ mod values;
 use serde::{Deserialize, Serialize};
 use ttd_format::Step;
 
-use crate::analysis::info::Info;
+use crate::analysis::info::{Info, unredacted_file};
 use crate::analysis::queries::{Query, Window};
 use crate::commands::Reply;
 use crate::error::{Error, Refusal, Result};
@@ -93,6 +93,7 @@ enum Answer {
         last: Step,
         crash: Option<Step>,
         ending: ProcessEnd,
+        unredacted_file: Option<String>,
     },
     Info(Info),
     Steps(steps::Steps),
@@ -125,6 +126,7 @@ impl Session {
                 last: timeline.last_step(),
                 crash: self.crash(),
                 ending: timeline.end(),
+                unredacted_file: unredacted_file(timeline.trace()),
             },
             Request::Info => Answer::Info(Info::of(timeline.trace())?),
             Request::Marks => Answer::Reply(Reply::Marks { marks: self.marks()? }.into()),

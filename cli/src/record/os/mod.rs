@@ -3,34 +3,23 @@
 pub mod daemon;
 mod group_listener;
 mod inherited;
+mod private_directory;
 mod program;
 mod signal_set;
 
-use std::fs::{File, Permissions};
+use std::fs::{self, File};
 use std::io;
+use std::os::fd::AsRawFd;
 pub use std::os::unix::fs::symlink;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{self, ExitStatus};
 
+pub use private_directory::PrivateDirectory;
 pub use program::Signals;
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
-use tempfile::TempDir;
 use ttd_format::trace::Exit;
-
-/// With less shared memory free than this, as in a container, the program may need it all.
-const AMPLE_SHARED_MEMORY: u64 = 512 << 20;
-
-/// Makes a directory for its owner alone, in memory if there is room.
-pub fn private_directory() -> io::Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix("ttd-").permissions(Permissions::from_mode(0o700));
-    let is_ample = rustix::fs::statvfs("/dev/shm")
-        .is_ok_and(|space| space.f_bavail.saturating_mul(space.f_frsize) >= AMPLE_SHARED_MEMORY);
-    let in_memory = is_ample.then(|| builder.tempdir_in("/dev/shm").ok()).flatten();
-    in_memory.map_or_else(|| builder.tempdir(), Ok)
-}
 
 /// The collector frees a few megabytes of chunks in each round. glibc would hand them back to the
 /// kernel, and fault them in again for the next.
@@ -62,8 +51,17 @@ pub fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
 }
 
-pub fn is_unlinked(file: &File) -> bool {
-    file.metadata().is_ok_and(|file| file.nlink() == 0)
+/// Whether `path` names this very file.
+pub fn is_at(file: &File, path: &Path) -> bool {
+    let identity = |file: fs::Metadata| (file.dev(), file.ino());
+    let named = path.symlink_metadata().map(identity);
+    named.is_ok_and(|named| file.metadata().map(identity).is_ok_and(|own| own == named))
+}
+
+/// Removes an open file, to wherever it has been moved.
+pub fn remove_wherever(file: &File) {
+    let path = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()));
+    path.iter().filter(|path| is_at(file, path)).for_each(|path| _ = fs::remove_file(path));
 }
 
 pub fn exit_of(status: ExitStatus) -> Exit {

@@ -95,8 +95,12 @@ impl<W: Read + Write + Seek> Writer<W> {
     }
 
     pub fn process(&mut self, process: Process) -> io::Result<ProcessId> {
-        let id = ProcessId(self.processes);
-        self.processes += 1;
+        self.process_as(ProcessId(self.processes), process)
+    }
+
+    /// For a copy, in which a process keeps its number though earlier ones were dropped.
+    pub fn process_as(&mut self, id: ProcessId, process: Process) -> io::Result<ProcessId> {
+        self.processes = id.0.saturating_add(1);
         self.enter(Entry::Process(id, process)).map(|()| id)
     }
 
