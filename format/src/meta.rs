@@ -20,6 +20,8 @@ pub enum Announcement {
     Code(Box<Code>),
     /// Variables as [`environment`] gives them, for their secrets to be removed. Never stored.
     Environment(#[serde(with = "serde_bytes")] Vec<u8>),
+    /// What was typed at a prompt for a password, for it to be removed. Never stored.
+    Typed(#[serde(with = "serde_bytes")] Vec<u8>),
     /// Why the recorder gave up.
     Fault(String),
     /// The process is calling `exec`, or that call has failed.

@@ -321,6 +321,7 @@ impl<'a> Collector<'a> {
                 self.fault(id, reason)?;
             }
             Announcement::Environment(variables) => self.writer.environment(&variables)?,
+            Announcement::Typed(answer) => self.writer.typed(&answer)?,
             Announcement::Exec { is_under_way } => feed.is_replaced = is_under_way,
         }
         Ok(())

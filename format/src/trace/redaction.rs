@@ -59,6 +59,8 @@ pub enum SecretKind {
     Named,
     /// The user named it.
     Requested,
+    /// It was the answer to `getpass`.
+    Typed,
 }
 
 impl fmt::Display for SecretKind {
@@ -70,6 +72,7 @@ impl fmt::Display for SecretKind {
             Self::UrlPassword => "in a URL",
             Self::Named => "under a secret-like name",
             Self::Requested => "on request",
+            Self::Typed => "typed at a prompt",
         })
     }
 }

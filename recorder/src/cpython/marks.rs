@@ -24,6 +24,8 @@ pub enum Care {
     Arguments,
     /// It binds names outside its frame.
     Scope,
+    /// It returns what was typed at a prompt for a password.
+    Answer,
 }
 
 // Skipped code has no record, so its mark has room for its care: two low bits, and the highest.
@@ -43,6 +45,7 @@ impl Care {
             Self::Parameters(slots) => 2 | usize::from(slots) << PARAMETERS_FROM,
             Self::Arguments => 4,
             Self::Scope => 6,
+            Self::Answer => 6 | 1 << PARAMETERS_FROM,
         }
     }
 }
@@ -109,6 +112,7 @@ impl<T> Marks<T> {
                 match (bits ^ self.skipped_now.get()) << u16::BITS >> u16::BITS {
                     2 => Mark::Skipped(Care::Parameters((bits >> PARAMETERS_FROM) as u16)),
                     4 => Mark::Skipped(Care::Arguments),
+                    6 if bits >> PARAMETERS_FROM != 0 => Mark::Skipped(Care::Answer),
                     6 => Mark::Skipped(Care::Scope),
                     _ => Mark::Undecided,
                 }

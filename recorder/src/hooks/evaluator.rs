@@ -2,13 +2,15 @@
 
 use std::ffi::c_int;
 
+use ttd_format::meta::Announcement;
+
 use super::stack;
 use crate::cpython::marks::Care;
-use crate::cpython::{CodeObj, Frame, Obj, Thread, evaluator};
+use crate::cpython::{CodeObj, Frame, Obj, Thread, evaluator, known};
 use crate::heap::by_lookup::Scope;
 use crate::instrument::operands::operands_of;
 use crate::instrument::unit::{Mark, Unit};
-use crate::runtime::{INLINED_CALL, quickly, with_recorder};
+use crate::runtime::{INLINED_CALL, if_attached, quickly, with_recorder};
 
 pub extern "C-unwind" fn entry(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
     if stack::has_room() {
@@ -180,9 +182,25 @@ extern "C-unwind" fn evaluate_candidate(thread: Thread, frame: Frame, throwing: 
             with_recorder(|recorder| recorder.admit(thread.frame(), frame)).flatten()
         }
     };
-    let Some(unit) = unit else { return run_binding(thread, frame, throwing) };
+    let Some(unit) = unit else {
+        return match frame.code().mark() {
+            Mark::Skipped(Care::Answer) => run_prompt(thread, frame, throwing),
+            _ => run_binding(thread, frame, throwing),
+        };
+    };
     frame.switch_code(thread, unit.copy, unit.prologue);
     run_recorded(thread, frame, throwing, unit)
+}
+
+/// The answer is a secret under whatever name the program gives it, so the collector must hear it.
+#[cold]
+fn run_prompt(thread: Thread, frame: Frame, throwing: c_int) -> Obj {
+    let answer = run_unrecorded(thread, frame, throwing);
+    if !answer.is_null() && answer.is(known().str) {
+        let typed = Announcement::Typed(answer.chars().encoded().into());
+        if_attached(|recorder| recorder.announce(&typed));
+    }
+    answer
 }
 
 /// Unrecorded code that may bind names outside its frame, which no stand-in would see.

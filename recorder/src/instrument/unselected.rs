@@ -11,8 +11,17 @@ const IN_PLACE_OR: usize = 20;
 /// Names by which code asks for a count of references: `sys.getrefcount`, and numpy's `resize`.
 const COUNTERS: [&[u8]; 2] = [b"getrefcount", b"resize"];
 
+/// Every way of `getpass.getpass` ends in this function, with a terminal or without.
+fn reads_password(code: CodeObj) -> bool {
+    code.qualname().chars().data == b"_raw_input"
+        && code.filename().string().ends_with("getpass.py")
+}
+
 /// Keeps its stores of items going through their types' slots, and says what its frames need.
 pub fn prepare(code: CodeObj) -> Care {
+    if reads_password(code) {
+        return Care::Answer;
+    }
     let Some(bytecode) = code.bytecode() else { return Care::Scope };
     let (units, _) = bytecode.bytes().as_chunks::<2>();
     let counts = code.names().iter().any(|name| COUNTERS.contains(&name.chars().data));

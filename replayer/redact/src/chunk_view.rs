@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 use ttd_format::trace::{ChunkInfo, Directory, IdSet, Summary, Trace};
-use ttd_format::{Decoder, ObjectId, TextId, Token, Value};
+use ttd_format::{Cursor, Decoder, ObjectId, TextId, Token, Value};
 
 use crate::error::Result;
 
@@ -23,21 +23,55 @@ pub fn each_token(
     events: &[u8],
     mut visit: impl FnMut(Token<'_>, &[(usize, Value)]),
 ) -> Result<()> {
+    each_token_at(
+        events,
+        #[inline(always)]
+        |_, token, values| visit(token, values),
+    )
+}
+
+/// The same, with the place from which [`token_at`] reads the token again.
+#[inline(always)]
+pub fn each_token_at(
+    events: &[u8],
+    mut visit: impl FnMut(Cursor, Token<'_>, &[(usize, Value)]),
+) -> Result<()> {
     let (mut decoder, mut values) = (Decoder::new(events), Vec::new());
     while !decoder.is_at_end() {
+        let cursor = decoder.cursor;
         match decoder.token()? {
-            token @ Token::Line { .. } => visit(token, &[]),
+            token @ Token::Line { .. } => visit(cursor, token, &[]),
             token @ (Token::Local { .. } | Token::Set { .. }) => {
-                visit(token, &[(decoder.cursor.offset, decoder.value()?)]);
+                visit(cursor, token, &[(decoder.cursor.offset, decoder.value()?)]);
             }
             token => {
-                values.clear();
-                for _ in 0..token.values() {
-                    values.push((decoder.cursor.offset, decoder.value()?));
-                }
-                visit(token, &values);
+                read_values(&mut decoder, token, &mut values)?;
+                visit(cursor, token, &values);
             }
         }
+    }
+    Ok(())
+}
+
+pub fn token_at<'a>(
+    events: &'a [u8],
+    cursor: Cursor,
+    values: &mut Vec<(usize, Value)>,
+) -> Result<Token<'a>> {
+    let mut decoder = Decoder::at(events, cursor);
+    let token = decoder.token()?;
+    read_values(&mut decoder, token, values).map(|()| token)
+}
+
+#[inline(always)]
+fn read_values(
+    decoder: &mut Decoder<'_>,
+    token: Token<'_>,
+    values: &mut Vec<(usize, Value)>,
+) -> Result<()> {
+    values.clear();
+    for _ in 0..token.values() {
+        values.push((decoder.cursor.offset, decoder.value()?));
     }
     Ok(())
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::claim::Reach;
+
 /// A secret's position in the list of those found, or a far higher number for one that is not listed there.
 pub type SecretId = usize;
 
@@ -10,6 +12,7 @@ pub type SecretId = usize;
 pub struct Cut {
     pub range: Range<usize>,
     pub secret: Option<SecretId>,
+    pub reach: Reach,
 }
 
 pub struct Edit {

@@ -10,25 +10,30 @@ use ttd_format::trace::{
 use ttd_format::{Decoder, Step, Token};
 
 use crate::chunk_view::{ChunkView, with_chunk};
+use crate::claim::{Claim, Reach};
 use crate::cut::{Cut, SecretId};
 use crate::error::Result;
-use crate::holders::{Holders, Slots};
+use crate::fields::{self, TextKind};
+use crate::holders::{self, Held, Holders, Slots};
 use crate::matcher::Matcher;
-use crate::names::Rules;
-use crate::patterns::is_sought;
+use crate::names::{self, Rules};
 use crate::pieces::Pieces;
+use crate::search;
 use crate::secrets::Secrets;
-use crate::shapes::{self, Syntax};
+use crate::shapes::Shapes;
 
 pub struct Finder {
     pub(crate) rules: Rules,
+    shapes: Shapes,
     pub(crate) secrets: Secrets,
     pub(crate) slots: Slots,
     pub(crate) holders: BTreeMap<ProcessId, Holders>,
     pieces: BTreeMap<ProcessId, Pieces>,
-    /// The environment's secrets, which most runs never touch, and those of them that this one did.
-    environment: BTreeSet<SecretId>,
-    in_environment: Matcher,
+    /// The secrets of the environment and of prompts, which no text of the trace gives away. Most
+    /// runs never touch them. The matcher is made when it is needed.
+    outside: BTreeSet<SecretId>,
+    outside_matcher: Option<Matcher>,
+    /// Those of them that this run did touch.
     touched: BTreeSet<SecretId>,
     /// How many of them [`Self::news`] has told.
     told: Option<usize>,
@@ -36,22 +41,23 @@ pub struct Finder {
     /// There may be a secret in what was read.
     is_soiled: bool,
     has_skipped: bool,
-    /// In each process, the latest chunk with a secret that only the name which holds it gives away.
+    /// In each process, the latest chunk with a secret that is removed only where it is held.
     last_unsought: BTreeMap<ProcessId, Step>,
 }
 
 impl Finder {
     /// It starts with the secrets of ttd's own environment.
     pub fn new(names: Names) -> Result<Self> {
-        let secrets = Secrets::default();
+        let rules = Rules::new(names)?;
         let mut finder = Self {
-            rules: Rules::new(names)?,
-            in_environment: Matcher::new(&secrets, 0..0),
-            secrets,
+            shapes: Shapes::new(&rules)?,
+            rules,
+            outside_matcher: None,
+            secrets: Secrets::default(),
             slots: Slots::default(),
             holders: BTreeMap::new(),
             pieces: BTreeMap::new(),
-            environment: BTreeSet::new(),
+            outside: BTreeSet::new(),
             touched: BTreeSet::new(),
             told: None,
             has_read: false,
@@ -72,10 +78,10 @@ impl Finder {
     pub(crate) fn resume(pending: &Pending) -> Result<Self> {
         let mut finder = Self::new(pending.names.clone())?;
         for secret in &pending.touched {
-            finder.secrets.add(secret, SecretKind::Environment, false);
+            finder.secrets.add(secret, SecretKind::Environment, Claim::Typed, false);
         }
         for (kind, secret) in &pending.found {
-            finder.secrets.add(secret, *kind, false);
+            finder.secrets.add(secret, *kind, Claim::Typed, false);
         }
         finder.has_skipped = true;
         Ok(finder)
@@ -83,56 +89,69 @@ impl Finder {
 
     /// A secret that the user has named. It is removed everywhere, whatever it looks like.
     pub fn add_literal(&mut self, text: &[u8]) {
-        self.secrets.add_literal(text);
+        self.secrets.add(text, SecretKind::Requested, Claim::Certain, false);
         self.is_soiled = true;
     }
 
     /// `variables` is as [`ttd_format::meta::environment`] gives it.
     pub fn environment(&mut self, variables: &[u8]) {
-        let (known, first) = (self.environment.len(), self.secrets.count());
+        let (first, mut cuts) = (self.secrets.count(), Vec::new());
         for variable in variables.split(|byte| *byte == 0) {
             let Some(equals) = memchr::memchr(b'=', variable) else { continue };
             let (name, value) = (&variable[..equals], &variable[equals + 1..]);
-            if self.rules.covers_variable(name, value) {
-                let value = &value[shapes::credential(value)];
-                self.environment.insert(self.secrets.add(value, SecretKind::Environment, false));
-            }
-            self.secrets.add_shapes(&self.rules, value, Syntax::Data);
+            let claim = self.rules.of_variable(name, value);
+            cuts.extend(
+                claim.and_then(|it| self.secrets.add_held(value, SecretKind::Environment, it)),
+            );
+            cuts.extend(self.shapes_in(value, TextKind::Value));
         }
-        self.environment.extend(first..self.secrets.count());
-        if self.environment.len() > known {
-            self.in_environment = Matcher::new(&self.secrets, self.environment.iter().copied());
+        self.note_outside(first, cuts);
+    }
+
+    /// What a person typed at a prompt for a password.
+    pub fn typed(&mut self, answer: &[u8]) {
+        let first = self.secrets.count();
+        let cut = self.secrets.add_held(answer, SecretKind::Typed, Claim::Typed);
+        self.note_outside(first, cut);
+    }
+
+    /// Takes those from `first` on too, which are other forms of these.
+    fn note_outside(&mut self, first: SecretId, cuts: impl IntoIterator<Item = Cut>) {
+        let (known, count) = (self.outside.len(), self.secrets.count());
+        let ids = cuts.into_iter().filter_map(|cut| cut.secret).chain(first..count);
+        self.outside.extend(ids.filter(|&id| id < count && self.secrets.reach(id) > Reach::There));
+        if self.outside.len() > known {
+            self.outside_matcher = None;
             self.is_soiled |= self.has_read;
         }
     }
 
-    pub fn process(&mut self, process: &Process) {
-        for text in process.argv.iter().chain([&process.executable, &process.directory]) {
-            self.text(text.as_bytes(), Syntax::Data);
-        }
+    pub fn process(&mut self, process: &mut Process) {
+        fields::of_process(process, |text, kind| self.text(text.as_bytes(), kind));
         self.is_soiled |= self.option_values(&process.argv).iter().any(Option::is_some);
     }
 
     /// For each argument, the secret that it is by following an option such as `--password`.
     pub(crate) fn option_values(&mut self, argv: &[String]) -> Vec<Option<Cut>> {
-        let values = argv.windows(2).map(|pair| {
-            let is_option = pair[0].starts_with('-') && !pair[1].starts_with("--");
-            let suspicion = self.rules.of_name(pair[0].as_bytes()).filter(|_| is_option)?;
-            suspicion
-                .covers(pair[1].as_bytes())
-                .then(|| self.secrets.add_held(pair[1].as_bytes()))?
+        let values = argv.array_windows().map(|[option, value]| {
+            let (option, value) = (option.as_bytes(), value.as_bytes());
+            let claim = self.rules.of_name(option).filter(|_| option.starts_with(b"-"))?;
+            self.secrets.add_held(
+                value,
+                SecretKind::Named,
+                names::of_neighbour(option, claim, value)?,
+            )
         });
         [None].into_iter().chain(values).collect()
     }
 
     pub fn source(&mut self, text: &str) {
-        self.text(text.as_bytes(), Syntax::Source);
+        self.text(text.as_bytes(), TextKind::Source);
     }
 
-    pub fn code(&mut self, code: &Code) {
+    pub fn code(&mut self, code: &mut Code) {
         self.slots.add(&self.rules, code);
-        self.text(code.file.as_bytes(), Syntax::Data);
-        code.constants.iter().for_each(|constant| self.text(constant.as_bytes(), Syntax::Data));
+        fields::of_code(code, |text, kind| self.text(text.as_bytes(), kind));
     }
 
     pub fn chunk(&mut self, process: ProcessId, chunk: &Chunk) -> Result<()> {
@@ -142,19 +161,17 @@ impl Finder {
         if self.has_skipped {
             return Ok(());
         }
-        let (mut decoder, mut texts) = (Decoder::new(&chunk.texts), Vec::new());
-        while let Ok(Token::Text(text)) = decoder.token() {
-            texts.push(text);
-        }
-        let Chunk { summary, directory, events, .. } = chunk;
+        let (Chunk { summary, directory, events, .. }, texts) = (chunk, texts_of(chunk).collect());
         let events = &|| Ok(&events[..]);
-        let is_suspect = shapes::may_be_in(&self.rules, &chunk.texts);
-        self.read(process, &ChunkView { summary, directory, events, texts }, is_suspect)
+        self.read(process, &ChunkView { summary, directory, events, texts })
     }
 
-    /// Looks for no more than the environment's secrets, as in a chunk that is yet to be finished.
+    /// Looks for no more than the outside secrets, as in a chunk that is yet to be finished.
     pub fn glance(&mut self, chunk: &Chunk) {
-        self.touch(&chunk.texts);
+        self.has_read = true;
+        if !self.outside.is_empty() {
+            texts_of(chunk).for_each(|text| self.touch(text));
+        }
     }
 
     /// A process will have no more chunks.
@@ -185,7 +202,7 @@ impl Finder {
         let ids = std::mem::replace(told, self.secrets.count())..self.secrets.count();
         let found = Vec::from_iter(ids.filter_map(|id| {
             let secret = self.secrets.bytes(id);
-            let is_listed = !self.environment.contains(&id) && is_sought(secret);
+            let is_listed = !self.outside.contains(&id) && self.secrets.reach(id) > Reach::There;
             *room = room.checked_sub(ENTRY + secret.len()).filter(|_| is_listed)?;
             Some((self.secrets.kind(id), secret.to_vec()))
         }));
@@ -207,14 +224,17 @@ impl Finder {
     /// Reads from the trace whatever it has not taken in.
     pub(crate) fn catch_up(&mut self, trace: &Trace) -> Result<()> {
         if self.has_skipped {
-            trace.processes().iter().for_each(|info| self.process(&info.process));
-            trace.codes().for_each(|code| self.code(code));
+            for mut info in trace.processes().iter().cloned() {
+                self.process(&mut info.process);
+                fields::of_index(&mut info, |text, kind| self.text(text.as_bytes(), kind));
+            }
+            trace.codes().for_each(|code| self.code(&mut code.clone()));
             for hash in BTreeSet::from_iter(trace.codes().filter_map(|code| code.source)) {
                 self.source(trace.source(&hash).unwrap_or_default());
             }
         }
         // Each pass can bring to light a name for what lies one container deeper.
-        for _ in 0..4 {
+        for _ in 0..holders::DEPTH + 2 {
             if !self.has_missed() {
                 break;
             }
@@ -224,7 +244,7 @@ impl Finder {
             }
             self.pieces.clear();
             for chunk in trace.processes().iter().flat_map(|info| &info.chunks) {
-                with_chunk(trace, chunk, |view| self.read(chunk.process, view, true))?;
+                with_chunk(trace, chunk, |view| self.read(chunk.process, view))?;
             }
         }
         for (&process, holders) in &mut self.holders {
@@ -241,39 +261,58 @@ impl Finder {
         self.last_unsought.get(&chunk.process).is_some_and(|&last| chunk.summary.first_step <= last)
     }
 
-    fn read(&mut self, process: ProcessId, chunk: &ChunkView<'_>, is_suspect: bool) -> Result<()> {
-        if is_suspect {
-            for text in &chunk.texts {
-                self.is_soiled |=
-                    !self.secrets.add_shapes(&self.rules, text, Syntax::Data).is_empty();
-            }
+    /// The positions of a chunk's texts that may have a shape, or be a secret-like name.
+    pub(crate) fn suspects(&self, chunk: &ChunkView<'_>) -> Vec<usize> {
+        (0..chunk.texts.len()).filter(|&it| self.shapes.has_clue(chunk.texts[it])).collect()
+    }
+
+    /// Learns the secrets that a text gives away by itself, and says where they are.
+    pub(crate) fn shapes_in(&mut self, text: &[u8], kind: TextKind) -> Vec<Cut> {
+        self.secrets.add_found(self.shapes.find(&self.rules, text, kind))
+    }
+
+    fn read(&mut self, process: ProcessId, chunk: &ChunkView<'_>) -> Result<()> {
+        let suspects = self.suspects(chunk);
+        // Only its tokens tell a text's kind, and a value gives away all that a name would.
+        for &position in &suspects {
+            self.is_soiled |= !self.shapes_in(chunk.texts[position], TextKind::Value).is_empty();
         }
         let holders = self.holders.entry(process).or_default();
         let mut added = FxHashSet::default();
-        for (_, id) in holders.read(&self.rules, &self.slots, chunk, is_suspect)? {
-            let text = chunk.text(id);
-            if let Some(cut) = added.insert(id).then(|| self.secrets.add_held(text)).flatten() {
+        for Held { text, claim, .. } in holders.read(&self.rules, &self.slots, chunk, &suspects)? {
+            let add = || self.secrets.add_held(chunk.text(text), SecretKind::Named, claim);
+            if let Some(cut) = added.insert((text, claim)).then(add).flatten() {
                 self.is_soiled = true;
-                if !is_sought(&text[cut.range]) {
+                if cut.reach == Reach::There {
                     let last = self.last_unsought.entry(process).or_default();
                     *last = chunk.summary.first_step.max(*last);
                 }
             }
         }
         let mut pieces = self.pieces.remove(&process).unwrap_or_default();
-        pieces.read(chunk, |joined| self.text(&joined.text, Syntax::Data))?;
+        pieces.read(chunk, |joined| self.text(&joined.text, TextKind::Value))?;
         self.pieces.insert(process, pieces);
         Ok(())
     }
 
-    pub fn text(&mut self, text: &[u8], syntax: Syntax) {
+    pub fn text(&mut self, text: &[u8], kind: TextKind) {
         self.touch(text);
-        self.is_soiled |= !self.secrets.add_shapes(&self.rules, text, syntax).is_empty();
+        self.is_soiled |= !self.shapes_in(text, kind).is_empty();
     }
 
     fn touch(&mut self, text: &[u8]) {
         self.has_read = true;
-        self.touched
-            .extend(self.in_environment.find(text).into_iter().filter_map(|cut| cut.secret));
+        let new = || Matcher::new(&self.secrets, self.outside.iter().copied());
+        let mut cuts = Vec::new();
+        search::find(self.outside_matcher.get_or_insert_with(new), text, &mut cuts);
+        self.touched.extend(cuts.into_iter().filter_map(|cut| cut.secret));
     }
+}
+
+fn texts_of(chunk: &Chunk) -> impl Iterator<Item = &[u8]> {
+    let mut decoder = Decoder::new(fields::of_chunk(chunk));
+    std::iter::from_fn(move || match decoder.token() {
+        Ok(Token::Text(text)) => Some(text),
+        _ => None,
+    })
 }

@@ -36,11 +36,27 @@ const LETTER_PAIRS: [&[u8; 26]; 26] = [
     b"27550565277445267647676755", // z
 ];
 
+/// Words that make a message of a text.
+const MESSAGE_WORDS: &str = "are be can cannot does enter has if incorrect invalid is least \
+    missing must no not password please required should that this too used was will wrong you your";
+/// Words that a passphrase has as well, so that it takes two.
+const JOINING_WORDS: &str = "a an and at by for from in of on or the to with";
+/// The starts of annotations, which a dict holds under the names of variables.
+const TYPES: &str = "annotated any bytes dict frozenset iterable list literal mapped mapping \
+    optional secretbytes secretstr sequence set str tuple union";
+
 /// How much a text looks like a random secret, or like a text with one in it, from 0 to 1.
 /// Redaction takes it for one from 0.5 on.
 pub fn randomness(text: &[u8]) -> f32 {
     let bits = evidence(text, f32::INFINITY);
     bits / (bits + needed(text))
+}
+
+pub(crate) fn is_random(text: &[u8]) -> bool {
+    text.len() >= SHORTEST_RANDOM && {
+        let needed = needed(text);
+        evidence(text, needed) >= needed
+    }
 }
 
 /// Names such as `pbkdf2_sha256` are unpronounceable too.
@@ -98,6 +114,97 @@ pub(crate) fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
+/// Whether a list with spaces between its words has this one, in any case.
+pub(crate) fn is_among(list: &str, word: &[u8]) -> bool {
+    list.as_bytes().split(|byte| *byte == b' ').any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
+/// Splits a name at punctuation, digits and the humps of camel case.
+pub(crate) fn words(name: &[u8]) -> impl Iterator<Item = &[u8]> {
+    name.split(|byte| !byte.is_ascii_alphabetic()).flat_map(|part| {
+        part.chunk_by(|one, next| !(one.is_ascii_lowercase() && next.is_ascii_uppercase()))
+    })
+}
+
+/// Letters, perhaps joined as in `first_name` or `no-cache`.
+pub(crate) fn is_plain_word(text: &[u8]) -> bool {
+    text.iter().all(|byte| byte.is_ascii_alphabetic() || b"_-.".contains(byte)) && !is_random(text)
+}
+
+/// One run of letters with digits, or a long one, as in `abc12345` or `my-test-token`.
+pub(crate) fn is_opaque(text: &[u8]) -> bool {
+    let shortest = match () {
+        () if text.iter().any(u8::is_ascii_digit) => SHORTEST_RANDOM,
+        () if text.contains(&b'-') => 12,
+        () if !text.contains(&b'_') => 20,
+        () => 32,
+    };
+    text.len() >= shortest
+        && text.iter().any(u8::is_ascii_alphabetic)
+        && text.iter().all(|byte| byte.is_ascii_graphic() && !b"\"'()<>[]{}".contains(byte))
+}
+
+/// A message, as against a passphrase.
+pub(crate) fn is_sentence(text: &[u8]) -> bool {
+    let text = text.trim_ascii();
+    let words = || text.split(u8::is_ascii_whitespace);
+    let is_capitalised = text.first().is_some_and(u8::is_ascii_uppercase);
+    let mut joints = words().filter(|word| is_among(JOINING_WORDS, word));
+    text.contains(&b' ')
+        && (text.last().is_some_and(|last| b".:?".contains(last))
+            || words().any(|word| is_among(MESSAGE_WORDS, word))
+            || joints.nth(usize::from(!is_capitalised)).is_some())
+}
+
+pub(crate) fn is_sentence_word(word: &[u8]) -> bool {
+    is_among(MESSAGE_WORDS, word) || is_among(JOINING_WORDS, word)
+}
+
+/// As in `str | None` or `list[Key]`.
+pub(crate) fn is_annotation(text: &[u8]) -> bool {
+    let (head, rest) = text.split_at(text.iter().take_while(|it| it.is_ascii_alphabetic()).count());
+    (rest.is_empty() || rest.starts_with(b" | ") || rest.starts_with(b"[") && rest.ends_with(b"]"))
+        && is_among(TYPES, head)
+        && !is_random(rest)
+}
+
+/// It may stand under a name such as `ssh_key`.
+pub(crate) fn is_public_key(text: &[u8]) -> bool {
+    ["ssh-rsa AAAA", "ssh-ed25519 AAAA", "ecdsa-sha2-nistp", "-----BEGIN PUBLIC", "-----BEGIN CERT"]
+        .iter()
+        .any(|start| text.starts_with(start.as_bytes()))
+}
+
+/// The member that every JSON Web Key has.
+pub(crate) const WEB_KEY_TYPE: &[u8] = b"kty";
+
+/// Whether a JSON Web Key's member of this name is in its public half too.
+pub(crate) fn is_public_member(name: &[u8]) -> bool {
+    is_among("kid n x y", name)
+}
+
+/// It has no spaces, but by the chance of random bytes.
+pub(crate) fn is_one_run(text: &[u8]) -> bool {
+    !text.iter().any(u8::is_ascii_whitespace) || str::from_utf8(text).is_err()
+}
+
+pub(crate) fn is_printable(bytes: &[u8]) -> bool {
+    str::from_utf8(bytes).is_ok_and(|text| !text.chars().any(char::is_control))
+}
+
+/// As in `/run/secrets/db` or `~/.ssh/id_ed25519`. A key in base64 may start with a slash too.
+pub(crate) fn is_path(text: &[u8]) -> bool {
+    let starts = [&b"/"[..], b"./", b"../", b"~/"];
+    let Some(rest) = starts.iter().find_map(|start| text.strip_prefix(*start)) else {
+        return false;
+    };
+    let first = rest.split(|byte| *byte == b'/').next().unwrap_or(rest);
+    let is_lower = |byte: &u8| byte.is_ascii_lowercase() || b"._-".contains(byte);
+    rest.is_empty()
+        || (first.len() >= 3 && first[1..].iter().all(is_lower) && !is_random(first))
+            && !rest.iter().any(|byte| b"+=".contains(byte))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -108,13 +215,13 @@ mod tests {
             550e8400-e29b-41d4-a716-446655440000 xkqzvhwpgmtrbnfd django-insecure-7#k2(x!9q@w$z";
         for text in random.split(' ').map(str::as_bytes).chain([&b"\x8f\x03\xe2k\xff\x91a\xc8"[..]])
         {
-            assert!(randomness(text) >= 0.5, "{}", text.escape_ascii());
+            assert!(randomness(text) >= 0.5 && is_random(text), "{}", text.escape_ascii());
         }
         let ordinary = "postgres|Europe/Berlin|This field is required.|XMLHttpRequest|hunter22|\
             2024-01-01T10:00:00Z|pbkdf2_sha256|x86_64-linux-gnu|ORD-2024-000123|48151623420815|\
             Größenänderung|application/x-www-form-urlencoded|";
         for text in ordinary.split('|') {
-            assert!(randomness(text.as_bytes()) < 0.5, "{text}");
+            assert!(randomness(text.as_bytes()) < 0.5 && !is_random(text.as_bytes()), "{text}");
         }
     }
 }

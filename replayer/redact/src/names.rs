@@ -1,90 +1,147 @@
-//! Which names are secret-like, and which of the values under them are secrets.
+//! What a name says of the value under it.
 
 use aho_corasick::AhoCorasick;
 use globset::{GlobBuilder, GlobSet};
 use ttd_format::trace::Names;
 
+use crate::claim::{Claim, is_stock};
 use crate::error::Result;
+use crate::looks::{self, is_among, words};
 
-/// A shorter secret is hidden only where it is recognised, so that it does not shred the trace.
-pub const SHORTEST_SOUGHT: usize = 8;
 pub const LONGEST_NAME: usize = 80;
 
 /// Each secret-like name has one of these in it.
 const STEMS: &str = "pass pw secret key token auth cookie credential creds jwt bearer session";
-/// Words that may also end a longer one, as in `PGPASSWORD`.
-const CERTAIN: &str = "password passwd passphrase passcode secret apikey secretkey privatekey \
-    accesskey authkey accesstoken authtoken authorization cookie credential";
-const DOUBTFUL: &str = "token pass pw pwd jwt bearer sessionid csrftoken";
-const BEFORE_KEY: &str = "api private access signing encryption auth license master account ssh";
-const BEFORE_TOKEN: &str = "api access auth oauth refresh bearer session csrf bot private security";
-/// A later word by which a name is about a secret, and does not hold one.
-const ABOUT: &str = "file filename path dir url uri endpoint name names field fields type kind ok \
-    valid len length count size prompt label message msg error hint help policy pattern regex re \
-    format prefix method mode scheme backend class sock domain required enabled env var id ids \
-    expiry expires arn provider validators hashers model user username host jar samesite";
 
-/// How much a name says of the text under it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Suspicion {
-    /// It is a secret if it looks like one: `token` is also a lexer's word.
-    IfOpaque,
-    IfLong,
-    Always,
-}
+/// Words for a secret. They may end a longer one, as in `PGPASSWORD`.
+const SECRET: [&str; 13] = [
+    "password",
+    "passwd",
+    "passphrase",
+    "passcode",
+    "secret",
+    "apikey",
+    "secretkey",
+    "privatekey",
+    "accesskey",
+    "authkey",
+    "accesstoken",
+    "authtoken",
+    "apitoken",
+];
+/// The same, but only as whole words.
+const SHORT_SECRET: &str = "pw pwd dbpass dbpwd requirepass masterauth rootpw bindpw getpass";
+/// Words that make a secret of `key`, `token` or `pass` after them.
+const BEFORE_KEY: &str = "access account api app auth client consumer decryption encryption \
+    fernet hmac jwt license master private secret shared signing ssh subscription";
+const BEFORE_TOKEN: &str = "access api auth bearer bot csrf oauth private refresh secret security \
+    session";
+const BEFORE_PASS: &str = "admin auth database db email ftp imap key ldap login mail mongo mysql \
+    pg postgres proxy rabbitmq redis root smtp ssh store user";
+/// Words after which a `key` is one that things are looked up by.
+const BEFORE_PLAIN_KEY: &str = "by cache cached dict foreign group hash idempotency index item \
+    lookup map meta node object partition primary pub public publishable range routing row s sort \
+    stash unique";
+/// Words after which the rest of a name is counted, as in `max_tokens`.
+const COUNTING: &str = "max min n num";
+/// A later word that leaves a secret a secret.
+const STILL_SECRET: &str = "again b base bytes clear confirm confirmation data dev hex live new \
+    old plain plaintext prod production raw repeat staging str string test text val value";
+/// A last word by which a name is about a secret, or beside one, and does not hold one.
+const ABOUT: &str = "algorithm arn backend class count database dir domain email enabled encoding \
+    endpoint env error expires expiry field file filename format gecos hasher help hint host \
+    hostname id jar kind label len length login message method mode model msg name ok path pattern \
+    policy port prefix prompt provider re realm regex region required samesite scheme scope shell \
+    sig signature site size sock type uri url user username valid validator var version";
+/// The last words of a pair's two halves, as in `{"name": "DB_PASSWORD", "value": …}`.
+const LABEL: &str = "field header name variable";
+const VALUE: &str = "val value";
 
-impl Suspicion {
-    pub fn covers(self, value: &[u8]) -> bool {
-        match self {
-            Self::Always => !value.trim_ascii().is_empty(),
-            Self::IfLong => value.len() >= SHORTEST_SOUGHT,
-            Self::IfOpaque => is_opaque(value),
-        }
-    }
-}
-
-fn is_opaque(value: &[u8]) -> bool {
-    let has = |test: fn(&u8) -> bool| value.iter().any(test);
-    let shortest = match () {
-        () if has(u8::is_ascii_digit) => SHORTEST_SOUGHT,
-        () if value.contains(&b'-') => 12,
-        () if !value.contains(&b'_') => 20,
-        () => 32,
-    };
-    value.len() >= shortest
-        && has(u8::is_ascii_alphabetic)
-        && value.iter().all(|byte| byte.is_ascii_graphic() && !b"\"'()<>[]{}".contains(byte))
-        && !value.starts_with(b"/")
+/// What one key or attribute is to the object that has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sense {
+    Claims(Claim),
+    /// It may hold the name of the object's [`Self::Value`].
+    Label,
+    /// A label in a pair, and a secret in an object of credentials.
+    Key,
+    Value,
+    /// A fact such as the user or the host.
+    About,
+    Plain,
 }
 
 pub fn is_name_byte(byte: &u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"_-".contains(byte)
+    byte.is_ascii_alphanumeric() || b"_-.".contains(byte)
 }
 
-fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
+fn ends_in(word: &[u8], end: &str) -> bool {
+    word.len()
+        .checked_sub(end.len())
+        .is_some_and(|at| word[at..].eq_ignore_ascii_case(end.as_bytes()))
 }
 
-/// Splits at punctuation, digits and the humps of camel case.
-fn words(name: &[u8]) -> Vec<String> {
-    let parts = name.split(|byte| !byte.is_ascii_alphabetic());
-    let humps = parts.flat_map(|part| {
-        part.chunk_by(|one, next| !(one.is_ascii_lowercase() && next.is_ascii_uppercase()))
-    });
-    humps.map(|word| String::from_utf8_lossy(word).to_lowercase()).collect()
+fn singular(word: &[u8]) -> &[u8] {
+    word.strip_suffix(b"s").or(word.strip_suffix(b"S")).unwrap_or(word)
 }
 
-/// Whether a value is no more than a word such as `password`, which programs are full of.
-pub fn is_stock_word(value: &[u8]) -> bool {
-    let letters = value.iter().filter(|byte| !b"_-".contains(byte));
-    value.len() < 20
-        && is_among(CERTAIN, &String::from_iter(letters.map(|b| b.to_ascii_lowercase() as char)))
+fn is_about(word: &[u8]) -> bool {
+    is_among(ABOUT, word) || is_among(ABOUT, singular(word))
+}
+
+/// What a word claims by itself and the one before it.
+fn of_word(before: &[u8], word: &[u8]) -> Option<Claim> {
+    let is = |list| is_among(list, word);
+    let follows = |list| is_among(list, before);
+    let singular = singular(word);
+    let secret = if singular.len() < word.len() { Claim::Secrets } else { Claim::Secret };
+    Some(match () {
+        () if SECRET.iter().any(|end| ends_in(singular, end)) => secret,
+        () if is(SHORT_SECRET) || is("pass") && follows(BEFORE_PASS) => Claim::Secret,
+        () if is("key keys") && follows(BEFORE_KEY) => secret,
+        () if is("token tokens") && follows(BEFORE_TOKEN) => secret,
+        () if is("auth creds") || ends_in(singular, "credential") => Claim::Likely,
+        () if ends_in(singular, "authorization") || ends_in(singular, "cookie") => Claim::Near,
+        () if ends_in(word, "token") || is("pass jwt bearer sessionid") => Claim::IfOpaque,
+        () if is("id key") && follows("session") => Claim::IfOpaque,
+        () if is("tokens") || is("id") && follows("secret") => Claim::IfRandom,
+        () if is("key") && !before.is_empty() && !follows(BEFORE_PLAIN_KEY) => Claim::IfRandom,
+        () => return None,
+    })
+}
+
+/// The last words count most: `user_password` holds one, and `password_file` does not.
+fn of_words(name: &[u8]) -> Option<Claim> {
+    let (mut claim, mut before) = (None::<Claim>, &b""[..]);
+    for word in words(name) {
+        let weakened = claim.map(|claim| match claim {
+            Claim::Near | Claim::Secret | Claim::Secrets => Claim::Near,
+            _ => Claim::IfRandom,
+        });
+        claim = match of_word(before, word) {
+            Some(_) if is_among(COUNTING, before) => None,
+            Some(own) => weakened.max(Some(own)),
+            None if claim.is_none() || is_about(word) => None,
+            None if is_among(STILL_SECRET, word) => claim,
+            None => weakened,
+        };
+        before = word;
+    }
+    claim
+}
+
+/// A random text may have a word such as `Pw` in it.
+fn is_by_chance(name: &[u8]) -> bool {
+    !name.iter().any(|byte| b"_-.".contains(byte))
+        && looks::is_random(name)
+        && words(name).all(|word| word.len() < 5 || of_word(b"", word).is_none())
 }
 
 pub struct Rules {
     pub names: Names,
-    /// Finds the places in a text that may be part of a secret-like name.
-    pub stems: AhoCorasick,
+    /// Each secret-like name has one of these in it, in some case.
+    pub stems: Vec<String>,
+    stem_finder: AhoCorasick,
     added: GlobSet,
     exempt: GlobSet,
 }
@@ -99,58 +156,80 @@ impl Rules {
         let literals =
             names.added.iter().flat_map(|pattern| pattern.split(|c| "*?[]{},".contains(c)));
         let stems = STEMS.split(' ').chain(literals.filter(|literal| !literal.is_empty()));
+        let stems = Vec::from_iter(stems.map(String::from));
         Ok(Self {
-            stems: AhoCorasick::builder().ascii_case_insensitive(true).build(stems)?,
+            stem_finder: AhoCorasick::builder().ascii_case_insensitive(true).build(&stems)?,
+            stems,
             added: set(&names.added)?,
             exempt: set(&names.exempt)?,
             names,
         })
     }
 
-    pub fn of_name(&self, name: &[u8]) -> Option<Suspicion> {
-        if name.len() > LONGEST_NAME || !self.stems.is_match(name) {
+    pub fn of_name(&self, name: &[u8]) -> Option<Claim> {
+        if name.len() > LONGEST_NAME || !self.stem_finder.is_match(name) {
             return None;
         }
         let text = str::from_utf8(name).ok()?;
-        if self.exempt.is_match(text) {
+        if !self.exempt.is_empty() && self.exempt.is_match(text) {
             return None;
         }
-        if self.added.is_match(text) {
-            return Some(Suspicion::Always);
+        if !self.added.is_empty() && self.added.is_match(text) {
+            return Some(Claim::Secret);
         }
-        if !name.iter().all(|byte| is_name_byte(byte) || *byte == b'.') {
-            return None;
+        let has_only =
+            |others: &[u8]| name.iter().all(|byte| is_name_byte(byte) || others.contains(byte));
+        match () {
+            // No variable has this name, so it is no compiler's pass.
+            () if name == b"pass" => Some(Claim::Likely),
+            () if has_only(b"[]") => of_words(name).filter(|_| !is_by_chance(name)),
+            // `API key` and `/prod/db/password` may be names, or a message and a route.
+            () if has_only(b" /:") => of_words(name).min(Some(Claim::IfRandom)),
+            () => None,
         }
-        let (mut suspicion, mut before) = (None, "");
-        for word in &words(name) {
-            let singular = word.strip_suffix('s').unwrap_or(word);
-            suspicion = if CERTAIN.split(' ').any(|certain| singular.ends_with(certain))
-                || singular == "key" && is_among(BEFORE_KEY, before)
-                || word == "token" && is_among(BEFORE_TOKEN, before)
-            {
-                Some(Suspicion::Always)
-            } else if is_among("auth creds", word) {
-                suspicion.max(Some(Suspicion::IfLong))
-            } else if is_among(DOUBTFUL, word) || before == "session" && is_among("id key", word) {
-                suspicion.max(Some(Suspicion::IfOpaque))
-            } else {
-                suspicion.filter(|_| !is_among(ABOUT, word))
-            };
-            before = word;
-        }
-        suspicion
     }
 
-    /// No lexer keeps its tokens in the environment, nor a dict its keys, so more names count.
-    pub fn covers_variable(&self, name: &[u8], value: &[u8]) -> bool {
-        let is_key =
-            name.ends_with(b"_KEY") && !self.exempt.is_match(&*String::from_utf8_lossy(name));
-        match self.of_name(name) {
-            Some(Suspicion::Always) => true,
-            Some(_) => !value.starts_with(b"/"),
-            None => is_key && is_opaque(value),
+    pub fn sense(&self, name: &[u8]) -> Sense {
+        if let Some(claim) = self.of_name(name) {
+            // `ParameterKey` is a label as well.
+            let is_key = claim == Claim::IfRandom && ends_in(name, "parameterkey");
+            return if is_key { Sense::Key } else { Sense::Claims(claim) };
+        }
+        match words(name.get(..LONGEST_NAME).unwrap_or(name)).last() {
+            Some(word) if is_among(LABEL, word) => Sense::Label,
+            Some(word) if is_among(VALUE, word) => Sense::Value,
+            Some(word) if is_among("key", word) && words(name).count() == 1 => Sense::Key,
+            Some(word) if is_about(word) => Sense::About,
+            _ => Sense::Plain,
         }
     }
+
+    /// No lexer keeps its tokens in the environment, so names count for more there.
+    pub fn of_variable(&self, name: &[u8], value: &[u8]) -> Option<Claim> {
+        match self.of_name(name)? {
+            Claim::IfRandom | Claim::Near | Claim::Likely if !looks::is_opaque(value) => {
+                Some(Claim::IfRandom)
+            }
+            _ => Some(Claim::Secret),
+        }
+    }
+}
+
+/// What a secret-like name claims of the text next to it, which may be its value or another name.
+pub fn of_neighbour(name: &[u8], claim: Claim, next: &[u8]) -> Option<Claim> {
+    if name.starts_with(b"-") {
+        let is_option = next.starts_with(b"--") || next.starts_with(b"-") && next.len() <= 2;
+        return (!is_option).then_some(claim);
+    }
+    let is_upper = |text: &[u8]| !text.iter().any(u8::is_ascii_lowercase);
+    let is_title = |text: &[u8]| text.first().is_some_and(u8::is_ascii_uppercase);
+    // As in `password2`.
+    let stem = next.strip_suffix(b"1").or(next.strip_suffix(b"2")).unwrap_or(next);
+    let is_name = looks::is_plain_word(stem)
+        && (is_stock(stem)
+            || words(stem).last().is_some_and(is_about)
+            || is_title(name) && is_title(stem) && is_upper(name) == is_upper(stem));
+    (!is_name).then_some(claim)
 }
 
 #[cfg(test)]
@@ -158,17 +237,38 @@ mod tests {
     use super::*;
 
     #[test]
-    fn tells_secret_names_from_ordinary_ones() {
+    fn each_name_claims_what_its_words_say() {
         let rules = Rules::new(Names::default()).unwrap();
         let secret = "password PGPASSWORD db_password2 X-Api-Key apiKey AWS_SECRET_ACCESS_KEY \
-            Set-Cookie HTTP_AUTHORIZATION _secret_value refreshToken --password api_keys authkey";
-        for name in secret.split(' ') {
-            assert_eq!(rules.of_name(name.as_bytes()), Some(Suspicion::Always), "{name}");
-        }
+            _secret_value refreshToken --password authkey DB_PASS pwd user[password] \
+            spring.datasource.password Ocp-Apim-Subscription-Key SECRET_KEY_BASE";
         let ordinary = "key keys sort_key password_ok max_tokens tokenizer SSH_AUTH_SOCK author \
-            password_file token_type passed secretary OLDPWD";
-        for name in ordinary.split(' ') {
-            assert_eq!(rules.of_name(name.as_bytes()), None, "{name}");
+            password_file token_type passed secretary OLDPWD public_key AWS_ACCESS_KEY_ID";
+        for (names, claim) in [
+            (secret, Some(Claim::Secret)),
+            ("api_keys passwords", Some(Claim::Secrets)),
+            ("auth credentials", Some(Claim::Likely)),
+            ("Set-Cookie HTTP_AUTHORIZATION password_strength", Some(Claim::Near)),
+            ("token next_token first_pass session_id", Some(Claim::IfOpaque)),
+            ("STRIPE_KEY tokens django.contrib.auth.views", Some(Claim::IfRandom)),
+            (ordinary, None),
+        ] {
+            for name in names.split(' ') {
+                assert_eq!(rules.of_name(name.as_bytes()), claim, "{name}");
+            }
         }
+    }
+
+    #[test]
+    fn a_list_of_names_is_not_a_pair() {
+        let claim =
+            |name: &str, next: &str| of_neighbour(name.as_bytes(), Claim::Secret, next.as_bytes());
+        for (name, next) in
+            [("password1", "password2"), ("SECRET_KEY", "DEBUG"), ("--password", "-p")]
+        {
+            assert_eq!(claim(name, next), None, "{next}");
+        }
+        assert_eq!(claim("DB_PASSWORD", "postgres"), Some(Claim::Secret));
+        assert_eq!(claim("password", "swordfish"), Some(Claim::Secret));
     }
 }

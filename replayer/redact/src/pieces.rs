@@ -39,6 +39,8 @@ struct Sequence {
 pub struct Joined<'a> {
     pub text: Vec<u8>,
     pieces: &'a [Piece],
+    /// Where each is in the text.
+    starts: Vec<usize>,
     /// Each piece can be replaced without the others.
     pub is_bytearray: bool,
 }
@@ -46,14 +48,16 @@ pub struct Joined<'a> {
 impl Joined<'_> {
     /// The parts of the pieces that make up a range of the text.
     pub fn parts(&self, range: Range<usize>) -> impl Iterator<Item = (Place, Range<usize>)> {
-        let mut end = 0;
-        self.pieces.iter().filter_map(move |piece| {
-            let start = end;
-            end += piece.bytes.len();
-            let (from, to) = (range.start.max(start), range.end.min(end));
-            (from < to)
-                .then(|| (piece.place, from - start + piece.skipped..to - start + piece.skipped))
-        })
+        let first = self.starts.partition_point(|&start| start <= range.start).saturating_sub(1);
+        let pieces = self.pieces.iter().zip(&self.starts).skip(first);
+        pieces.take_while(move |(_, start)| **start < range.end).filter_map(
+            move |(piece, &start)| {
+                let (from, to) = (range.start.max(start), range.end.min(start + piece.bytes.len()));
+                (from < to).then(|| {
+                    (piece.place, from - start + piece.skipped..to - start + piece.skipped)
+                })
+            },
+        )
     }
 }
 
@@ -64,8 +68,12 @@ impl Sequence {
         let start =
             if self.is_bytearray { changed.start.saturating_sub(NEARBY).min(end) } else { 0 };
         if let pieces @ [_, _, ..] = &self.pieces[start..end] {
-            let text = Vec::from_iter(pieces.iter().map(|piece| &piece.bytes[..])).concat();
-            visit(&Joined { text, pieces, is_bytearray: self.is_bytearray });
+            let (mut text, mut starts) = (Vec::new(), Vec::with_capacity(pieces.len()));
+            for piece in pieces {
+                starts.push(text.len());
+                text.extend(&piece.bytes);
+            }
+            visit(&Joined { text, pieces, starts, is_bytearray: self.is_bytearray });
         }
         if !self.is_bytearray {
             let mut room = TAIL;

@@ -3,21 +3,26 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{Read, Seek, Write};
 use std::mem;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use ttd_format::meta::{Code, Fatal, Process};
 use ttd_format::object::Kind;
-use ttd_format::trace::{Chunk, ProcessInfo, Redaction, Trace, Writer};
+use ttd_format::trace::{Chunk, ProcessInfo, Redaction, SecretKind, Trace, Writer};
 use ttd_format::{Encoder, ObjectId, Part, TextId, Token, Value};
 
 use crate::chunk_view::{ChunkView, each_token, meets, with_chunk};
+use crate::claim::Reach;
 use crate::cut::{Cut, Edit, apply};
 use crate::error::Result;
+use crate::fields::{self, Among, TextKind};
 use crate::finder::Finder;
+use crate::holders::Held;
 use crate::matcher::Matcher;
-use crate::patterns::is_sought;
+use crate::namespaces::Namespaces;
 use crate::pieces::{Pieces, Place};
-use crate::shapes::{self, Syntax};
+use crate::prose::Prose;
+use crate::python::Literals;
+use crate::search;
 use crate::source::Source;
 
 pub fn rewrite<W: Read + Write + Seek>(
@@ -28,7 +33,8 @@ pub fn rewrite<W: Read + Write + Seek>(
     finder.catch_up(trace)?;
     let known = finder.secrets.count();
     let matcher = Matcher::new(&finder.secrets, 0..known);
-    let mut copy = Rewriter { finder, matcher, known, writer: Writer::new(file)? };
+    let mut copy =
+        Rewriter { finder, matcher, known, prose: Prose::default(), writer: Writer::new(file)? };
     copy.codes(trace)?;
     trace.processes().iter().try_for_each(|info| copy.process(trace, info))?;
     trace.halt().into_iter().try_for_each(|halt| copy.writer.halt(halt))?;
@@ -42,6 +48,7 @@ struct Rewriter<W> {
     matcher: Matcher,
     /// How many secrets the matcher was made from.
     known: usize,
+    prose: Prose,
     writer: Writer<W>,
 }
 
@@ -50,7 +57,7 @@ struct Rewriter<W> {
 struct Buffer {
     is_str: bool,
     length: u64,
-    /// The start, end and new length of each edit.
+    /// The start and end of each edit, and where its label ends in the new text.
     edits: Vec<(u64, u64, u64)>,
 }
 
@@ -64,17 +71,16 @@ impl Buffer {
         for Edit { range, label } in edits {
             let start = self.length + units(&piece[done..range.start]);
             (self.length, done) = (start + units(&piece[range.clone()]), range.end);
-            self.edits.push((start, self.length, label.len() as u64));
+            let (old_end, new_end) = self.edits.last().map_or((0, 0), |it| (it.1, it.2));
+            self.edits.push((start, self.length, new_end + start - old_end + label.len() as u64));
         }
         self.length += units(&piece[done..]);
     }
 
     /// A text that ends inside a secret gets the whole label.
     fn new_length(&self, length: u64) -> u64 {
-        let edits = self.edits.iter().take_while(|(start, ..)| *start < length);
-        edits.fold(length, |new, &(start, end, label)| {
-            (new - (end.min(length) - start)).saturating_add(label)
-        })
+        let last = self.edits[..self.edits.partition_point(|edit| edit.0 < length)].last();
+        last.map_or(length, |&(_, end, new_end)| new_end.saturating_add(length.saturating_sub(end)))
     }
 }
 
@@ -84,13 +90,71 @@ struct Buffers {
     are_edited: bool,
 }
 
-/// Whether a chunk's events stay right if each of its texts is replaced where it stands.
-fn has_plain_texts(view: &ChunkView<'_>, cuts: &[Vec<Cut>], buffers: &Buffers) -> bool {
-    let may_be_integer = |text: &[u8]| text.starts_with(b"0x") || text.starts_with(b"-0x");
-    view.directory.pieced.is_empty()
-        && !buffers.are_edited
-        && !meets(&view.directory.changed, &buffers.all)
-        && view.texts.iter().zip(cuts).all(|(text, cuts)| cuts.is_empty() || !may_be_integer(text))
+/// Whether a cut is made in a text of this kind.
+fn applies(cut: &Cut, kind: TextKind) -> bool {
+    match kind {
+        TextKind::Name | TextKind::Path => cut.reach == Reach::Everywhere,
+        TextKind::Source | TextKind::Constant | TextKind::Value => true,
+        TextKind::Number => false,
+    }
+}
+
+/// A chunk's texts, each with the cuts that it gets as a value.
+struct Texts<'a, 'c> {
+    view: &'a ChunkView<'c>,
+    cuts: Vec<Vec<Cut>>,
+}
+
+impl Texts<'_, '_> {
+    fn cuts(&self, id: TextId) -> &[Cut] {
+        self.cuts.get(id.0 as usize).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether its cuts depend on what kind of text it is.
+    fn needs_kind(&self, id: TextId) -> bool {
+        let (cuts, text) = (self.cuts(id), self.view.text(id));
+        let may_be_number = text.starts_with(b"0x") || text.starts_with(b"-0x");
+        cuts.iter().any(|cut| may_be_number || cut.reach < Reach::Everywhere)
+    }
+
+    /// The kind of the text that is a token's `index`th value, as far as that matters.
+    fn kind(
+        &self,
+        (token, values, index): (Token<'_>, &[(usize, Value)], usize),
+        id: TextId,
+        namespaces: &mut Namespaces<'_>,
+    ) -> TextKind {
+        if !self.needs_kind(id) {
+            return TextKind::Value;
+        }
+        let previous = match values[..index].last() {
+            Some(&(_, Value::Str(previous))) => self.view.text(previous),
+            _ => &[],
+        };
+        fields::of_token(token, Among { text: self.view.text(id), index, previous }, namespaces)
+    }
+
+    /// Whether the events stay right if each text is replaced where it stands.
+    fn are_plain(&self, buffers: &Buffers, namespaces: &mut Namespaces<'_>) -> Result<bool> {
+        let directory = self.view.directory;
+        let mut are_plain = directory.pieced.is_empty()
+            && !buffers.are_edited
+            && !meets(&directory.changed, &buffers.all);
+        if are_plain && (0..self.cuts.len() as u32).any(|id| self.needs_kind(TextId(id))) {
+            each_token((self.view.events)()?, |token, values| {
+                for (index, &(_, value)) in values.iter().enumerate() {
+                    fields::of_value(value, |id, kind| {
+                        let kind = kind
+                            .unwrap_or_else(|| self.kind((token, values, index), id, namespaces));
+                        are_plain &= kind == TextKind::Value
+                            || self.cuts(id).iter().all(|cut| applies(cut, kind));
+                        id
+                    });
+                }
+            })?;
+        }
+        Ok(are_plain)
+    }
 }
 
 /// A chunk's new texts. One that no value refers to any more is gone.
@@ -110,30 +174,39 @@ impl TextTable {
 }
 
 impl<W: Read + Write + Seek> Rewriter<W> {
-    fn cuts(&mut self, text: &[u8], syntax: Syntax) -> Vec<Cut> {
-        let mut cuts = self.finder.secrets.add_shapes(&self.finder.rules, text, syntax);
-        cuts.extend(self.known_cuts(text));
+    fn cuts(&mut self, text: &[u8], kind: TextKind) -> Vec<Cut> {
+        let mut cuts = self.known_cuts(text);
+        cuts.retain(|cut| applies(cut, kind));
+        if matches!(kind, TextKind::Source | TextKind::Constant) && !cuts.is_empty() {
+            let literals = Literals::of(text);
+            cuts.retain(|Cut { range, reach, .. }| {
+                *reach == Reach::Everywhere
+                    || literals.around(range).is_some_and(|Range { start, end }| {
+                        !self.prose.learn(&text[start..end], range.start - start..range.end - start)
+                    })
+            });
+        }
+        cuts.extend(self.finder.shapes_in(text, kind));
         cuts
     }
 
     fn known_cuts(&self, text: &[u8]) -> Vec<Cut> {
-        let mut cuts = self.matcher.find(text);
+        let mut cuts = Vec::new();
+        search::find(&self.matcher, text, &mut cuts);
         self.finder.secrets.find_unlisted(text, &mut cuts);
+        cuts.retain(|cut| {
+            cut.reach == Reach::Everywhere || !self.prose.has(text, cut.range.clone())
+        });
         cuts
     }
 
-    fn scrub_with(&mut self, text: &mut String, known: Option<Cut>) {
-        let mut cuts = self.cuts(text.as_bytes(), Syntax::Data);
+    fn scrub(&mut self, text: &mut String, kind: TextKind, known: Option<Cut>) {
+        let mut cuts = self.cuts(text.as_bytes(), kind);
         cuts.extend(known);
         if !cuts.is_empty() {
-            *text =
-                String::from_utf8_lossy(&apply(text.as_bytes(), &self.finder.secrets.edits(cuts)))
-                    .into();
+            let edits = self.finder.secrets.edits(cuts);
+            *text = String::from_utf8_lossy_owned(apply(text.as_bytes(), &edits));
         }
-    }
-
-    fn scrub<'t>(&mut self, texts: impl IntoIterator<Item = &'t mut String>) {
-        texts.into_iter().for_each(|text| self.scrub_with(text, None));
     }
 
     fn codes(&mut self, trace: &Trace) -> Result<()> {
@@ -146,34 +219,35 @@ impl<W: Read + Write + Seek> Rewriter<W> {
                 let (source, new_hash) = match sources.entry(hash) {
                     std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
                     std::collections::hash_map::Entry::Vacant(unknown) => {
-                        let cuts = self.cuts(text.as_bytes(), Syntax::Source);
+                        let cuts = self.cuts(text.as_bytes(), TextKind::Source);
                         let source = Source::new(text, self.finder.secrets.edits(cuts));
-                        let new_hash = self.writer.source(&source.redacted())?;
+                        let new_hash = self.writer.source(&source.redacted)?;
                         unknown.insert((source, new_hash))
                     }
                 };
                 code.source = Some(*new_hash);
                 source.adjust(&mut code);
             }
-            let Code { file, module, qualname, slots, names, constants, .. } = &mut code;
-            self.scrub([file, module, qualname].into_iter().chain(names).chain(constants));
-            self.scrub(slots.iter_mut().map(|slot| &mut slot.name));
+            fields::of_code(&mut code, |text, kind| self.scrub(text, kind, None));
             self.writer.code(code)?;
         }
         Ok(())
     }
 
     fn process(&mut self, trace: &Trace, info: &ProcessInfo) -> Result<()> {
-        let mut process = info.process.clone();
-        let Process { argv, executable, directory, .. } = &mut process;
-        let options = self.finder.option_values(argv);
-        argv.iter_mut().zip(options).for_each(|(argument, cut)| self.scrub_with(argument, cut));
-        self.scrub([executable, directory]);
-        let id = self.writer.process_as(info.id, process)?;
+        let mut copy = info.clone();
+        let options = self.finder.option_values(&info.process.argv);
+        fields::of_index(&mut copy, |text, kind| self.scrub(text, kind, None));
+        for (index, cut) in options.into_iter().enumerate().filter(|(_, cut)| cut.is_some()) {
+            copy.process.argv[index].clone_from(&info.process.argv[index]);
+            self.scrub(&mut copy.process.argv[index], TextKind::Value, cut);
+        }
+        let id = self.writer.process_as(info.id, copy.process)?;
 
         let mut split = self.split_secrets(trace, info)?;
         let mut holders = self.finder.holders.remove(&info.id).unwrap_or_default();
         let (mut buffers, mut number) = (Buffers::default(), 0);
+        let mut namespaces = Namespaces::new(trace, info);
         for chunk in &info.chunks {
             with_chunk(trace, chunk, |view| {
                 number += 1;
@@ -183,39 +257,48 @@ impl<W: Read + Write + Seek> Rewriter<W> {
                         .into_iter()
                         .map(|((_, offset), cuts)| (offset, cuts)),
                 );
+                let suspects = self.finder.suspects(view);
                 if self.finder.needs_holders(chunk) {
-                    for (offset, text) in
-                        holders.read(&self.finder.rules, &self.finder.slots, view, true)?
-                    {
-                        let text = view.text(text);
-                        let cut = self.finder.secrets.add_held(text).filter(|cut| {
-                            cut.secret >= Some(self.known) || !is_sought(&text[cut.range.clone()])
-                        });
-                        cut.into_iter().for_each(|cut| placed.entry(offset).or_default().push(cut));
-                    }
+                    let held =
+                        holders.read(&self.finder.rules, &self.finder.slots, view, &suspects)?;
+                    self.place(view, held, &mut placed);
                 }
-                let cuts = self.cuts_in(view);
-                if placed.is_empty() && has_plain_texts(view, &cuts, &buffers) {
-                    let texts = self.texts(view, cuts);
+                let mut cuts = Vec::from_iter(view.texts.iter().map(|text| self.known_cuts(text)));
+                for position in suspects {
+                    cuts[position]
+                        .extend(self.finder.shapes_in(view.texts[position], TextKind::Value));
+                }
+                let texts = Texts { view, cuts };
+                namespaces.meet(view)?;
+                if placed.is_empty() && texts.are_plain(&buffers, &mut namespaces)? {
+                    let texts = self.texts(texts);
                     return Ok(self.writer.copy_chunk(id, trace, chunk, &texts)?);
                 }
-                let chunk = self.chunk(view, &cuts, placed, &mut buffers)?;
+                let chunk = self.chunk(&texts, placed, &mut buffers, &mut namespaces)?;
                 Ok(self.writer.chunk(id, &chunk)?)
             })?;
         }
 
-        if let Some(mut fault) = info.fault.clone() {
-            self.scrub([&mut fault]);
-            self.writer.fault(id, fault)?;
+        copy.fault.into_iter().try_for_each(|fault| self.writer.fault(id, fault))?;
+        copy.fatal.into_iter().try_for_each(|fatal| self.writer.fatal(id, fatal))?;
+        Ok(copy.exit.into_iter().try_for_each(|exit| self.writer.exit(id, exit))?)
+    }
+
+    /// Adds the cuts of the held texts that no search would find, by the offsets of their values.
+    fn place(
+        &mut self,
+        view: &ChunkView<'_>,
+        held: Vec<Held>,
+        placed: &mut FxHashMap<usize, Vec<Cut>>,
+    ) {
+        let mut known = FxHashMap::default();
+        for Held { offset, text, claim } in held {
+            let cut = known.entry((text, claim)).or_insert_with(|| {
+                let cut = self.finder.secrets.add_held(view.text(text), SecretKind::Named, claim);
+                cut.filter(|cut| cut.secret >= Some(self.known) || cut.reach == Reach::There)
+            });
+            cut.iter().for_each(|cut| placed.entry(offset).or_default().push(cut.clone()));
         }
-        if let Some(mut fatal) = info.fatal.clone() {
-            let Fatal { backtrace, scene, .. } = &mut fatal;
-            let calls =
-                scene.calls.iter_mut().flat_map(|call| [&mut call.file, &mut call.function]);
-            self.scrub(calls.chain(backtrace));
-            self.writer.fatal(id, fatal)?;
-        }
-        Ok(info.exit.into_iter().try_for_each(|exit| self.writer.exit(id, exit))?)
     }
 
     /// Finds the secrets that show only when pieces are joined.
@@ -228,10 +311,10 @@ impl<W: Read + Write + Seek> Rewriter<W> {
         for chunk in &info.chunks {
             with_chunk(trace, chunk, |view| {
                 pieces.read(view, |joined| {
-                    for cut in self.cuts(&joined.text, Syntax::Data) {
-                        for (index, (place, range)) in joined.parts(cut.range).enumerate() {
+                    for cut in self.cuts(&joined.text, TextKind::Value) {
+                        for (index, (place, range)) in joined.parts(cut.range.clone()).enumerate() {
                             let secret = cut.secret.filter(|_| index == 0 || joined.is_bytearray);
-                            split.entry(place).or_default().push(Cut { range, secret });
+                            split.entry(place).or_default().push(Cut { range, secret, ..cut });
                         }
                     }
                 })
@@ -240,19 +323,7 @@ impl<W: Read + Write + Seek> Rewriter<W> {
         Ok(split)
     }
 
-    /// The cuts of each of a chunk's texts.
-    fn cuts_in(&mut self, view: &ChunkView<'_>) -> Vec<Vec<Cut>> {
-        // Most chunks have no shapes, and one search of a long text is quicker than many of short ones.
-        let all = view.texts.join(&b'\n');
-        let has_shapes = shapes::may_be_in(&self.finder.rules, &all);
-        let cuts = view.texts.iter().map(|text| match has_shapes {
-            true => self.cuts(text, Syntax::Data),
-            false => self.known_cuts(text),
-        });
-        cuts.collect()
-    }
-
-    fn texts(&mut self, view: &ChunkView<'_>, cuts: Vec<Vec<Cut>>) -> Vec<u8> {
+    fn texts(&mut self, Texts { view, cuts }: Texts<'_, '_>) -> Vec<u8> {
         let mut texts = Encoder::new(Vec::new());
         for (text, cuts) in view.texts.iter().zip(cuts) {
             match cuts.is_empty() {
@@ -266,14 +337,15 @@ impl<W: Read + Write + Seek> Rewriter<W> {
     /// `placed` has the cuts that apply to one value alone, by its offset.
     fn chunk(
         &mut self,
-        view: &ChunkView<'_>,
-        cuts: &[Vec<Cut>],
+        texts: &Texts<'_, '_>,
         mut placed: FxHashMap<usize, Vec<Cut>>,
         Buffers { all: buffers, are_edited }: &mut Buffers,
+        namespaces: &mut Namespaces<'_>,
     ) -> Result<Chunk> {
+        let view = texts.view;
         let (summary, directory) = (view.summary.clone(), view.directory.clone());
         let mut table = TextTable { encoder: Encoder::new(Vec::new()), ids: FxHashMap::default() };
-        let mut new_ids = vec![None; cuts.len()];
+        let mut new_ids = vec![None; view.texts.len()];
         let original = (view.events)()?;
         let mut events = Encoder::new(Vec::with_capacity(original.len()));
         each_token(original, |token, values| {
@@ -296,38 +368,28 @@ impl<W: Read + Write + Seek> Rewriter<W> {
                 }
                 _ => None,
             };
-            for &(offset, value) in values {
-                let mut text = |id: TextId| {
-                    let (index, own) = (id.0 as usize, placed.remove(&offset));
-                    let is_shared = own.is_none() && grown.is_none();
-                    if let Some(&Some(new)) = new_ids.get(index).filter(|_| is_shared) {
+            for (index, &(offset, value)) in values.iter().enumerate() {
+                let text = |id: TextId, kind: Option<TextKind>| {
+                    let kind =
+                        kind.unwrap_or_else(|| texts.kind((token, values, index), id, namespaces));
+                    let own = (kind == TextKind::Value).then(|| placed.remove(&offset)).flatten();
+                    let is_shared = own.is_none() && grown.is_none() && kind == TextKind::Value;
+                    let shared = new_ids.get_mut(id.0 as usize).filter(|_| is_shared);
+                    if let Some(&mut Some(new)) = shared {
                         return new;
                     }
-                    let all = own
-                        .into_iter()
-                        .flatten()
-                        .chain(cuts.get(index).into_iter().flatten().cloned());
-                    let edits = self.finder.secrets.edits(all.collect());
+                    let cuts = texts.cuts(id).iter().filter(|cut| applies(cut, kind)).cloned();
+                    let edits =
+                        self.finder.secrets.edits(own.into_iter().flatten().chain(cuts).collect());
                     if let Some(buffer) = grown.and_then(|object| buffers.get_mut(&object)) {
                         buffer.extend(view.text(id), &edits);
                         *are_edited |= !edits.is_empty();
                     }
                     let new = table.id(apply(view.text(id), &edits));
-                    new_ids
-                        .get_mut(index)
-                        .filter(|_| is_shared)
-                        .into_iter()
-                        .for_each(|known| *known = Some(new));
+                    shared.into_iter().for_each(|known| *known = Some(new));
                     new
                 };
-                events.value(match value {
-                    Value::Str(id) => Value::Str(text(id)),
-                    Value::Bytes(id) => Value::Bytes(text(id)),
-                    Value::Repr { class, repr } => {
-                        Value::Repr { class: text(class), repr: text(repr) }
-                    }
-                    Value::Foreign { class } => Value::Foreign { class: text(class) },
-                    Value::BigInt(id) => Value::BigInt(table.id(view.text(id).to_vec())),
+                events.value(match fields::of_value(value, text) {
                     Value::Long { buffer, length } => {
                         let length =
                             buffers.get(&buffer).map_or(length, |it| it.new_length(length));

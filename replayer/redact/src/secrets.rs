@@ -1,4 +1,4 @@
-//! The secrets found so far, and their removal from a text.
+//! The secrets found so far, and their labels.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -7,19 +7,22 @@ use ttd_format::label;
 use ttd_format::trace::SecretKind;
 
 use crate::bounded_matcher::BoundedMatcher;
+use crate::claim::{Claim, Reach};
 use crate::cut::{Cut, Edit, SecretId};
-use crate::names::{Rules, Suspicion};
-use crate::patterns::is_sought;
-use crate::shapes::{self, Syntax};
+use crate::shapes::{self, Found};
 use crate::text_set::TextSet;
+use crate::{forms, search};
 
 /// Past about this many bytes of secrets, the rest are not kept.
 const LISTED_WEIGHT: usize = 8 << 20;
 
 struct Secret {
     kind: SecretKind,
+    reach: Reach,
     /// A part of a secret that is counted already.
     is_sequel: bool,
+    /// The secret of which this is an escaped spelling, and whose label it has.
+    original: Option<u32>,
     label: Option<NonZeroU32>,
 }
 
@@ -28,15 +31,8 @@ pub struct Secrets {
     all: Vec<Secret>,
     texts: TextSet,
     labels: u32,
-    /// Those that the user named, and that no matcher would seek.
-    literals: Vec<SecretId>,
     unlisted: Option<BoundedMatcher>,
     unlisted_counts: BTreeMap<SecretKind, u32>,
-}
-
-/// Whether a label stands where a secret would start.
-fn is_removed(text: &[u8]) -> bool {
-    label::find_all(text).next().is_some_and(|label| label.start == 0)
 }
 
 impl Secrets {
@@ -52,34 +48,83 @@ impl Secrets {
         self.all[id].kind
     }
 
+    pub fn reach(&self, id: SecretId) -> Reach {
+        self.all[id].reach
+    }
+
     pub fn is_full(&self) -> bool {
         self.texts.size() + size_of_val(self.all.as_slice()) > LISTED_WEIGHT
     }
 
-    pub fn add(&mut self, bytes: &[u8], kind: SecretKind, is_sequel: bool) -> SecretId {
-        if let Some(id) = self.texts.find(bytes) {
-            let secret = &mut self.all[id];
-            secret.kind = secret.kind.min(kind);
-            return id;
-        }
-        let id = self.push(bytes, kind, is_sequel);
-        // A program takes apart a header of cookies, or a file of several lines.
-        for part in bytes.split(|byte| b";\n".contains(byte)) {
-            let value = part.trim_ascii().splitn(2, |byte| *byte == b'=').last().unwrap_or(part);
-            if value.len() < bytes.len()
-                && Suspicion::IfOpaque.covers(value)
-                && self.texts.find(value).is_none()
-            {
-                self.push(value, kind, true);
+    /// Adds a text, if the claim makes a secret of it, and its other forms.
+    pub fn add(
+        &mut self,
+        text: &[u8],
+        kind: SecretKind,
+        claim: Claim,
+        is_sequel: bool,
+    ) -> Option<(SecretId, Reach)> {
+        let reach = claim.reach(text)?;
+        let (id, is_news) = self.note(text, kind, reach, is_sequel);
+        for form in is_news.then(|| forms::of(text, claim)).into_iter().flatten() {
+            let (form_id, _) = self.note(&form.text, kind, form.reach, is_sequel || !form.is_same);
+            if form.is_same && id.max(form_id) < self.count() {
+                self.all[id].original = Some(form_id as u32);
             }
         }
-        id
+        Some((id, self.all.get(id).map_or(reach, |secret| secret.reach)))
     }
 
-    /// Adds a text that is to go wherever it is, however short.
-    pub fn add_literal(&mut self, text: &[u8]) {
-        let id = self.add(text, SecretKind::Requested, false);
-        self.literals.extend((!is_sought(text) && id < self.count()).then_some(id));
+    /// Says whether the text is new, or reaches further than it did.
+    fn note(
+        &mut self,
+        text: &[u8],
+        kind: SecretKind,
+        reach: Reach,
+        is_sequel: bool,
+    ) -> (SecretId, bool) {
+        if let Some(id) = self.texts.find(text) {
+            let secret = &mut self.all[id];
+            let is_news = reach > secret.reach;
+            (secret.kind, secret.reach) = (secret.kind.min(kind), secret.reach.max(reach));
+            return (id, is_news);
+        }
+        // Nothing in a trace gives these away, so they could not be found again.
+        let is_told =
+            [SecretKind::Environment, SecretKind::Typed, SecretKind::Requested].contains(&kind);
+        if self.is_full() && !is_told {
+            let unlisted = self.unlisted.get_or_insert_default();
+            let is_new = unlisted.insert(text, reach);
+            *self.unlisted_counts.entry(kind).or_default() += u32::from(is_new && !is_sequel);
+            return (unlisted.id(text), is_new);
+        }
+        self.all.push(Secret { kind, reach, is_sequel, original: None, label: None });
+        (self.texts.push(text), true)
+    }
+
+    /// Adds the places of the secrets that are not listed.
+    pub fn find_unlisted(&self, text: &[u8], cuts: &mut Vec<Cut>) {
+        self.unlisted.iter().for_each(|unlisted| search::find(unlisted, text, cuts));
+    }
+
+    /// Adds the secrets that a text gave away by itself, and says where they are.
+    pub fn add_found(&mut self, found: Vec<Found>) -> Vec<Cut> {
+        let cuts =
+            found.into_iter().filter_map(|Found { range, secret, kind, claim, is_sequel }| {
+                let (id, reach) = self.add(&secret, kind, claim, is_sequel)?;
+                Some(Cut { range, secret: Some(id), reach })
+            });
+        cuts.collect()
+    }
+
+    /// Adds a value that is held under a name with this claim, and says where its secret is.
+    pub fn add_held(&mut self, value: &[u8], kind: SecretKind, claim: Claim) -> Option<Cut> {
+        if label::is_in(value) {
+            return None;
+        }
+        let (range, claim) = shapes::credential(value, claim);
+        let (id, reach) = self.add(&value[range.clone()], kind, claim, false)?;
+        Some(Cut { range, secret: Some(id), reach })
     }
 
     /// The trace has labels up to this number already.
@@ -87,57 +132,9 @@ impl Secrets {
         self.labels = label.min(u32::MAX / 2);
     }
 
-    fn push(&mut self, bytes: &[u8], kind: SecretKind, is_sequel: bool) -> SecretId {
-        if self.is_full() && kind != SecretKind::Environment {
-            let unlisted = self.unlisted.get_or_insert_default();
-            let is_new = unlisted.insert(bytes);
-            *self.unlisted_counts.entry(kind).or_default() += u32::from(is_new && !is_sequel);
-            return unlisted.id(bytes);
-        }
-        self.all.push(Secret { kind, is_sequel, label: None });
-        self.texts.push(bytes)
-    }
-
-    /// Adds the places of the secrets that are not listed.
-    pub fn find_unlisted(&self, text: &[u8], cuts: &mut Vec<Cut>) {
-        if let Some(unlisted) = &self.unlisted {
-            unlisted.find(text, cuts);
-        }
-        for &id in &self.literals {
-            let (literal, mut labels) = (self.bytes(id), label::find_all(text).peekable());
-            for start in memchr::memmem::find_iter(text, literal) {
-                while labels.next_if(|label| label.end <= start).is_some() {}
-                if labels.peek().is_none_or(|label| start + literal.len() <= label.start) {
-                    cuts.push(Cut { range: start..start + literal.len(), secret: Some(id) });
-                }
-            }
-        }
-    }
-
-    /// Adds the secrets that a text gives away by itself, and says where they are.
-    pub fn add_shapes(&mut self, rules: &Rules, text: &[u8], syntax: Syntax) -> Vec<Cut> {
-        let mut shapes = shapes::find(rules, text, syntax);
-        shapes.retain(|shape| !is_removed(&text[shape.range.clone()]));
-        let cuts = shapes.into_iter().map(|shape| {
-            let secret = self.add(&text[shape.range.clone()], shape.kind, shape.is_sequel);
-            Cut { range: shape.range, secret: Some(secret) }
-        });
-        cuts.collect()
-    }
-
-    /// Adds a value that is held under a secret-like name.
-    pub fn add_held(&mut self, value: &[u8]) -> Option<Cut> {
-        let range = shapes::credential(value);
-        if is_removed(&value[range.clone()]) {
-            return None;
-        }
-        let secret =
-            (!range.is_empty()).then(|| self.add(&value[range.clone()], SecretKind::Named, false));
-        secret.map(|secret| Cut { range, secret: Some(secret) })
-    }
-
     /// Numbers are given in order of use, so they say nothing of the content.
     fn label(&mut self, id: SecretId) -> String {
+        let id = self.all.get(id).and_then(|secret| secret.original).map_or(id, |it| it as usize);
         let Some(secret) = self.all.get_mut(id) else { return label::numbered(id) };
         let number = secret.label.get_or_insert_with(|| {
             self.labels += 1;
@@ -160,7 +157,7 @@ impl Secrets {
     pub fn edits(&mut self, mut cuts: Vec<Cut>) -> Vec<Edit> {
         cuts.sort_by_key(|cut| (cut.range.start, usize::MAX - cut.range.end, cut.secret.is_some()));
         let (mut edits, mut latest) = (Vec::<Edit>::new(), None);
-        for Cut { range, secret } in cuts {
+        for Cut { range, secret, .. } in cuts {
             match edits.last_mut().filter(|last| range.start < last.range.end) {
                 Some(last) if range.end <= last.range.end => continue,
                 Some(last) => {

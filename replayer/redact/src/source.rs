@@ -1,64 +1,88 @@
 //! Redacts a source file. Lines keep their numbers, and the columns in its codes move with the
 //! text, so that they stay right and do not tell a secret's length.
 
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
 use ttd_format::meta::Code;
 
 use crate::cut::{Edit, apply};
+use crate::python::Literals;
 
 pub struct Source<'a> {
-    text: &'a str,
+    pub redacted: String,
     edits: Vec<Edit>,
-    line_starts: Vec<usize>,
+    /// Where each edit's label starts in the redacted text.
+    label_starts: Vec<usize>,
+    /// In the original, and in the redacted text.
+    line_starts: Vec<(usize, usize)>,
+    /// For each text that was cut, the line and the edit of each place, in order.
+    places: FxHashMap<&'a [u8], Vec<(u32, usize)>>,
+}
+
+fn line_starts(text: &[u8]) -> impl Iterator<Item = usize> {
+    [0].into_iter().chain(memchr::memchr_iter(b'\n', text).map(|at| at + 1))
 }
 
 impl<'a> Source<'a> {
     pub fn new(text: &'a str, mut edits: Vec<Edit>) -> Self {
+        let text = text.as_bytes();
         for edit in &mut edits {
-            let breaks = memchr::memchr_iter(b'\n', &text.as_bytes()[edit.range.clone()]);
+            let breaks = memchr::memchr_iter(b'\n', &text[edit.range.clone()]);
             edit.label.extend(breaks.map(|_| '\n'));
         }
-        let breaks = memchr::memchr_iter(b'\n', text.as_bytes());
-        Self { text, edits, line_starts: [0].into_iter().chain(breaks.map(|at| at + 1)).collect() }
-    }
-
-    pub fn redacted(&self) -> String {
-        String::from_utf8_lossy(&apply(self.text.as_bytes(), &self.edits)).into()
+        let redacted = apply(text, &edits);
+        let line_starts = Vec::from_iter(line_starts(text).zip(line_starts(&redacted)));
+        let (mut label_starts, mut places) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
+        let (mut old_end, mut new_end) = (0, 0);
+        for (index, Edit { range, label }) in edits.iter().enumerate() {
+            label_starts.push(new_end + range.start - old_end);
+            (old_end, new_end) = (range.end, label_starts[index] + label.len());
+            let line = line_starts.partition_point(|start| start.0 <= range.start) as u32;
+            places.entry(&text[range.clone()]).or_default().push((line, index));
+        }
+        let redacted = String::from_utf8_lossy_owned(redacted);
+        Self { redacted, edits, label_starts, line_starts, places }
     }
 
     /// Moves a code's columns, and hides the constants that were cut from its lines.
     pub fn adjust(&self, code: &mut Code) {
-        let mut literals = std::collections::BTreeSet::new();
+        if self.edits.is_empty() {
+            return;
+        }
+        let mut lines = BTreeSet::new();
         for span in &mut code.spans {
             let position = &mut span.position;
-            literals
-                .extend(self.edits_on(position.line).map(|(_, edits)| edits).unwrap_or_default());
-            position.column = self.column(position.line, position.column);
-            position.end_column = self.column(position.end_line, position.end_column);
+            lines.extend(position.line);
+            position.column = self.column(position.line, position.column).or(position.column);
+            position.end_column =
+                self.column(position.end_line, position.end_column).or(position.end_column);
         }
-        for Edit { range, label } in literals.into_iter().map(|index| &self.edits[index]) {
-            let Some(secret) = self.text.get(range.clone()) else { continue };
-            for constant in code.constants.iter_mut() {
-                *constant = constant.replace(&format!("'{secret}'"), &format!("'{label}'"));
-            }
+        for constant in &mut code.constants {
+            let strings = Literals::of(constant.as_bytes()).0.into_iter();
+            let edits = Vec::from_iter(strings.filter_map(|string| {
+                let label = self.label(&constant.as_bytes()[string.content.clone()], &lines)?;
+                Some(Edit { range: string.content, label: label.into() })
+            }));
+            *constant = String::from_utf8_lossy_owned(apply(constant.as_bytes(), &edits));
         }
     }
 
-    /// Where a line starts, and which edits touch it.
-    fn edits_on(&self, line: Option<u32>) -> Option<(usize, std::ops::Range<usize>)> {
-        let line = line? as usize;
-        let start = *self.line_starts.get(line.checked_sub(1)?)?;
-        let end = self.line_starts.get(line).copied().unwrap_or(self.text.len());
-        let first = self.edits.partition_point(|edit| edit.range.end <= start);
-        Some((start, first..self.edits.partition_point(|edit| edit.range.start < end).max(first)))
+    /// The label of a text that was cut from one of these lines.
+    fn label(&self, text: &[u8], lines: &BTreeSet<u32>) -> Option<&str> {
+        let (places, first, last) = (self.places.get(text)?, lines.first()?, lines.last()?);
+        let places = places[places.partition_point(|place| place.0 < *first)..].iter();
+        let (_, edit) = places.take_while(|it| it.0 <= *last).find(|it| lines.contains(&it.0))?;
+        Some(self.edits[*edit].label.trim_end())
     }
 
     fn column(&self, line: Option<u32>, column: Option<u32>) -> Option<u32> {
-        let Some((start, edits)) = self.edits_on(line) else { return column };
-        let (mut column, at) = (column? as usize, start + column? as usize);
-        for Edit { range, label } in self.edits[edits].iter().filter(|edit| edit.range.start < at) {
-            column -= range.end.min(at) - range.start.max(start);
-            column += if range.start < start { 0 } else { label.trim_end().len() };
-        }
-        Some(column as u32)
+        let (old_start, new_start) = self.line_starts.get((line? as usize).checked_sub(1)?)?;
+        let at = old_start + column? as usize;
+        let index = self.edits.partition_point(|edit| edit.range.start < at).checked_sub(1)?;
+        let Edit { range, label } = &self.edits[index];
+        // A place inside a secret moves to the end of its label.
+        let moved = at.checked_sub(range.end).map_or(label.trim_end().len(), |it| label.len() + it);
+        Some((self.label_starts[index] + moved).saturating_sub(*new_start) as u32)
     }
 }

@@ -11,9 +11,9 @@ use ttd_format::trace::{
 };
 
 use crate::error::Result;
+use crate::fields;
 use crate::finder::Finder;
 use crate::rewrite::rewrite;
-use crate::shapes::Syntax;
 
 /// The bytes that a recording spends on listing the first secrets found, which tend to last. If it
 /// is killed, the steps that gave them away may have been dropped.
@@ -92,8 +92,13 @@ impl WatchedWriter {
         self.show_texts(|finder| finder.environment(variables))
     }
 
-    pub fn process(&mut self, process: Process) -> Result<ProcessId> {
-        self.show_texts(|finder| finder.process(&process))?;
+    /// Learns what a person typed at a prompt for a password.
+    pub fn typed(&mut self, answer: &[u8]) -> Result<()> {
+        self.show_texts(|finder| finder.typed(answer))
+    }
+
+    pub fn process(&mut self, mut process: Process) -> Result<ProcessId> {
+        self.show_texts(|finder| finder.process(&mut process))?;
         Ok(self.writer.process(process)?)
     }
 
@@ -106,8 +111,8 @@ impl WatchedWriter {
     }
 
     /// The code stays in the file for as long as its `user` does.
-    pub fn code(&mut self, user: Option<ProcessId>, code: Code) -> Result<()> {
-        self.show_texts(|finder| finder.code(&code))?;
+    pub fn code(&mut self, user: Option<ProcessId>, mut code: Code) -> Result<()> {
+        self.show_texts(|finder| finder.code(&mut code))?;
         user.into_iter().for_each(|user| self.writer.keep_next_code(user));
         Ok(self.writer.code(code)?)
     }
@@ -123,14 +128,14 @@ impl WatchedWriter {
     }
 
     pub fn fault(&mut self, process: ProcessId, reason: String) -> Result<()> {
-        self.show_texts(|finder| finder.text(reason.as_bytes(), Syntax::Data))?;
+        self.show_texts(|finder| finder.text(reason.as_bytes(), fields::FAULT))?;
         Ok(self.writer.fault(process, reason)?)
     }
 
-    pub fn fatal(&mut self, process: ProcessId, fatal: Fatal) -> Result<()> {
-        let calls = fatal.scene.calls.iter().flat_map(|call| [&call.file, &call.function]);
-        let texts = calls.chain(&fatal.backtrace);
-        self.show_texts(|finder| texts.for_each(|it| finder.text(it.as_bytes(), Syntax::Data)))?;
+    pub fn fatal(&mut self, process: ProcessId, mut fatal: Fatal) -> Result<()> {
+        self.show_texts(|finder| {
+            fields::of_fatal(&mut fatal, |text, kind| finder.text(text.as_bytes(), kind));
+        })?;
         Ok(self.writer.fatal(process, fatal)?)
     }
 
