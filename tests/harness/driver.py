@@ -40,6 +40,7 @@ def run(
     env: Mapping[str, str] | None = None,
     stdin: str = "",
     timeout: float | None = TIMEOUT_SECONDS,
+    has_terminal: bool = True,
 ) -> Done:
     return subprocess.run(
         command,
@@ -50,6 +51,7 @@ def run(
         encoding="utf-8",
         errors="surrogateescape",
         timeout=timeout,
+        start_new_session=not has_terminal,
         check=False,
     )
 
