@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import dap, diff, footprint, growth, replay, scripting, slowdown
+from benchmarks import dap, diff, footprint, growth, redaction, replay, scripting, slowdown
 from benchmarks.bench import Bench
 from harness import TARGET, interpreters
 
@@ -24,6 +24,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "interfaces": growth.interfaces,
     "commands": growth.commands,
     "changes": growth.changes,
+    "redaction": redaction.growth,
 }
 
 

@@ -8,8 +8,8 @@ from harness import TARGET
 from harness.driver import output_of
 from harness.interpreters import Python
 
-PACKAGES = {"flask": "3.1.2", "jinja2": "3.1.6", "sqlparse": "0.5.3"}
-DEPENDENCIES = ["pytest==8.4.2", "trio", "asgiref", "python-dotenv", "click<8.3"]
+PACKAGES = {"flask": "3.1.2", "jinja2": "3.1.6", "sqlparse": "0.5.3", "pyjwt": "2.15.1"}
+DEPENDENCIES = ["pytest==8.4.2", "trio", "asgiref", "python-dotenv", "click<8.3", "cryptography"]
 BENCHMARKED = ["pyyaml==6.0.3", "pyaes==1.6.1"]
 FOLDER = TARGET / "real-packages"
 
@@ -31,8 +31,10 @@ def pin(name: str) -> str:
 def environment(python: Python) -> Path:
     """An interpreter that has the packages' dependencies and metadata."""
     interpreter = FOLDER / f"venv-{python.name}" / "bin" / "python"
-    if not interpreter.exists():
+    packages = [*DEPENDENCIES, *BENCHMARKED, *map(pin, PACKAGES)]
+    installed = interpreter.parents[1] / "installed"
+    if not installed.exists() or installed.read_text().split() != packages:
         output_of(python, "-m", "venv", interpreter.parents[1])
-        packages = [*DEPENDENCIES, *BENCHMARKED, *map(pin, PACKAGES)]
         output_of(interpreter, "-m", "pip", "install", *packages)
+        installed.write_text(" ".join(packages))
     return interpreter

@@ -65,7 +65,7 @@ def in_answers(binary: Path, plants: Sequence[Plant], file: Path, is_redacted: b
     questions = "".join(f"p {answer.expression}\n" for _, answer in asked)
     replies = json_lines(run(binary, "replay", "--json", file, stdin=questions).stdout)
     for (plant, answer), reply in zip(asked, replies, strict=True):
-        shown = reply["message"] if reply["reply"] == "error" else reply["value"]["text"]
+        shown = reply["message"] if reply["reply"] == "error" else reply["text"]
         wanted = answer.redacted if is_redacted else answer.true
         if ANY_LABEL.sub(LABEL, shown) != wanted:
             yield Fault(plant, f"shows {shown} for {answer.expression}, not {wanted}", file.name)

@@ -3,7 +3,7 @@
 from harness.planted.invented import ALNUM, HEX, jumble, token
 from harness.planted.plant import LABEL
 
-COMMON_PASSWORDS = ["postgres", "rabbitmq", "wordpress", "keycloak", "sunshine", "database"]
+COMMON_PASSWORDS = "postgres rabbitmq wordpress keycloak sunshine superset nextcloud football"
 
 
 def near(plant, text, forms):
@@ -51,10 +51,10 @@ def cookie(plant):
         ("theme", "solarized-dark"),
         ("last_visit", "2031-04-17"),
     )
-    header = f"'{name}=' + {{value}} + '; sessionid=' + {plant.give(token(plant, ALNUM, 32).text)}"
+    session = plant.give(token(plant, ALNUM, 32).text)
+    header = f"'{name}=' + {{value}} + '; sessionid=' + {session}"
     forms = {
-        "in a dict": f"cookies = dict(pair.split('=') for pair in ['{name}=' + {{value}}])\n"
-        f"cookies['sessionid'] = {plant.give(plant.given[0])}",
+        "in a dict": f"cookies = dict({name}={{value}}, sessionid={session})",
         "in a header": f"headers = {{{{'Cookie': {header}}}}}",
         "in a request": f"data = 'GET / HTTP/1.1\\r\\nCookie: ' + {header} + '\\r\\n'",
     }
@@ -161,7 +161,9 @@ def code_that_handles_secrets(plant):
 
 def word_as_password(plant):
     """Its whole values and delimited fields go. Names and longer words stay."""
-    word = plant.pick(*COMMON_PASSWORDS)
+    # Plants that shared a word would reveal it for each other.
+    words = COMMON_PASSWORDS.split()
+    word = words[plant.number % len(words)]
     forms = {
         "variable": ("password = {}", word),
         "entry": ("found = {{'PASSWORD': {}}}", word),
@@ -170,6 +172,7 @@ def word_as_password(plant):
     }
     form, text = forms[plant.trait(*forms)]
     plant.run(form.format(plant.give(text)))
+    plant.expect(plant.give(text), text, text.replace(word, LABEL))
     for field in ["{}", plant.pick("app:{}", "app,{},5432", "tried '{}' in vain")]:
         text = field.format(word)
         plant.expect(plant.give(text), text, field.format(LABEL))

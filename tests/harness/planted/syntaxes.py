@@ -50,7 +50,7 @@ def ini(plant):
 
 def aws_credentials(plant):
     name, count = plant.pick(("aws_secret_access_key", 40), ("aws_session_token", 220))
-    secret, sign = token(plant, ALNUM, count), plant.pick(" = ", "=")
+    secret, sign = token(plant, BASE64, count), plant.pick(" = ", "=")
     rows = shuffled(plant, f"{name}{sign}{secret.text}", f"endpoint{sign}{plant.neighbour()}")
     return lines(plant, plant.pick("[default]", "[profile staging]"), *rows), secret
 
@@ -122,8 +122,9 @@ def connection_string(plant):
             secret = password(plant, without(";{}"))
             return f"jdbc:sqlserver://{host};user=app;password={secret.text};encrypt=true", secret
         case _:
-            secret, name = token(plant, ALNUM, 86), plant.pick("AccountKey", "SharedAccessKey")
-            return f"AccountName=shop;{name}={secret.text}==;EndpointSuffix={host}", secret
+            body, name = token(plant, BASE64, 86), plant.pick("AccountKey", "SharedAccessKey")
+            secret = Secret(body.text + "==", body.pieces)
+            return f"AccountName=shop;{name}={secret.text};EndpointSuffix={host}", secret
 
 
 def xml(plant):
@@ -311,7 +312,7 @@ def url_with_signature(plant):
     secret = token(plant, alphabet, count)
     value = secret.text
     if alphabet == ALNUM and plant.chance():
-        value = quote(f"{value[:12]}{plant.pick(*BASE64[-2:])}{value[12:]}=", safe="")
+        value = quote(f"{value[:12]}{plant.pick('+', '/')}{value[12:]}=", safe="")
     fields = shuffled(plant, "sv=2022-11-02", "expires=3600", f"{name}={value}")
     return f"https://{plant.neighbour()}/report.csv?{'&'.join(fields)}", secret
 
