@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run the test suites of two apps and three PyPI packages plain, then recorded and sampled.
+"""Run the test suites of two apps and four PyPI packages plain, then recorded and sampled.
 
 It fails unless every test has the same outcome both ways, every sampled value is right or marked
 in the trace, and under 3% of the scalars that the sampled frames can reach are marked.
