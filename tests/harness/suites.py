@@ -12,6 +12,8 @@ from harness.driver import Recording, output_of, run
 SAMPLER = PROGRAMS / "sampler"
 APPS = {"django": PROGRAMS / "apps" / "django_shop", "fastapi": PROGRAMS / "apps" / "fastapi_desk"}
 NAMES = [*APPS, *sdists.PACKAGES]
+# These tests name real hosts.
+LEFT_OUT = {"pyjwt": ["--ignore=tests/test_jwks_client.py"]}
 
 
 def app_environment(name, python):
@@ -44,7 +46,8 @@ class Suite:
         is_app = name in APPS
         self.folder = APPS[name] if is_app else sdists.source_folder(name)
         self.interpreter = app_environment(name, python) if is_app else sdists.environment(python)
-        self.scratch, self.samples, self.arguments = scratch, scratch / "samples", arguments
+        self.scratch, self.samples = scratch, scratch / "samples"
+        self.arguments = [*LEFT_OUT.get(name, []), *arguments]
         shutil.rmtree(self.samples, ignore_errors=True)
         self.samples.mkdir(parents=True)
 

@@ -145,7 +145,9 @@ def netrc(plant):
     secret, gap = password(plant, without("#")), plant.pick(" ", "\n", "\n  ", "\n\t")
     fields = shuffled(plant, "login app", f"password{plant.pick(' ', '  ')}{secret.text}")
     entry = gap.join([f"machine {plant.neighbour()}", *fields])
-    return entry + plant.pick("", "\n", f"\nmachine {plant.neighbour()} login guest\n"), secret
+    if plant.chance(0.3):
+        entry += f"\nmachine {plant.neighbour()} login guest"
+    return entry + plant.pick("", "\n"), secret
 
 
 def sql(plant):
