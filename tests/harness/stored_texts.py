@@ -115,7 +115,10 @@ def in_codes(recording: Trace, redacted: Trace) -> Iterator[Pair]:
             yield Pair("names and constants", *pair, f"{file}, in {code[CODE_NAME]}")
         if code[CODE_SOURCE] and file not in files:
             files.add(file)
-            both = recording.source_lines(code[CODE_SOURCE]), redacted.source_lines(new[CODE_SOURCE])
+            both = (
+                recording.source_lines(code[CODE_SOURCE]),
+                redacted.source_lines(new[CODE_SOURCE]),
+            )
             for number, pair in enumerate(zip(*both, strict=True), 1):
                 yield Pair("source lines", *pair, f"{file}:{number}")
 

@@ -59,7 +59,10 @@ def holders(binary: Path, trace: Path, firsts: dict[bytes, Step]) -> dict[bytes,
         for label, reply in zip(own, ask(binary, trace, process, requests), strict=True):
             rows = {row["holder"]: row for row in reversed(reply["rows"])}
             rows = sorted(rows.values(), key=lambda row: row["step"])[:MOST_HOLDERS]
-            found[label] = [f"{row['holder']} ({site(row)})" for row in rows]
+            found[label] = [
+                f"{row['holder']} at {site(row)}: {(row.get('source') or '').strip()[:CONTEXT]}"
+                for row in rows
+            ]
     return found
 
 
@@ -82,7 +85,8 @@ def listing(binary: Path, trace: Path, changed: list[Pair]) -> Iterator[str]:
     places = sites(binary, trace, {it.place for it in changed if isinstance(it.place, Step)})
     held = holders(binary, trace, firsts)
     for label, pairs in groups.items():
-        yield f"\n{label.decode()}: {len(pairs)} changed. {'; '.join(held.get(label, []))}"
+        yield f"\n{label.decode()}: {len(pairs)} changed"
+        yield from (f"  held by {holder}" for holder in held.get(label, []))
         for pair in pairs:
             start = max(0, pair.after.find(label))
             follows = f", after {shown(pair.follows[:CONTEXT])}" if pair.follows else ""

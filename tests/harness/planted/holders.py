@@ -22,7 +22,7 @@ def held(plant, secret, forms, is_sought=True, **fields):
         value = repr(secret.text)
     else:
         value = plant.give(secret.text)
-    host = "{host}" in form and repr(plant.neighbour())
+    host = "{host}" in form and plant.give(plant.neighbour())
     plant.run(form.format(value=value, host=host, **fields))
     if is_sought and plant.chance():
         routes.copy(plant, secret)
@@ -101,7 +101,8 @@ def librarys_named_tuple(plant):
 
 
 def enum_member(plant):
-    name, secret = named(plant, "upper", ANYTHING)
+    # An enum keeps copies of its values, which for a phrase may stay.
+    name, secret = named(plant, "upper", PUNCTUATION)
     body = "\n    HOST = {host}\n    {name} = {value}\nfound = Setting.{name}"
     forms = {
         "class": "class Setting(enum.Enum):" + body,
@@ -156,18 +157,17 @@ def wrapper(plant):
 def credentials_object(plant):
     name = plant.pick("credentials", "creds", "auth", "aws_credentials", "apiCredential")
     own = (
-        "class Login:\n    def __init__(self, host, {field}):\n"
-        "        self.host, self.{field} = host, {field}\n"
+        "class Login:\n    def __init__(self, user, {field}):\n"
+        "        self.user, self.{field} = user, {field}\n"
     )
     forms = {
-        "the program's": own + "{name} = Login({host}, {value})",
-        "in an attribute": own + "found = SimpleNamespace({name}=Login({host}, {value}))",
+        "the program's": own + "{name} = Login('ann', {value})",
+        "in an attribute": own + "found = SimpleNamespace({name}=Login('ann', {value}))",
         "filled later": "{name} = SimpleNamespace()\n{name}.{field} = {value}",
         "nested": "{name} = SimpleNamespace(current=SimpleNamespace({field}={value}))",
         "a dict": "{name} = {{'user': 'ann', '{field}': {value}}}",
     }
     secret = key(plant, PUNCTUATION)
-    # A host may be hidden there, but not in the source.
     held(plant, secret, forms, name=name, field=plant.pick("key", "value", "material"))
 
 

@@ -12,6 +12,8 @@ from harness.planted.plant import LABEL, Plant
 from harness.records import decompressed
 
 ANY_LABEL = re.compile(r"<redacted[^>]*>")
+# Each piece of a secret is such a run, and the distinct runs are far quicker to search.
+RUN = re.compile(rb"[\w+/=-]{8,}")
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,11 @@ def content(file: Path) -> bytes:
 
 def in_bytes(plants: Sequence[Plant], file: Path, is_redacted: bool) -> Iterator[Fault]:
     held = content(file)
+    runs = b" ".join(set(RUN.findall(held)))
     for plant in plants:
         for pieces in plant.secrets:
-            found = [piece for piece in pieces if piece.encode() in held]
+            assert all(RUN.fullmatch(piece.encode()) for piece in pieces)
+            found = [piece for piece in pieces if piece.encode() in runs]
             if found and is_redacted:
                 yield Fault(plant, f"leaks {found[0]!r}", file.name)
             elif not found and not is_redacted:

@@ -81,6 +81,7 @@ def setting_about_secrets(plant):
         ("api_key_header", "X-Api-Key"),
         ("SESSION_COOKIE_NAME", "sessionid"),
         ("PASSWORD_HASHERS", "django.contrib.auth.hashers.PBKDF2PasswordHasher"),
+        ("SSH_KEY_FORMAT", "ssh-ed25519"),
         ("auth_backend", "shop.backends.EmailBackend"),
     )
     forms = {"variable": f"{name} = {{value}}", "entry": f"found = dict({name}={{value}})"}

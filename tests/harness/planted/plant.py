@@ -39,7 +39,7 @@ class Plant:
         # It draws alone, so it is the same whichever other plants are in the program.
         self.random = random.Random(f"{seed} {number}")
         self.number, self.kind = number, kind
-        self.words = WORDS[number * WORDS_PER_PLANT :][:WORDS_PER_PLANT]
+        self.words = WORDS[number * WORDS_PER_PLANT : (number + 1) * WORDS_PER_PLANT]
         self.traits: list[str] = []
         """The choices that shaped it, for a report."""
 

@@ -5,16 +5,16 @@ import json
 from harness.planted.invented import Secret
 from harness.planted.plant import Plant
 
-# The recorder logs a bytearray in blocks of this size, and a text over LONG in pieces.
+# The recorder logs a bytearray in blocks of this size.
 BLOCK = 64
-LONG = 2000
-FILLER = "nothing to see here\n" * (LONG // 20)
+# It makes a text long enough to be logged in pieces.
+FILLER = "nothing to see here\n" * 30
 
 
 def after_a_piece(plant, text):
     """A place inside the secret if it is long, which leaves one piece whole for the control."""
     piece = next(piece for piece in plant.secrets[0] if piece in text)
-    # The place may as well be inside a neighbour, or a later secret.
+    # Another block may end inside a neighbour, or a later secret.
     plant.readable.clear()
     del plant.secrets[1:]
     return text.index(piece) + len(piece) + plant.pick(0, 1, 3)
@@ -49,7 +49,9 @@ def in_a_long_text(plant, text):
 
 def in_a_growing_text(plant, text):
     cut = after_a_piece(plant, text)
-    plant.run(f"page = {plant.give(FILLER)}")
+    # A text that needs wider characters is logged anew, and the old one is then a mere slice.
+    start = FILLER if text.isascii() else "ж" + FILLER
+    plant.run(f"page = {plant.give(start)}")
     plant.run(f"page += {plant.give(text[:cut])}")
     plant.run(f"page += {plant.give(text[cut:])}")
 

@@ -240,7 +240,9 @@ def short_options(plant):
 def query(plant):
     name, secret = named(plant, "snake camel", ANYTHING)
     fields = urlencode(shuffled(plant, (name, secret.text), ("next", plant.neighbour()), ("n", 2)))
-    return plant.pick("{}", "https://shop.example/in?{}", "GET /in?{} HTTP/1.1").format(fields), secret
+    return plant.pick("{}", "https://shop.example/in?{}", "GET /in?{} HTTP/1.1").format(
+        fields
+    ), secret
 
 
 def header(plant):
