@@ -7,6 +7,7 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from io import FileIO
 from pathlib import Path
 
 POLL_SECONDS = 0.002
@@ -27,7 +28,7 @@ def recording_behind(trace: Path) -> Iterator[bytearray]:
             for entry in os.scandir(trace.parent):
                 with suppress(FileNotFoundError):
                     if entry.inode() not in files:
-                        files[entry.inode()] = stack.enter_context(Path(entry).open("rb"))
+                        files[entry.inode()] = stack.enter_context(FileIO(entry))
 
     with ExitStack() as stack:
         watcher = threading.Thread(target=open_new_files)

@@ -7,7 +7,7 @@ COMMON_PASSWORDS = "postgres rabbitmq wordpress keycloak sunshine superset nextc
 
 
 def near(plant, text, forms):
-    """The text stands in one of `forms`, where it may be hidden, and elsewhere, where it may not."""
+    """The text may be hidden in one of `forms`, but not where else it stands."""
     value = plant.pick(repr(text), plant.give(text))
     plant.run(forms[plant.trait(*forms)].format(value=value))
     plant.expect(plant.pick(repr(text), plant.give(text)), text)
